@@ -1,0 +1,191 @@
+#include "base/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/random.h"
+
+bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Error *error) {
+  const int file = open(path, O_RDONLY | O_CLOEXEC);
+  if (file < 0) return FAIL_ERRNO(error, "read", path);
+  Text text = text_open(arena);
+  char chunk[1 << 16];
+  ssize_t got = 1;
+  while (text.length <= limit && got != 0) {
+    got = read(file, chunk, sizeof chunk);
+    if (got > 0) text_append_bytes(&text, chunk, (size_t)got);
+    if (got < 0 && errno != EINTR) break;
+  }
+  if (got < 0) error_from_errno(error, "read", path);
+  close(file);
+  if (got < 0) return false;
+  if (text.length > limit) {
+    error_set(error, ERROR_BAD_INPUT, "%s is larger than the limit of %zu bytes", path, limit);
+    return HINT(error, "check that this is the file that you meant, or split it up");
+  }
+  *bytes = (Bytes){text.data, text.length};
+  return true;
+}
+
+static bool write_all(int file, const char *data, size_t size) {
+  while (size) {
+    const ssize_t written = write(file, data, size);
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) return false;
+    data += written;
+    size -= (size_t)written;
+  }
+  return true;
+}
+
+// The draft gets a name only when it is whole, where the file system allows, so that a crash
+// leaves nothing behind.
+static bool write_draft(const char *folder, const char *draft, Bytes content, bool durable) {
+  int file =
+      access("/proc/self/fd", F_OK) ? -1 : open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (file >= 0) {
+    char handle[64];
+    snprintf(handle, sizeof handle, "/proc/self/fd/%d", file);
+    const bool whole = write_all(file, content.data, content.size) && (!durable || !fsync(file));
+    const bool named = whole && !linkat(AT_FDCWD, handle, AT_FDCWD, draft, AT_SYMLINK_FOLLOW);
+    close(file);
+    if (named) return true;
+  }
+  file = open(draft, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+  if (file < 0) return false;
+  const bool whole = write_all(file, content.data, content.size) && (!durable || !fsync(file));
+  const int cause = errno;
+  const bool closed = close(file) == 0;
+  if (!whole) errno = cause;
+  return whole && closed;
+}
+
+static bool replace(const char *path, Bytes content, bool durable, Error *error) {
+  Arena *arena = arena_open();
+  const char *folder = path_folder(arena, path);
+  const char *draft = str_format(arena, "%s/.draft-%016" PRIx64, folder, random_fresh());
+  bool ok = folder_make(folder, error);
+  if (ok && (!write_draft(folder, draft, content, durable) || rename(draft, path) != 0)) {
+    ok = FAIL_ERRNO(error, "write", path);
+    unlink(draft);
+  }
+  arena_close(arena);
+  return ok;
+}
+
+bool file_write(const char *path, const void *data, size_t size, Error *error) {
+  return replace(path, (Bytes){data, size}, true, error);
+}
+
+bool file_write_cached(const char *path, const void *data, size_t size, Error *error) {
+  return replace(path, (Bytes){data, size}, false, error);
+}
+
+int file_lock(const char *path, bool wait, Error *error) {
+  // Another user's file in a sticky folder may be opened, but not with O_CREAT.
+  int file = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+  if (file < 0) file = open(path, O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0444);
+  int status = -1;
+  while (file >= 0 && (status = flock(file, LOCK_EX | (wait ? 0 : LOCK_NB))) && errno == EINTR) {
+  }
+  if (status == 0) return file;
+  const int cause = errno;
+  error_from_errno(error, "lock", path);
+  if (file >= 0) close(file);
+  errno = cause;
+  return -1;
+}
+
+bool file_exists(const char *path) {
+  struct stat status;
+  return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool folder_exists(const char *path) {
+  struct stat status;
+  return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool folder_make(const char *path, Error *error) {
+  if (folder_exists(path)) return true;
+  Arena *arena = arena_open();
+  const char *parent = path_folder(arena, path);
+  bool ok = str_equal(parent, path) || folder_make(parent, error);
+  if (ok && mkdir(path, 0777) != 0 && !(errno == EEXIST && folder_exists(path))) {
+    ok = FAIL_ERRNO(error, "make the folder", path);
+  }
+  arena_close(arena);
+  return ok;
+}
+
+Strings folder_list(Arena *arena, const char *path) {
+  Strings names = {0};
+  DIR *folder = opendir(path);
+  if (!folder) return names;
+  for (const struct dirent *entry; (entry = readdir(folder));) {
+    if (entry->d_name[0] != '.') LIST_PUSH(arena, names, str_copy(arena, entry->d_name));
+  }
+  closedir(folder);
+  strings_sort(names);
+  return names;
+}
+
+char *path_join(Arena *arena, const char *folder, const char *name) {
+  return str_format(arena, "%s%s%s", folder, str_ends(folder, "/") ? "" : "/", name);
+}
+
+char *path_folder(Arena *arena, const char *path) {
+  const char *slash = strrchr(path, '/');
+  if (!slash) return str_copy(arena, ".");
+  return arena_copy(arena, path, slash == path ? 1 : (size_t)(slash - path));
+}
+
+const char *path_name(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
+char *path_real(Arena *arena, const char *path) {
+  char real[PATH_MAX];
+  return str_copy(arena, realpath(path, real));
+}
+
+char *path_normalize(Arena *arena, const char *path) {
+  if (path[0] == '/') return NULL;
+  Strings kept = {0};
+  const Strings parts = str_split(arena, path, '/');
+  EACH (part, parts) {
+    if (str_equal(*part, "..")) {
+      if (!kept.count) return NULL;
+      kept.count--;
+    } else if (**part && !str_equal(*part, ".")) {
+      LIST_PUSH(arena, kept, *part);
+    }
+  }
+  return str_join(arena, kept, "/");
+}
+
+bool path_is_within(const char *path, const char *folder) {
+  if (!str_starts(path, folder)) return false;
+  const char next = path[strlen(folder)];
+  return next == '/' || next == '\0' || str_equal(folder, "/");
+}
+
+char *path_find_program(Arena *arena, const char *name) {
+  const char *search = getenv("PATH");
+  const Strings folders = str_split(arena, search ? search : "", ':');
+  EACH (folder, folders) {
+    char *path = path_join(arena, *folder, name);
+    if (**folder && file_exists(path) && access(path, X_OK) == 0) return path;
+  }
+  return NULL;
+}

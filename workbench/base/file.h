@@ -1,0 +1,42 @@
+// Whole files and folders.
+#pragma once
+
+#include "base/text.h"
+
+typedef struct {
+  const char *data;
+  size_t size;
+} Bytes;
+
+// Reads a file of at most `limit` bytes. The data is followed by a zero byte.
+bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Error *error);
+
+// Replaces a file in one step, making its folders: readers see the old content or the new, even
+// after a crash. `file_write_cached` does not wait for the disk, for content that can be remade.
+bool file_write(const char *path, const void *data, size_t size, Error *error);
+bool file_write_cached(const char *path, const void *data, size_t size, Error *error);
+
+// Takes the exclusive lock on a file, creating it if need be, and returns a descriptor to close.
+// Returns -1 on failure, or with errno EWOULDBLOCK if another holds the lock and `wait` is false.
+int file_lock(const char *path, bool wait, Error *error);
+
+bool file_exists(const char *path);
+bool folder_exists(const char *path);
+bool folder_make(const char *path, Error *error);  // with its parents
+
+// The sorted names in a folder, without hidden ones. A missing folder is empty.
+Strings folder_list(Arena *arena, const char *path);
+
+char *path_join(Arena *arena, const char *folder, const char *name);
+char *path_folder(Arena *arena, const char *path);
+const char *path_name(const char *path);
+char *path_real(Arena *arena, const char *path);  // NULL if it does not exist
+
+// Resolves "." and ".." as text. NULL if the path is absolute or climbs out of where it starts.
+char *path_normalize(Arena *arena, const char *path);
+
+// Whether `path` is `folder` or below it. Both must be real paths.
+bool path_is_within(const char *path, const char *folder);
+
+// The first program of this name on PATH, or NULL.
+char *path_find_program(Arena *arena, const char *name);

@@ -1,0 +1,21 @@
+// The inside of a Json, shared by the files of the wrapper.
+#pragma once
+
+#include <cjson/cJSON.h>
+
+#include "base/json.h"
+
+// A cJSON item that lives in an arena. Numbers are raw items, so that they print exactly.
+struct Json {
+  cJSON item;
+  Arena *arena;
+  Json *parent;
+  const char *origin;
+  int line;
+  bool whole;
+  int64_t integer;
+  size_t count;
+};
+
+// Appends a value that has no parent yet. The caller vouches that `key` is new to the container.
+void json_attach(Json *container, const char *key, Json *value);

@@ -1,0 +1,57 @@
+// Strings in an arena: a builder, and the usual questions about strings.
+#pragma once
+
+#include <stdarg.h>
+
+#include "base/error.h"
+#include "base/list.h"
+
+typedef struct {
+  Arena *arena;
+  char *data;  // always terminated
+  size_t length;
+  size_t capacity;
+} Text;
+
+Text text_open(Arena *arena);
+void text_append(Text *text, const char *string);
+void text_append_bytes(Text *text, const void *bytes, size_t length);
+void text_printf(Text *text, const char *format, ...) PRINTF_LIKE(2);
+void text_vprintf(Text *text, const char *format, va_list arguments);
+
+// Appends `separator` unless the text is still empty.
+void text_separate(Text *text, const char *separator);
+
+char *str_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
+char *str_copy(Arena *arena, const char *string);  // NULL stays NULL
+char *str_trim(Arena *arena, const char *string);
+char *str_join(Arena *arena, Strings strings, const char *separator);
+Strings str_split(Arena *arena, const char *string, char separator);  // "" has no parts
+
+// Valid UTF-8 with no zero byte: whatever else is in `bytes` becomes U+FFFD.
+char *str_sanitize(Arena *arena, const char *bytes, size_t length);
+
+// At most `limit` bytes of `string`, cut between characters, and "..." if anything was cut.
+const char *str_clip(Arena *arena, const char *string, size_t limit);
+
+// The shortest decimal form that reads back as the same double.
+char *str_from_double(Arena *arena, double value);
+
+bool str_equal(const char *a, const char *b);  // NULL equals only NULL
+bool str_starts(const char *string, const char *prefix);
+bool str_ends(const char *string, const char *suffix);
+bool str_is_identifier(const char *string);
+bool str_is_word_char(char c);
+
+int strings_find(Strings strings, const char *string);  // -1 if absent
+bool strings_contain(Strings strings, const char *string);
+void strings_sort(Strings strings);
+
+// A view of an array that ends in NULL.
+Strings strings_of(const char *const *array);
+
+// The candidate that `word` is most likely a misspelling of, or NULL.
+const char *str_nearest(const char *word, Strings candidates);
+
+// Sets the hint to "did you mean ...?", or to the list of candidates. Returns false.
+bool error_suggest(Error *error, const char *word, Strings candidates);
