@@ -1,0 +1,91 @@
+#include "expr/sheet.h"
+
+#include <math.h>
+
+#include "base/dtype.h"
+
+static uint64_t dependencies(const Sheet *sheet, const Expr *expr) {
+  uint64_t depends = expr->kind == EXPR_NAME ? sheet->items[expr->cell].depends : 0;
+  EACH (operand, expr->operands) depends |= dependencies(sheet, *operand);
+  return depends;
+}
+
+static void add_choice(Arena *arena, Strings *choices, const char *choice) {
+  if (!strings_contain(*choices, choice)) LIST_PUSH(arena, *choices, choice);
+}
+
+static void gather_choices(Arena *arena, const Sheet *sheet, const Expr *expr, Strings *choices) {
+  if (expr->kind == EXPR_CONSTANT && expr->constant.kind == VALUE_STRING) {
+    add_choice(arena, choices, expr->constant.string);
+  } else if (expr->kind == EXPR_NAME) {
+    EACH (choice, sheet->items[expr->cell].choices) add_choice(arena, choices, *choice);
+  } else if (expr->kind == EXPR_CHOICE) {
+    gather_choices(arena, sheet, expr->operands.items[1], choices);
+    gather_choices(arena, sheet, expr->operands.items[2], choices);
+  }
+}
+
+CellId sheet_add(Arena *arena, Sheet *sheet, Cell cell) {
+  if (sheet->count == SHEET_MAX_CELLS) return NO_CELL;
+  if (cell.formula) {
+    cell.depends |= dependencies(sheet, cell.formula);
+    cell.choices.capacity = 0;  // the list may be shared: copy it before it grows
+    gather_choices(arena, sheet, cell.formula, &cell.choices);
+  }
+  LIST_PUSH(arena, *sheet, cell);
+  return (CellId)sheet->count - 1;
+}
+
+static Value as_int(Value value, const Expr *at) {
+  if (value_is_int(value)) return value_int(value.integer);
+  const double number = value_number(value);
+  if (number == floor(number) && fabs(number) <= 0x1p53) return value_int((int64_t)number);
+  return value_misfit(value, FAULT_NOT_INT, at);
+}
+
+static Value as_dtype(Value value, const Expr *at) {
+  Dtype dtype;
+  if (value.kind == VALUE_STRING && dtype_parse(value.string, &dtype)) {
+    return value_string(dtype_name(dtype));
+  }
+  return value_misfit(value, FAULT_NOT_DTYPE, at);
+}
+
+Value sheet_evaluate(const Sheet *sheet, CellId cell, const Value *values, Arena *arena) {
+  const Cell *wanted = &sheet->items[cell];
+  const Expr *at = wanted->formula;
+  const Value value = expr_evaluate(at, values, arena);
+  if (wanted->want == WANT_ANY || (wanted->nullable && value.kind == VALUE_NULL)) return value;
+  if (wanted->want == WANT_INT) return as_int(value, at);
+  if (wanted->want == WANT_DTYPE) return as_dtype(value, at);
+  if (wanted->want == WANT_STRING) {
+    return value.kind == VALUE_STRING ? value : value_misfit(value, FAULT_NOT_STRING, at);
+  }
+  if (!value_is_number(value)) return value_misfit(value, FAULT_NOT_NUMBER, at);
+  if (wanted->want == WANT_BOOL) return value_bool(value_is_true(value));
+  return wanted->want == WANT_FLOAT ? value_float(value_number(value)) : value;
+}
+
+static void mark_names(const Expr *expr, bool *needed) {
+  if (expr->kind == EXPR_NAME) needed[expr->cell] = true;
+  EACH (operand, expr->operands) mark_names(*operand, needed);
+}
+
+void sheet_mark_inputs(const Sheet *sheet, bool *needed) {
+  for (size_t cell = sheet->count; cell-- > 0;) {
+    if (needed[cell] && sheet->items[cell].formula) mark_names(sheet->items[cell].formula, needed);
+  }
+}
+
+static void explain(const Expr *expr, const Value *values, Json *names) {
+  if (expr->kind == EXPR_NAME) {
+    json_set(names, expr->name, value_to_json(json_arena(names), values[expr->cell]));
+  }
+  EACH (operand, expr->operands) explain(*operand, values, names);
+}
+
+Json *sheet_explain(Arena *arena, const Sheet *sheet, CellId cell, const Value *values) {
+  Json *names = json_object(arena);
+  explain(sheet->items[cell].formula, values, names);
+  return names;
+}
