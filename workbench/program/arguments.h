@@ -1,0 +1,27 @@
+// From a stage's arguments to the bytes of its kernel's parameters.
+#pragma once
+
+#include <stdalign.h>
+
+#include "program/image.h"
+
+enum { MAX_PARAMETERS = 128, MAX_PARAMETER_BYTES = 4096, TENSOR_MAP_BYTES = 128 };
+
+typedef struct {
+  alignas(TENSOR_MAP_BYTES) unsigned char bytes[MAX_PARAMETER_BYTES];
+  void *parameters[MAX_PARAMETERS];  // into `bytes`, as cuLaunchKernel takes them
+} PackedArguments;
+
+// Where things lie on a device.
+typedef struct {
+  const uint64_t *addresses;  // of each buffer
+  // Writes the TENSOR_MAP_BYTES of a map whose first element is at `address`.
+  bool (*encode_map)(void *context, const TensorMap *map, uint64_t address, void *bytes,
+                     Error *error);
+  void *context;
+} Placement;
+
+// Fails if the arguments do not fit the kernel: in number, kind, size or range.
+// With no `placement` it only checks that.
+bool arguments_pack(const Launch *launch, const Stage *stage, const Kernel *kernel,
+                    const Placement *placement, PackedArguments *packed, Error *error);

@@ -1,0 +1,12 @@
+// The limits that can be checked only after compiling, when registers and parameters are known.
+#pragma once
+
+#include "program/image.h"
+#include "program/target.h"
+#include "program/verdict.h"
+
+// Records `invalid` in `finding` if a stage does not fit its kernel or the target.
+void routine_check_fit(Arena *arena, const Routine *routine, const Target *target,
+                       Finding *finding);
+
+Occupancy stage_occupancy(const Routine *routine, const Stage *stage, const Target *target);

@@ -1,0 +1,114 @@
+#include "program/image.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/schema.h"
+
+static void pack_kernel(const Kernel *kernel, Json *json) {
+  Arena *arena = json_arena(json);
+  json_set_string(json, "name", kernel->name);
+  json_set_string(json, "symbol", kernel->symbol);
+  json_set_int(json, "registers", kernel->registers);
+  json_set_int(json, "smem_bytes", kernel->smem_bytes);
+  json_set_int(json, "stack_bytes", kernel->stack_bytes);
+  json_set_int(json, "spill_bytes", kernel->spill_bytes);
+  json_set_int(json, "max_threads", kernel->max_threads);
+  Json *cluster = json_set_array(json, "cluster");
+  for (int axis = 0; axis < 3; axis++) json_push(cluster, json_int(arena, kernel->cluster[axis]));
+  Json *parameters = json_set_array(json, "parameters");
+  EACH (parameter, kernel->parameters) {
+    Json *item = json_push_object(parameters);
+    json_set_int(item, "kind", parameter->kind);
+    if (parameter->dtype != DTYPE_COUNT)
+      json_set_string(item, "dtype", dtype_name(parameter->dtype));
+    json_set_int(item, "size", parameter->size);
+    json_set_int(item, "alignment", parameter->alignment);
+  }
+}
+
+static Kernel unpack_kernel(Arena *arena, const Json *json) {
+  Kernel kernel = {
+      .name = json_get_text(json, "name"),
+      .symbol = json_get_text(json, "symbol"),
+      .registers = json_get_int(json, "registers", 0),
+      .smem_bytes = json_get_int(json, "smem_bytes", 0),
+      .stack_bytes = json_get_int(json, "stack_bytes", 0),
+      .spill_bytes = json_get_int(json, "spill_bytes", 0),
+      .max_threads = json_get_int(json, "max_threads", 0),
+  };
+  for (size_t axis = 0; axis < 3; axis++) {
+    kernel.cluster[axis] = json_as_int(json_at(json_get(json, "cluster"), axis), 0);
+  }
+  JSON_EACH (item, json_get(json, "parameters")) {
+    Parameter *parameter = LIST_ADD(arena, kernel.parameters);
+    parameter->kind = (ParameterKind)json_get_int(item, "kind", 0);
+    if (!dtype_find(json_get_text(item, "dtype"), &parameter->dtype))
+      parameter->dtype = DTYPE_COUNT;
+    parameter->size = (int)json_get_int(item, "size", 0);
+    parameter->alignment = (int)json_get_int(item, "alignment", 1);
+  }
+  return kernel;
+}
+
+Json *image_pack(const Image *image, unsigned parts, Packet *packet) {
+  Arena *arena = json_arena(packet->head);
+  Json *json = json_object(arena);
+  json_set_string(json, "key", image->key.hex);
+  json_set_bool(json, "compiled", image->compiled);
+  json_set_string(json, "toolchain", image->toolchain);
+  json_set(json, "diagnostics", json_clone(arena, image->diagnostics));
+  Json *kernels = json_set_array(json, "kernels");
+  EACH (kernel, image->kernels) pack_kernel(kernel, json_push_object(kernels));
+  json_set(json, "globals", json_strings(arena, image->globals));
+  if (parts & WITH_CUBIN) {
+    json_set(json, "cubin", packet_attach(packet, image->cubin.data, image->cubin.size));
+  }
+  if (parts & WITH_PTX)
+    json_set(json, "ptx", packet_attach(packet, image->ptx.data, image->ptx.size));
+  return json;
+}
+
+Image *image_unpack(Arena *arena, const Json *json, const Packet *packet) {
+  if (!json_get_text(json, "key")) return NULL;
+  Image *image = NEW(arena, Image);
+  snprintf(image->key.hex, sizeof image->key.hex, "%s", json_get_text(json, "key"));
+  image->compiled = json_get_bool(json, "compiled");
+  image->toolchain = json_get_text(json, "toolchain");
+  image->diagnostics = json_get(json, "diagnostics");
+  JSON_EACH (kernel, json_get(json, "kernels")) {
+    LIST_PUSH(arena, image->kernels, unpack_kernel(arena, kernel));
+  }
+  JSON_EACH (name, json_get(json, "globals")) LIST_PUSH(arena, image->globals, json_text(name));
+  image->cubin = packet_blob(packet, json_get(json, "cubin"));
+  image->ptx = packet_blob(packet, json_get(json, "ptx"));
+  return image;
+}
+
+const Kernel *routine_kernel(const Routine *routine, const Stage *stage) {
+  return &routine->images[stage->unit]->kernels.items[stage->kernel];
+}
+
+Json *routine_pack(const Routine *routine, unsigned parts, Packet *packet) {
+  Arena *arena = json_arena(packet->head);
+  if (!routine) return json_null(arena);
+  Json *json = json_object(arena);
+  json_set(json, "launch", packet_attach(packet, &routine->launch, sizeof(Launch)));
+  Json *images = json_set_array(json, "images");
+  for (int unit = 0; unit < MAX_UNITS; unit++) {
+    const Image *image = routine->images[unit];
+    json_push(images, image ? image_pack(image, parts, packet) : NULL);
+  }
+  return json;
+}
+
+Routine *routine_unpack(Arena *arena, const Json *json, const Packet *packet) {
+  const Bytes launch = packet_blob(packet, json_get(json, "launch"));
+  if (launch.size != sizeof(Launch)) return NULL;
+  Routine *routine = NEW(arena, Routine);
+  memcpy(&routine->launch, launch.data, sizeof(Launch));
+  for (size_t unit = 0; unit < MAX_UNITS; unit++) {
+    routine->images[unit] = image_unpack(arena, json_at(json_get(json, "images"), unit), packet);
+  }
+  return routine;
+}

@@ -1,0 +1,19 @@
+#include "program/launch.h"
+
+const char *role_name(Role role) {
+  static const char *const NAMES[ROLE_COUNT] = {
+      [ROLE_IN] = "in",           [ROLE_OUT] = "out",           [ROLE_INOUT] = "inout",
+      [ROLE_SCRATCH] = "scratch", [ROLE_EXPECTED] = "expected", [ROLE_BOUND] = "bound",
+      [ROLE_MASK] = "mask",       [ROLE_WRONG] = "wrong",       [ROLE_BEFORE] = "in",
+  };
+  return NAMES[role];
+}
+
+uint32_t launch_predecessors(const Launch *launch, int stage) {
+  const uint32_t after = launch->stages[stage].after;
+  uint32_t direct = after;
+  for (int earlier = 0; earlier < stage; earlier++) {
+    if (after >> earlier & 1) direct &= ~launch->stages[earlier].after;
+  }
+  return direct;
+}

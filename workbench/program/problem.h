@@ -1,0 +1,47 @@
+// A problem: an op at one set of params, as the judge needs to know it. Like a launch, it is all
+// numbers.
+#pragma once
+
+#include "base/hash.h"
+#include "program/image.h"
+
+enum { MAX_TENSORS = 24, MAX_LISTED_VALUES = 4096 };
+
+typedef enum {
+  COMPARE_BOUND,  // to the reference's own bound, plus half an ulp
+  COMPARE_EXACT,
+  COMPARE_TOLERANCE,
+  COMPARE_VERIFY,
+} Comparison;
+
+typedef struct {
+  Buffer buffer;
+  bool ranged;  // inputs stay within [low, high]
+  double low, high;
+  int first_listed, listed_count;  // an input with given values
+  bool listed;
+  Comparison comparison;
+  double rtol, atol;
+  bool masked;
+} Tensor;
+
+typedef struct {
+  Digest digest;  // of all that the op resolves to: a changed question has another
+  int tensor_count;
+  Tensor tensors[MAX_TENSORS];
+  bool exact_on_integers;  // sums of small integers leave no room for error
+  double flops;
+  double bytes;
+  int64_t listed[MAX_LISTED_VALUES];
+} Problem;
+
+// A problem with the op's own pipelines. Any of them may be NULL.
+typedef struct {
+  Problem problem;
+  const Routine *setup;
+  const Routine *reference;
+  const Routine *verify;
+} Question;
+
+Json *question_pack(const Question *question, unsigned parts, Packet *packet);
+Question *question_unpack(Arena *arena, const Json *json, const Packet *packet);
