@@ -1,0 +1,144 @@
+// Linking: from the JSON of an op and a plan to the cells, rules and forms of a blueprint.
+// This header is private to plan/.
+//
+// The first error sticks. After it every function here does nothing and returns a harmless value,
+// so callers need not check each step.
+#pragma once
+
+#include "base/schema.h"
+#include "plan/plan.h"
+
+// Every sheet starts with these.
+enum { CELL_NULL, CELL_TRUE, CELL_FALSE, CELL_ZERO, CELL_ONE };
+
+typedef enum { PURPOSE_ANSWER, PURPOSE_SETUP, PURPOSE_REFERENCE, PURPOSE_VERIFY } Purpose;
+
+typedef struct {
+  Arena *arena;
+  const Workspace *workspace;
+  Plan *plan;
+  Purpose purpose;
+  Hash hash;
+  int nesting;  // of definitions that wait for one another
+  int argument_count;
+  bool failed;
+  Error *error;
+} Linker;
+
+typedef struct {
+  const char *name;
+  const Json *definition;
+  CellId cell;  // NO_CELL until something asks for it
+  bool linking;
+  bool may_be_hidden;  // an op can gain lets and features without breaking a plan that has the name
+  int field;           // -1 unless it is a field of the tiling
+} Name;
+
+// A buffer as one plan sees it. A stage that is another plan has its own shape for it.
+typedef struct {
+  int buffer;  // -1 for an absent tensor that was bound to nothing
+  BufferForm form;
+} View;
+
+// The names of one plan. A stage that is another plan gets a frame of its own.
+typedef struct {
+  Linker *linker;
+  const Op *op;
+  const Json *json;
+  const char *prefix;  // "" or "id."
+  CellId active;
+  int depth;
+  bool sees_target;
+  int unit;  // -1 until a stage names a kernel
+  Strings kernels;
+  LIST(Name) names;
+  LIST(View) views;
+  NamedCells maps;  // with the map's index in place of a cell
+} Frame;
+
+// The names that a generated formula may use.
+#define LOCALS(...) ((const NamedCell[]){__VA_ARGS__, {0}})
+
+// link_names.c
+// Records a failure of a call that has filled the linker's error.
+bool link_ok(Frame *frame, bool ok);
+bool link_shape(Frame *frame, const Json *object, const Key *keys);
+void link_fail(Frame *frame, const Json *at, const char *hint, const char *format, ...)
+    PRINTF_LIKE(4);
+void link_unknown(Frame *frame, const Json *at, const char *what, const char *name, Strings known);
+bool link_room(Frame *frame, const Json *at, size_t used, size_t limit, const char *what);
+bool link_identifier(Frame *frame, const Json *member);
+
+CellId link_cell(Frame *frame, const Json *at, Cell cell);
+CellId link_constant(Frame *frame, const Json *at, Value value);
+const Expr *link_parse(Frame *frame, const Json *json);
+CellId link_expression(Frame *frame, const Json *json, Want want);
+CellId link_member(Frame *frame, const Json *object, const char *key, Want want, CellId otherwise);
+CellId link_formula(Frame *frame, const Json *at, Want want, const char *text,
+                    const NamedCell *locals);
+CellId link_both(Frame *frame, const Json *at, CellId a, CellId b);
+CellId link_dtype(Frame *frame, const Json *json);
+bool link_is_dynamic(const Frame *frame, CellId cell);
+
+// Links a list of `fewest` to `most` integer expressions, and returns how many there were.
+int link_integers(Frame *frame, const Json *array, int fewest, int most, CellId *cells);
+
+void link_declare(Frame *frame, const Json *member, Name name);
+CellId link_name(Frame *frame, Name *name);
+void link_all_names(Frame *frame);
+
+// link_rules.c
+void link_requirements(Frame *frame, const Json *array, RuleOwner owner);
+void link_limit(Frame *frame, const Json *at, RuleOwner owner, CellId when, const char *that,
+                const char *why, const NamedCell *locals);
+void link_architectures(Frame *frame, const Json *array);
+void link_stage_limits(Frame *frame, const Json *at, const StageForm *stage);
+
+// link_tiling.c
+// `pinned` holds the parent's values for some of the fields.
+void link_declare_fields(Frame *frame, NamedCells pinned);
+CellId link_field(Frame *frame, const Name *name);
+
+// link_tensors.c
+void link_tensors(Frame *frame, RuleOwner owner);
+void link_scratch(Frame *frame);
+CellId link_span(Frame *frame, const Json *at, int rank, const CellId *shape,
+                 const CellId *strides);
+void link_strides(Frame *frame, const Json *at, const Json *given, int rank, const CellId *shape,
+                  CellId *strides);
+Strings link_view_names(const Frame *frame);
+
+// NULL if nothing has this name. In an op's own pipelines "y.bound" and the like come into being.
+const View *link_find_view(Frame *frame, const Json *at, const char *name);
+const View *link_view(Frame *frame, const Json *name);  // the same, but it must exist
+
+// link_maps.c
+void link_maps(Frame *frame);
+
+// link_arguments.c
+void link_arguments(Frame *frame, const Json *array, StageForm *stage);
+
+// link_stages.c
+// Returns the set of all stages that come before whatever follows these.
+uint32_t link_stages(Frame *frame, const Json *array, CellId active, uint32_t after);
+
+// link_unit.c
+void link_unit(Frame *frame);
+
+// link_plan.c
+// Declares the op's names, given a cell for each param, and links its rules and tensors.
+void link_op(Frame *frame, const CellId *params, RuleOwner owner);
+uint32_t link_body(Frame *frame, const CellId *params, NamedCells pinned, uint32_t after);
+bool link_declares_dynamic(const Frame *frame, const Param *param);
+
+// Links `json`, which is a plan, one of the op's pipelines, or NULL for the op alone.
+Plan *link_plan(Arena *arena, const Workspace *workspace, const Op *op, const Json *json,
+                Purpose purpose, Error *error);
+
+// link_child.c
+uint32_t link_child(Frame *parent, const Json *stage, CellId active, uint32_t after);
+
+// load.c
+// Reads a plan's file and its op without linking it.
+const Json *plan_read(Arena *arena, const Workspace *workspace, const char *name, Draft *file,
+                      const Op **op, Error *error);

@@ -1,0 +1,91 @@
+// A pipeline: stages in sequence, side by side, or taken from another plan.
+#include <string.h>
+
+#include "plan/link.h"
+
+static const Key STAGE_KEYS[] = {
+    {"kernel", IS_STRING | IS_REQUIRED},
+    {"grid", IS_ARRAY | IS_EXPRESSION | IS_REQUIRED},
+    {"block", IS_ARRAY | IS_EXPRESSION | IS_REQUIRED},
+    {"args", IS_ARRAY | IS_REQUIRED},
+    {"smem", IS_EXPRESSION},
+    {"cluster", IS_ARRAY | IS_EXPRESSION},
+    {"cooperative", IS_EXPRESSION},
+    {"pdl", IS_EXPRESSION},
+    {"when", IS_EXPRESSION},
+    {"id", IS_STRING},
+    {"summary", IS_STRING},
+    {0},
+};
+
+static const Key FORK_KEYS[] = {
+    {"concurrent", IS_ARRAY | IS_REQUIRED}, {"when", IS_EXPRESSION}, {0}};
+
+static void link_extent(Frame *frame, const Json *json, CellId extent[3]) {
+  extent[0] = extent[1] = extent[2] = CELL_ONE;
+  if (json_kind(json) == JSON_ARRAY) {
+    link_integers(frame, json, 1, 3, extent);
+  } else if (json) {
+    extent[0] = link_expression(frame, json, WANT_INT);
+  }
+}
+
+// The name goes into generated C++, so it may be no more than a name or a template instance.
+static bool is_kernel_name(const char *name) {
+  for (const char *c = name; *c; c++) {
+    if (!str_is_word_char(*c) && !strchr("<>:, -+*", *c)) return false;
+  }
+  return str_is_word_char(*name);
+}
+
+static uint32_t link_kernel_stage(Frame *frame, const Json *json, CellId active, uint32_t after) {
+  Linker *linker = frame->linker;
+  Plan *plan = linker->plan;
+  if (!link_shape(frame, json, STAGE_KEYS)) return after;
+  if (!link_room(frame, json, plan->blueprint.stages.count, MAX_STAGES, "stages")) return after;
+  if (frame->unit < 0) {
+    if (!link_room(frame, json, plan->units.count, MAX_UNITS, "plans in it")) return after;
+    frame->unit = (int)plan->units.count;
+    LIST_PUSH(linker->arena, plan->units, (UnitForm){0});
+  }
+
+  StageForm stage = {.unit = frame->unit,
+                     .kernel = json_get_text(json, "kernel"),
+                     .active = active,
+                     .after = after};
+  if (!is_kernel_name(stage.kernel)) {
+    link_fail(frame, json_get(json, "kernel"),
+              "write a C name, or an instance such as sum<float, 4>", "`%s` cannot name a kernel",
+              stage.kernel);
+  }
+  LIST_PUSH(linker->arena, frame->kernels, stage.kernel);
+  link_extent(frame, json_get(json, "grid"), stage.grid);
+  link_extent(frame, json_get(json, "block"), stage.block);
+  link_extent(frame, json_get(json, "cluster"), stage.cluster);
+  stage.smem = link_member(frame, json, "smem", WANT_INT, CELL_ZERO);
+  stage.cooperative = link_member(frame, json, "cooperative", WANT_BOOL, CELL_FALSE);
+  stage.pdl = link_member(frame, json, "pdl", WANT_BOOL, CELL_FALSE);
+  link_stage_limits(frame, json, &stage);
+  link_arguments(frame, json_get(json, "args"), &stage);
+  LIST_PUSH(linker->arena, plan->blueprint.stages, stage);
+  return after | 1U << (plan->blueprint.stages.count - 1);
+}
+
+static uint32_t link_stage(Frame *frame, const Json *json, CellId active, uint32_t after) {
+  if (json_kind(json) == JSON_ARRAY) return link_stages(frame, json, active, after);
+  active = link_both(frame, json, active, link_member(frame, json, "when", WANT_BOOL, CELL_TRUE));
+  if (json_get(json, "plan")) return link_child(frame, json, active, after);
+  if (!json_get(json, "concurrent")) return link_kernel_stage(frame, json, active, after);
+
+  uint32_t joined = after;
+  if (!link_shape(frame, json, FORK_KEYS)) return after;
+  JSON_EACH (branch, json_get(json, "concurrent"))
+    joined |= link_stage(frame, branch, active, after);
+  return joined;
+}
+
+uint32_t link_stages(Frame *frame, const Json *array, CellId active, uint32_t after) {
+  if (!json_count(array)) link_fail(frame, array, "list at least one", "there are no stages");
+  JSON_EACH (json, array) after = link_stage(frame, json, active, after);
+  return after;
+}

@@ -1,0 +1,110 @@
+// A plan's compile unit: its sources, and the constants, macros and options that go with them.
+#include <string.h>
+
+#include "plan/link.h"
+#include "plan/sources.h"
+
+static const Key OPTION_KEYS[] = {
+    {"fast_math", IS_EXPRESSION}, {"max_registers", IS_EXPRESSION | IS_NULL}, {0}};
+
+typedef struct {
+  Strings names;
+  bool all;  // `cfg` is used in a way that could reach any name
+} Usage;
+
+static void scan_usage(Arena *arena, const char *text, Usage *usage) {
+  for (const char *at = text; (at = strstr(at, "cfg")); at += 3) {
+    if ((at > text && str_is_word_char(at[-1])) || str_is_word_char(at[3])) continue;
+    size_t length = 0;
+    const char *name = str_starts(at + 3, "::") ? at + 5 : "";
+    while (str_is_word_char(name[length])) length++;
+    usage->all |= length == 0 || name[length] == '#';
+    LIST_PUSH(arena, usage->names, arena_copy(arena, name, length));
+  }
+}
+
+// Leaving out the names that the source does not use lets tilings that differ only in their launch
+// share one binary.
+static NamedCells used_constants(Frame *frame, Sources sources) {
+  Arena *arena = frame->linker->arena;
+  Usage usage = {0};
+  EACH (file, sources) scan_usage(arena, sources_without_comments(arena, file->text), &usage);
+  EACH (kernel, frame->kernels) scan_usage(arena, *kernel, &usage);
+  // An unknown name may be a macro's parameter, which can stand for any.
+  EACH (used, usage.names) {
+    bool known = str_ends(*used, "_t");
+    EACH (name, frame->names) known |= str_equal(name->name, *used);
+    usage.all |= !known;
+  }
+
+  NamedCells constants = {0};
+  EACH (name, frame->names) {
+    bool hidden = false;
+    for (const Name *later = name + 1; later < frame->names.items + frame->names.count; later++) {
+      hidden |= str_equal(later->name, name->name);
+    }
+    const bool used = usage.all || strings_contain(usage.names, name->name) ||
+                      strings_contain(usage.names, str_format(arena, "%s_t", name->name));
+    if (used && !hidden && !link_is_dynamic(frame, name->cell)) {
+      LIST_PUSH(arena, constants, (NamedCell){name->name, name->cell});
+    }
+  }
+  return constants;
+}
+
+static NamedCells link_static_members(Frame *frame, const Json *object, bool numeric) {
+  NamedCells cells = {0};
+  JSON_EACH (json, object) {
+    if (!link_identifier(frame, json)) break;
+    const Cell form = {.formula = link_parse(frame, json),
+                       .want = numeric ? WANT_INT : WANT_ANY,
+                       .nullable = true};
+    const CellId cell = link_cell(frame, json, form);
+    if (link_is_dynamic(frame, cell)) {
+      link_fail(frame, json, "pass it as an argument, or take the param out of `dynamic`",
+                "`%s` is compiled in, so it cannot depend on a dynamic param", json_key(json));
+    }
+    LIST_PUSH(frame->linker->arena, cells, (NamedCell){json_key(json), cell});
+  }
+  return cells;
+}
+
+static const char *source_path(Frame *frame) {
+  Arena *arena = frame->linker->arena;
+  const char *source = json_get_text(frame->json, "source");
+  const char *name = json_get_text(frame->json, "name");
+  if (!source) source = name ? str_format(arena, "%s.cu", name) : "reference.cu";
+  const char *path =
+      path_normalize(arena, str_format(arena, "kernels/%s/%s", frame->op->name, source));
+  if (source[0] == '/' || !path || !str_starts(path, "kernels/") || strpbrk(path, "\"\\\n")) {
+    link_fail(frame, json_get(frame->json, "source"),
+              "name a file in the op's folder under kernels/",
+              "the source `%s` lies outside kernels/", source);
+  }
+  return path;
+}
+
+void link_unit(Frame *frame) {
+  static const char *const LANGUAGES[] = {"cuda", NULL};
+  Linker *linker = frame->linker;
+  if (frame->unit < 0 || linker->failed) return;
+  int language = 0;
+  const Json *options = json_get(frame->json, "options");
+  link_ok(frame,
+          schema_choice(json_get(frame->json, "language"), LANGUAGES, &language, linker->error));
+  if (options) link_shape(frame, options, OPTION_KEYS);
+  const char *path = source_path(frame);
+  if (linker->failed) return;
+
+  UnitForm unit = {.language = LANGUAGES[language]};
+  if (!link_ok(frame, sources_gather(linker->arena, linker->workspace, path, &unit.sources,
+                                     linker->error))) {
+    error_place(linker->error, "%s", json_place(frame->json));
+    return;
+  }
+  EACH (file, unit.sources) hash_add_text(&linker->hash, file->digest.hex);
+  unit.constants = used_constants(frame, unit.sources);
+  unit.defines = link_static_members(frame, json_get(frame->json, "defines"), false);
+  unit.options = link_static_members(frame, options, true);
+  linker->plan->units.items[frame->unit] = unit;
+}

@@ -1,0 +1,38 @@
+// An op's params: how they are declared, and reading values for them as people write them.
+#pragma once
+
+#include "expr/value.h"
+
+enum { MAX_PARAMS = 32, MAX_LIST_LENGTH = 4096 };
+
+typedef enum { PARAM_INT, PARAM_FLOAT, PARAM_BOOL, PARAM_ENUM, PARAM_DTYPE, PARAM_LIST } ParamType;
+
+typedef struct {
+  const char *name;
+  ParamType type;
+  Value fallback;  // the default
+  double min, max;
+  LIST(Value) values;  // if there are any, the only ones allowed
+  Strings choices;     // of an enum or a dtype
+  bool feature;
+  const Json *json;
+} Param;
+
+typedef LIST(Param) ParamList;
+
+// A value for each param, in the op's order.
+typedef struct {
+  Value values[MAX_PARAMS];
+} Params;
+
+bool params_declare(Arena *arena, const Json *declarations, ParamList *list, Error *error);
+int params_find(ParamList list, const char *name);  // -1 if absent
+Params params_default(ParamList list);
+
+// Overwrites the values that the object `given` names. It may be NULL.
+bool params_read(Arena *arena, ParamList list, const Json *given, Params *params, Error *error);
+
+bool param_admits(const Param *param, Value value);
+
+// Features at their default are left out, so that the text stays the same when an op grows.
+Json *params_to_json(Arena *arena, ParamList list, const Params *params);

@@ -1,0 +1,73 @@
+// Ops and plans, loaded from a workspace. The op is the question; a plan is an answer.
+// Loading checks everything that does not depend on params, and links it all into one blueprint.
+#pragma once
+
+#include "plan/param.h"
+#include "program/problem.h"
+#include "program/program.h"
+#include "workspace/workspace.h"
+
+enum { PLAN_FORMAT = 1, MAX_FIELDS = 48 };
+
+typedef struct Plan Plan;
+
+typedef struct {
+  const char *name;
+  const char *path;
+  const Json *json;
+  ParamList params;
+  const Plan *alone;  // its tensors, rules and costs, with no stages
+  const Plan *setup;  // its own pipelines; NULL where it has none
+  const Plan *reference;
+  const Plan *verify;
+  Tensor checks[MAX_TENSORS];  // of these only the comparison and the mask are filled in
+} Op;
+
+// A field of the tiling.
+typedef struct {
+  const char *name;  // "id.field" if it belongs to a stage that is another plan
+  CellId cell;
+  Want want;
+  LIST(Value) values;  // to search
+} Field;
+
+// A unit with a cell in place of each value. Only the constants that its source names are here.
+typedef struct {
+  const char *language;
+  Sources sources;
+  NamedCells constants;
+  NamedCells defines;
+  NamedCells options;
+} UnitForm;
+
+typedef struct {
+  CellId low, high, values;  // NO_CELL where the op gives none
+} InputForm;
+
+struct Plan {
+  const char *name;
+  const char *path;
+  const Json *json;
+  const Op *op;
+  Digest digest;  // of this version: its definition and sources, without prose or cases
+  Blueprint blueprint;
+  CellId params[MAX_PARAMS];
+  LIST(Field) fields;
+  NamedCells facts;  // of the target
+  NamedCells lets;
+  NamedCells model;
+  LIST(UnitForm) units;
+  LIST(Draft) definitions;  // the JSON files of the plans in it, and last its own
+  InputForm inputs[MAX_TENSORS];
+  CellId flops, bytes, compute, peak, exact_on_integers;
+};
+
+// These return NULL on failure.
+const Op *op_load(Arena *arena, const Workspace *workspace, const char *name, Error *error);
+const Plan *plan_load(Arena *arena, const Workspace *workspace, const char *name, Error *error);
+
+// The names of an op's plans.
+Strings op_plans(Arena *arena, const Workspace *workspace, const char *op);
+
+bool plan_is_dynamic(const Plan *plan, int param);
+CellId plan_model_term(const Plan *plan, const char *name);  // NO_CELL if it has none

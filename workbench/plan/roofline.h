@@ -1,0 +1,22 @@
+// The roofline: the least time that some work can take on a target, by its datasheet.
+#pragma once
+
+#include "plan/request.h"
+
+// What is unknown is NaN, or NULL.
+typedef struct {
+  double flops;
+  double bytes;
+  double intensity;  // FLOPs per byte
+  double ridge;      // the intensity at which the target turns from memory-bound to compute-bound
+  double floor_us;
+  const char *bound;  // "memory" or "compute"
+} Roofline;
+
+// For the op, whatever the plan. `values` are the request's.
+Roofline roofline_of_op(const Request *request, const Value *values);
+
+// With the `flops` and `bytes` of the plan's model in place of the op's, where it has them.
+Roofline roofline_of_tiling(const Request *request, const Value *values);
+
+void roofline_write(const Roofline *roofline, Json *object);

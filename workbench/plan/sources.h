@@ -1,0 +1,16 @@
+// Gathering a source file with all that it includes from the workspace.
+//
+// The compiler gets these files from memory and may open no other but the toolkit's. So this list
+// is both what a source can see and what its cache key covers.
+#pragma once
+
+#include "program/program.h"
+#include "workspace/workspace.h"
+
+// "name" is looked for beside the file that includes it, then, like <name>, in kernels/include.
+// Each include that is found is rewritten to the file's path in the workspace, on the same line.
+bool sources_gather(Arena *arena, const Workspace *workspace, const char *path, Sources *sources,
+                    Error *error);
+
+// A copy with each comment turned into spaces.
+char *sources_without_comments(Arena *arena, const char *text);

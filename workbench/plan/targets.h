@@ -1,0 +1,16 @@
+// The targets of plans/targets.json. A workspace's file adds to the shipped one.
+#pragma once
+
+#include "program/target.h"
+#include "workspace/workspace.h"
+
+typedef LIST(Target) Targets;
+
+bool targets_load(Arena *arena, const Workspace *workspace, Targets *targets, Error *error);
+
+// By name, in any case. NULL, with a suggestion, if there is none.
+const Target *targets_find(Arena *arena, Targets targets, const char *name, Error *error);
+
+// The one that lists exactly this name as the driver reports it, or NULL: a near name is another
+// card, with other peaks.
+const Target *targets_match(Targets targets, const char *device_name);

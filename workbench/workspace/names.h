@@ -1,0 +1,27 @@
+// The names of ops and plans, which share one namespace, and the versions of a design:
+// `name`, `name_v2`, `name_v3`.
+#pragma once
+
+#include "workspace/workspace.h"
+
+typedef struct {
+  const char *name;
+  const char *op;    // the folder that it lies in
+  const char *path;  // of its JSON file
+  bool is_op;
+} Entry;
+
+typedef LIST(Entry) Entries;
+
+// Letters, digits and underscores, starting with a letter: fit for a file and for a C symbol.
+bool name_check(const char *name, Error *error);
+
+// Every op, each followed by its plans.
+Entries names_list(Arena *arena, const Workspace *workspace);
+
+// Fails with a suggestion if there is no such op or plan, or if the name is taken twice.
+bool names_find(Arena *arena, const Workspace *workspace, const char *name, Entry *entry,
+                Error *error);
+
+const char *name_design(Arena *arena, const char *name);  // "gemm_hopper" for "gemm_hopper_v3"
+int name_version(const char *name);                       // 3; or 1, with no suffix

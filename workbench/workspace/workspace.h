@@ -1,0 +1,43 @@
+// A workspace: a folder of plans, kernels, knowledge and devlogs that overlays the shipped corpus.
+// Paths here are relative, such as "plans/gemm/op.json", and none can lead outside.
+#pragma once
+
+#include "base/file.h"
+
+enum { WORKSPACE_MAX_FILE_BYTES = 4 << 20 };
+
+typedef struct {
+  const char *path;
+  const char *text;
+} Draft;
+
+typedef struct {
+  const char *root;
+  const char *corpus;
+  LIST(Draft) drafts;  // unsaved files that hide all others, so a change is tried before it is made
+} Workspace;
+
+// `chosen`, else KWB_WORKSPACE, else the nearest folder upwards with .kwb/, else the current one.
+// Creates nothing.
+bool workspace_open(Arena *arena, const char *chosen, Workspace *workspace, Error *error);
+
+// The real path of the file on disk, the workspace's before the corpus's. NULL if there is none.
+const char *workspace_locate(Arena *arena, const Workspace *workspace, const char *path);
+
+bool workspace_has(const Workspace *workspace, const char *path);
+
+// The text, without a BOM and with plain line ends. NULL on failure.
+const char *workspace_read(Arena *arena, const Workspace *workspace, const char *path,
+                           Error *error);
+
+// The sorted names in a folder of both layers and the drafts.
+Strings workspace_list(Arena *arena, const Workspace *workspace, const char *folder);
+
+// Replaces a file of the workspace's own layer in one step.
+bool workspace_write(const Workspace *workspace, const char *path, const char *text, Error *error);
+
+// A path under .kwb/, where the store and the cache live.
+const char *workspace_state(Arena *arena, const Workspace *workspace, const char *name);
+
+// Keeps other writers out during a read-modify-write. Returns a descriptor to close, or -1.
+int workspace_lock(const Workspace *workspace, Error *error);
