@@ -1,0 +1,75 @@
+#include "jit/cache.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/random.h"
+
+enum { MAX_HEADER_BYTES = 64 << 20 };
+
+static const char *entry_path(Arena *arena, const char *cache, Digest key) {
+  return str_format(arena, "%s/%.2s/%s", cache, key.hex, key.hex + 2);
+}
+
+static const char *stamp_of(Arena *arena, const char *path) {
+  struct stat status;
+  if (stat(path, &status) != 0) return NULL;
+  return str_format(arena, "%lld:%lld.%ld", (long long)status.st_size,
+                    (long long)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+static Digest digest_of(Arena *arena, const char *path) {
+  Bytes bytes;
+  Error ignored;
+  if (!file_read(arena, path, MAX_HEADER_BYTES, &bytes, &ignored)) return (Digest){"unreadable"};
+  return hash_of(bytes.data, bytes.size);
+}
+
+void cache_note_header(Json *headers, const char *folder, const char *name) {
+  Arena *scratch = arena_open();
+  const char *path = path_join(scratch, folder, name);
+  const Digest digest = digest_of(scratch, path);
+  Json *header = json_set_object(headers, name);
+  json_set_string(header, "stamp", stamp_of(scratch, path));
+  json_set_string(header, "sha256", digest.hex);
+  arena_close(scratch);
+}
+
+// The stamp saves reading the file; the hash lets a cache move to another machine.
+static bool is_unchanged(const Json *header, const char *folder) {
+  Arena *scratch = arena_open();
+  const char *path = path_join(scratch, folder, json_key(header));
+  bool unchanged = str_equal(stamp_of(scratch, path), json_get_text(header, "stamp"));
+  if (!unchanged) {
+    const Digest digest = digest_of(scratch, path);
+    unchanged = str_equal(digest.hex, json_get_text(header, "sha256"));
+  }
+  arena_close(scratch);
+  return unchanged;
+}
+
+bool cache_load(Arena *arena, const char *cache, Digest key, const char *header_folder,
+                Packet *reply, const char **damage) {
+  const char *path = entry_path(arena, cache, key);
+  Error error;
+  if (!packet_load(arena, path, reply, &error)) {
+    if (error.code != ERROR_STORE) return false;
+    const char *aside = str_format(arena, "%s.damaged-%.8s", path, random_id(arena));
+    if (rename(path, aside) == 0) {
+      *damage =
+          str_format(arena, "a damaged cache entry was set aside as %s, and compiled again", aside);
+    }
+    return false;
+  }
+  JSON_EACH (header, json_get(reply->head, "headers")) {
+    if (!is_unchanged(header, header_folder)) return false;
+  }
+  return true;
+}
+
+bool cache_save(const char *cache, Digest key, const Packet *reply, Error *error) {
+  Arena *arena = arena_open();
+  const bool ok = packet_save(entry_path(arena, cache, key), reply, error);
+  arena_close(arena);
+  return ok;
+}

@@ -1,0 +1,293 @@
+// A pool of threads, each of which keeps one compiler process and waits on it.
+#include "jit/jit.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/child.h"
+#include "base/clock.h"
+#include "jit/cache.h"
+#include "jit/language.h"
+
+enum { MAX_THREADS = 32, CACHE_FORMAT = 1 };
+
+static const Language *const LANGUAGES[] = {&CUDA_LANGUAGE};
+
+typedef enum { JOB_QUEUED, JOB_RUNNING, JOB_DONE } JobState;
+
+typedef struct Job {
+  struct Job *next;
+  Arena *arena;  // holds the job itself
+  Digest key;
+  const Compiler *compiler;
+  double timeout_s;
+  JobState state;
+  Watch watch;  // cancelled once abandoned; its thread then frees it
+  Packet request;
+  Packet reply;
+  bool cached;
+  bool timed_out;
+  const char *damage;
+  Error error;
+} Job;
+
+struct Jit {
+  Arena *arena;
+  const char *cache;
+  double timeout_s;
+  Compiler compilers[COUNT_OF(LANGUAGES)];
+  pthread_mutex_t mutex;
+  pthread_cond_t changed;
+  Job *jobs;
+  bool closing;
+  int idle_threads;
+  int thread_count;
+  pthread_t threads[MAX_THREADS];
+};
+
+typedef struct {
+  Child child;
+  const Compiler *compiler;
+} Helper;
+
+int jit_parallelism(void) {
+  cpu_set_t allowed;
+  const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  return MIN_OF(cores, MAX_THREADS);
+}
+
+static void reply_with_failure(Job *job, const char *message) {
+  Image image = {.key = job->key, .diagnostics = json_array(job->arena)};
+  Json *diagnostic = json_push_object(image.diagnostics);
+  json_set_string(diagnostic, "severity", "error");
+  json_set(diagnostic, "file", NULL);
+  json_set(diagnostic, "line", NULL);
+  json_set_string(diagnostic, "message", message);
+  job->reply = packet_open(job->arena);
+  json_set(job->reply.head, "image", image_pack(&image, 0, &job->reply));
+}
+
+static void run_job(const Jit *jit, Helper *helper, Job *job) {
+  job->cached = jit->cache && cache_load(job->arena, jit->cache, job->key, job->compiler->headers,
+                                         &job->reply, &job->damage);
+  if (job->cached) return;
+  if (helper->compiler != job->compiler || !channel_send(helper->child.socket, &job->request)) {
+    child_stop(&helper->child, NULL);
+    helper->compiler = NULL;
+    if (!child_start(&helper->child, job->compiler->argv, -1, &job->error)) return;
+    helper->compiler = job->compiler;
+    channel_send(helper->child.socket, &job->request);  // a failure shows when receiving
+  }
+
+  const Reception reception = channel_receive(
+      helper->child.socket, job->arena, clock_seconds() + job->timeout_s, &job->watch, &job->reply);
+  if (reception != RECEIVED) {
+    const char *ending = child_stop(&helper->child, job->arena);
+    helper->compiler = NULL;
+    job->timed_out = reception == RECEIVE_TIMEOUT;
+    reply_with_failure(
+        job,
+        job->timed_out
+            ? str_format(job->arena,
+                         "the compiler was stopped after %g s; unroll less, or raise --timeout",
+                         job->timeout_s)
+            : str_format(job->arena, "the compiler ended with %s; it may have run out of memory",
+                         ending));
+  } else if (json_get(job->reply.head, "error")) {
+    error_from_json(json_get(job->reply.head, "error"), &job->error);
+  } else if (jit->cache && json_get_bool(json_get(job->reply.head, "image"), "compiled")) {
+    cache_save(jit->cache, job->key, &job->reply, &job->error);
+  }
+}
+
+static Job *first_queued(const Jit *jit) {
+  Job *job = jit->jobs;
+  while (job && job->state != JOB_QUEUED) job = job->next;
+  return job;
+}
+
+static void *serve_jobs(void *context) {
+  Jit *jit = context;
+  Helper helper = {0};
+  pthread_mutex_lock(&jit->mutex);
+  while (!jit->closing) {
+    Job *job = first_queued(jit);
+    if (!job) {
+      pthread_cond_wait(&jit->changed, &jit->mutex);
+      continue;
+    }
+    job->state = JOB_RUNNING;
+    jit->idle_threads--;
+    pthread_mutex_unlock(&jit->mutex);
+    run_job(jit, &helper, job);
+    pthread_mutex_lock(&jit->mutex);
+    jit->idle_threads++;
+    job->state = JOB_DONE;
+    if (watch_cancelled(&job->watch)) arena_close(job->arena);
+    pthread_cond_broadcast(&jit->changed);
+  }
+  pthread_mutex_unlock(&jit->mutex);
+  child_stop(&helper.child, NULL);
+  return NULL;
+}
+
+Jit *jit_open(const char *cache_folder) {
+  Arena *arena = arena_open();
+  Jit *jit = NEW(arena, Jit);
+  jit->arena = arena;
+  jit->cache = str_copy(arena, cache_folder);
+  jit->timeout_s = 60;
+  pthread_mutex_init(&jit->mutex, NULL);
+  pthread_cond_init(&jit->changed, NULL);
+  return jit;
+}
+
+void jit_set_timeout(Jit *jit, double seconds) {
+  jit->timeout_s = seconds;
+}
+
+void jit_abandon(Jit *jit) {
+  pthread_mutex_lock(&jit->mutex);
+  while (jit->jobs) {
+    Job *job = jit->jobs;
+    jit->jobs = job->next;
+    atomic_store(&job->watch.cancelled, true);
+    if (job->state != JOB_RUNNING) arena_close(job->arena);
+  }
+  pthread_mutex_unlock(&jit->mutex);
+}
+
+void jit_close(Jit *jit) {
+  if (!jit) return;
+  jit_abandon(jit);
+  pthread_mutex_lock(&jit->mutex);
+  jit->closing = true;
+  pthread_cond_broadcast(&jit->changed);
+  pthread_mutex_unlock(&jit->mutex);
+  for (int i = 0; i < jit->thread_count; i++) pthread_join(jit->threads[i], NULL);
+  pthread_cond_destroy(&jit->changed);
+  pthread_mutex_destroy(&jit->mutex);
+  arena_close(jit->arena);
+}
+
+static Job *make_job(Jit *jit, const Unit *unit, Error *error) {
+  size_t index = 0;
+  while (index + 1 < COUNT_OF(LANGUAGES) && !str_equal(LANGUAGES[index]->name, unit->language))
+    index++;
+  Compiler *compiler = &jit->compilers[index];
+  if (!compiler->argv && !LANGUAGES[index]->find_compiler(jit->arena, compiler, error)) return NULL;
+
+  Arena *arena = arena_open();
+  Job *job = NEW(arena, Job);
+  job->arena = arena;
+  job->compiler = compiler;
+  job->timeout_s = jit->timeout_s;
+  job->request = packet_open(arena);
+  json_set_int(job->request.head, "format", CACHE_FORMAT);
+  LANGUAGES[index]->write_job(unit, &job->request);
+
+  // The key is the hash of all that the compiler is told, so nothing can be left out of it.
+  Hash hash = hash_open();
+  hash_add_text(&hash, compiler->identity);
+  hash_add_text(&hash, json_print(arena, job->request.head));
+  EACH (blob, job->request.blobs) hash_add(&hash, blob->data, blob->size);
+  job->key = hash_finish(&hash);
+  json_set_string(job->request.head, "key", job->key.hex);
+  return job;
+}
+
+static void take_out(Jit *jit, const Job *job) {
+  Job **link = &jit->jobs;
+  while (*link && *link != job) link = &(*link)->next;
+  if (*link) *link = job->next;
+}
+
+// Returns the job that stands for this one: itself, or an equal one that was there before.
+static Job *enqueue(Jit *jit, Job *job, bool urgent) {
+  Job **link = &jit->jobs;
+  int queued = 1;
+  for (; *link && !str_equal((*link)->key.hex, job->key.hex); link = &(*link)->next) {
+    queued += (*link)->state == JOB_QUEUED;
+  }
+  if (*link) arena_close(job->arena);
+  if (!*link) *link = job;
+  job = *link;
+  if (urgent) {
+    take_out(jit, job);
+    job->next = jit->jobs;
+    jit->jobs = job;
+  }
+  if (queued > jit->idle_threads && jit->thread_count < jit_parallelism() &&
+      pthread_create(&jit->threads[jit->thread_count], NULL, serve_jobs, jit) == 0) {
+    jit->thread_count++;
+    jit->idle_threads++;
+  }
+  pthread_cond_broadcast(&jit->changed);
+  return job;
+}
+
+void jit_prefetch(Jit *jit, const Unit *unit) {
+  Error reported_later;
+  Job *job = make_job(jit, unit, &reported_later);
+  if (!job) return;
+  pthread_mutex_lock(&jit->mutex);
+  enqueue(jit, job, false);
+  pthread_mutex_unlock(&jit->mutex);
+}
+
+static void wait_briefly(Jit *jit) {
+  enum { NANOSECONDS = 1000000000, INTERVAL_NS = 20000000 };
+  struct timespec until;
+  clock_gettime(CLOCK_REALTIME, &until);
+  until.tv_sec += (until.tv_nsec + INTERVAL_NS) / NANOSECONDS;
+  until.tv_nsec = (until.tv_nsec + INTERVAL_NS) % NANOSECONDS;
+  pthread_cond_timedwait(&jit->changed, &jit->mutex, &until);
+}
+
+static const Image *take_image(Arena *arena, const Job *job, Error *error) {
+  if (job->error.code != ERROR_NONE) {
+    *error = job->error;
+    return NULL;
+  }
+  Packet reply = {.head = json_clone(arena, job->reply.head)};
+  EACH (blob, job->reply.blobs)
+    packet_attach(&reply, arena_copy(arena, blob->data, blob->size), blob->size);
+  Image *image = image_unpack(arena, json_get(reply.head, "image"), &reply);
+  if (!image) {
+    error_set(error, ERROR_INTERNAL, "the compiler's helper gave no image");
+    return NULL;
+  }
+  image->cached = job->cached;
+  image->timed_out = job->timed_out;
+  if (job->damage) {
+    Json *note = json_push_object(image->diagnostics);
+    json_set_string(note, "severity", "warning");
+    json_set(note, "file", NULL);
+    json_set(note, "line", NULL);
+    json_set_string(note, "message", job->damage);
+  }
+  return image;
+}
+
+const Image *jit_compile(Jit *jit, Arena *arena, const Unit *unit, const Watch *watch,
+                         Error *error) {
+  Job *job = make_job(jit, unit, error);
+  if (!job) return NULL;
+  pthread_mutex_lock(&jit->mutex);
+  job = enqueue(jit, job, true);
+  while (job->state != JOB_DONE && jit->thread_count && !watch_cancelled(watch)) wait_briefly(jit);
+  const bool done = job->state == JOB_DONE;
+  if (done) take_out(jit, job);
+  pthread_mutex_unlock(&jit->mutex);
+
+  if (!done) {
+    if (watch_continue(watch, error))
+      error_set(error, ERROR_MISSING, "cannot start a thread to compile in");
+    return NULL;
+  }
+  const Image *image = take_image(arena, job, error);
+  arena_close(job->arena);
+  return image;
+}
