@@ -1,0 +1,48 @@
+// The CUDA driver, loaded when first needed, so that one binary serves machines with and without
+// it.
+#pragma once
+
+#include <cuda.h>
+
+#include "base/install.h"
+#include "program/arguments.h"
+
+// clang-format off
+#define DRIVER_FUNCTIONS(X)                                                                        \
+  X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString)                            \
+  X(cuDeviceGet) X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetUuid) X(cuDeviceGetAttribute) \
+  X(cuDeviceGetPCIBusId) X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain)                           \
+  X(cuCtxSetCurrent) X(cuCtxGetCurrent) X(cuCtxGetDevice)                                          \
+  X(cuMemAlloc) X(cuMemFree) X(cuMemGetAllocationGranularity) X(cuMemCreate) X(cuMemRelease)       \
+  X(cuMemAddressReserve) X(cuMemAddressFree) X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess)           \
+  X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async)                \
+  X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuModuleGetGlobal)                \
+  X(cuFuncSetAttribute) X(cuLaunchKernelEx) X(cuTensorMapEncodeTiled) X(cuTensorMapEncodeIm2col)   \
+  X(cuStreamCreate) X(cuStreamSynchronize) X(cuStreamBeginCapture) X(cuStreamEndCapture)           \
+  X(cuStreamGetCaptureInfo) X(cuStreamUpdateCaptureDependencies)                                   \
+  X(cuGraphInstantiate) X(cuGraphLaunch) X(cuGraphGetNodes) X(cuGraphDestroy)                      \
+  X(cuGraphExecDestroy) X(cuEventCreate) X(cuEventRecord) X(cuEventElapsedTime) X(cuEventDestroy)
+// clang-format on
+
+typedef struct {
+  DRIVER_FUNCTIONS(FUNCTION_POINTER)
+  int version;  // 13000 for CUDA 13.0
+} Driver;
+
+// Loads and initialises the driver. Fails with ERROR_MISSING if there is none, or no GPU.
+bool driver_load(Driver *driver, Error *error);
+
+// True for CUDA_SUCCESS. Otherwise fills `error` with "cannot <action>: <the driver's words>".
+bool driver_check(const Driver *driver, CUresult result, const char *action, Error *error);
+
+// A Placement's `encode_map`, whose context is the Driver.
+bool driver_encode_map(void *driver, const TensorMap *map, uint64_t address, void *bytes,
+                       Error *error);
+
+// Lets the function have the stage's shared memory and cluster. Needed once before it is launched.
+bool driver_allow_stage(const Driver *driver, CUfunction function, const Stage *stage,
+                        Error *error);
+
+// With `dependent`, the stage may start before the kernel ahead of it in the stream has ended.
+bool driver_launch_stage(const Driver *driver, CUfunction function, const Stage *stage,
+                         bool dependent, PackedArguments *arguments, CUstream stream, Error *error);

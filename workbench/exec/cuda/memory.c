@@ -1,0 +1,115 @@
+// Device memory. A guarded allocation is mapped in the middle of a larger reservation, so that a
+// step past it faults; the size of that moat is random, so that no address can be worked out from
+// it.
+#include <stdlib.h>
+
+#include "base/random.h"
+#include "exec/cuda/gpu.h"
+
+enum { ALIGNMENT = 256, MOAT_PAGES = 8 };
+
+typedef struct {
+  CUdeviceptr reserved;  // 0 for a plain allocation
+  size_t reserved_bytes;
+  CUdeviceptr mapped;
+  size_t mapped_bytes;
+} Mapping;
+
+static size_t round_up(size_t bytes, size_t unit) {
+  return (bytes + unit - 1) / unit * unit;
+}
+
+static bool map_guarded(Gpu *gpu, size_t bytes, Mapping *mapping) {
+  const Driver *driver = &gpu->driver;
+  const CUmemAllocationProp properties = {
+      .type = CU_MEM_ALLOCATION_TYPE_PINNED,
+      .location = {CU_MEM_LOCATION_TYPE_DEVICE, gpu->ordinal},
+  };
+  const CUmemAccessDesc access = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  if (!gpu->granularity && driver->cuMemGetAllocationGranularity(
+                               &gpu->granularity, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM)) {
+    return false;
+  }
+  const size_t moat = gpu->granularity * (MOAT_PAGES + random_fresh() % 256);
+  mapping->mapped_bytes = round_up(bytes + ALIGNMENT, gpu->granularity);
+  mapping->reserved_bytes = mapping->mapped_bytes + 2 * moat;
+  CUmemGenericAllocationHandle pages;
+  if (driver->cuMemCreate(&pages, mapping->mapped_bytes, &properties, 0)) return false;
+
+  const bool reserved =
+      !driver->cuMemAddressReserve(&mapping->reserved, mapping->reserved_bytes, 0, 0, 0);
+  mapping->mapped = mapping->reserved + moat;
+  const bool mapped =
+      reserved && !driver->cuMemMap(mapping->mapped, mapping->mapped_bytes, 0, pages, 0);
+  driver->cuMemRelease(pages);  // the mapping keeps them
+  if (mapped && !driver->cuMemSetAccess(mapping->mapped, mapping->mapped_bytes, &access, 1))
+    return true;
+  if (mapped) driver->cuMemUnmap(mapping->mapped, mapping->mapped_bytes);
+  if (reserved) driver->cuMemAddressFree(mapping->reserved, mapping->reserved_bytes);
+  return false;
+}
+
+bool gpu_allocate(Executor *executor, const char *name, size_t bytes, Edge edge, Memory *memory) {
+  (void)name;
+  Gpu *gpu = gpu_of(executor);
+  Mapping *mapping = calloc(1, sizeof(Mapping));
+  const bool ok =
+      mapping && !executor->lost &&
+      (edge == EDGE_NONE ? !gpu->driver.cuMemAlloc(&mapping->mapped, round_up(bytes + 1, ALIGNMENT))
+                         : map_guarded(gpu, bytes, mapping));
+  if (!ok) {
+    free(mapping);
+    return false;
+  }
+  *memory = (Memory){.bytes = bytes, .handle = mapping};
+  if (edge == EDGE_END) memory->before = mapping->mapped_bytes - round_up(bytes, ALIGNMENT);
+  if (edge != EDGE_NONE) memory->after = mapping->mapped_bytes - memory->before - bytes;
+  memory->address = mapping->mapped + memory->before;
+  return true;
+}
+
+void gpu_release(Executor *executor, Memory *memory) {
+  Gpu *gpu = gpu_of(executor);
+  Mapping *mapping = memory->handle;
+  *memory = (Memory){0};
+  if (mapping && !executor->lost &&
+      gpu_check(gpu, gpu->driver.cuStreamSynchronize(gpu->stream), "finish")) {
+    if (mapping->reserved) {
+      gpu_check(gpu, gpu->driver.cuMemUnmap(mapping->mapped, mapping->mapped_bytes),
+                "unmap memory");
+      gpu_check(gpu, gpu->driver.cuMemAddressFree(mapping->reserved, mapping->reserved_bytes),
+                "free addresses");
+    } else {
+      gpu_check(gpu, gpu->driver.cuMemFree(mapping->mapped), "free memory");
+    }
+  }
+  free(mapping);
+}
+
+void gpu_write(Executor *executor, uint64_t address, const void *data, size_t bytes) {
+  Gpu *gpu = gpu_of(executor);
+  if (executor->lost || !bytes) return;
+  gpu_check(gpu, gpu->driver.cuMemcpyHtoDAsync(address, data, bytes, gpu->stream),
+            "write to the GPU");
+  gpu_check(gpu, gpu->driver.cuStreamSynchronize(gpu->stream), "write to the GPU");
+}
+
+void gpu_read(Executor *executor, void *data, uint64_t address, size_t bytes) {
+  Gpu *gpu = gpu_of(executor);
+  if (executor->lost || !bytes) return;
+  gpu_check(gpu, gpu->driver.cuMemcpyDtoHAsync(data, address, bytes, gpu->stream),
+            "read from the GPU");
+  gpu_check(gpu, gpu->driver.cuStreamSynchronize(gpu->stream), "read from the GPU");
+}
+
+void gpu_fill(Executor *executor, uint64_t address, unsigned char byte, size_t bytes) {
+  Gpu *gpu = gpu_of(executor);
+  if (executor->lost || !bytes) return;
+  gpu_check(gpu, gpu->driver.cuMemsetD8Async(address, byte, bytes, gpu->stream), "fill memory");
+}
+
+void gpu_copy(Executor *executor, uint64_t to, uint64_t from, size_t bytes) {
+  Gpu *gpu = gpu_of(executor);
+  if (executor->lost || !bytes) return;
+  gpu_check(gpu, gpu->driver.cuMemcpyDtoDAsync(to, from, bytes, gpu->stream), "copy memory");
+}

@@ -1,0 +1,217 @@
+// Work is a CUDA graph, whether it is checked or timed: the two look alike to a kernel, stages fork
+// and join without streams, and no launch overhead falls between them.
+#include <math.h>
+
+#include "exec/cuda/gpu.h"
+
+struct Work {
+  Arena *arena;
+  CUgraphExec graph;  // NULL if there is nothing to run
+  Strings symbols;    // of the stages, to tell their records apart
+};
+
+typedef struct {
+  const Driver *driver;
+  const Assignment *assignment;
+} Capture;
+
+// After a launch, the capture's only dependency is that launch's node.
+static bool last_node(const Driver *driver, CUstream stream, CUgraphNode *node, Error *error) {
+  CUstreamCaptureStatus status;
+  const CUgraphNode *nodes = NULL;
+  const CUgraphEdgeData *edges = NULL;
+  size_t count = 0;
+  const CUresult result =
+      driver->cuStreamGetCaptureInfo(stream, &status, NULL, NULL, &nodes, &edges, &count);
+  *node = count ? nodes[0] : NULL;
+  return driver_check(driver, result, "follow the capture", error);
+}
+
+static bool zero_scratch(const Capture *capture, CUstream stream, Error *error) {
+  const Launch *launch = &capture->assignment->routine->launch;
+  for (int i = 0; i < launch->buffer_count; i++) {
+    const Buffer *buffer = &launch->buffers[i];
+    if (buffer->role != ROLE_SCRATCH || buffer->init != INIT_ZERO || !buffer->bytes) continue;
+    const CUresult result = capture->driver->cuMemsetD8Async(capture->assignment->addresses[i], 0,
+                                                             (size_t)buffer->bytes, stream);
+    if (!driver_check(capture->driver, result, "zero the scratch", error)) return false;
+  }
+  return true;
+}
+
+static bool capture_stage(const Capture *capture, const Stage *stage, CUstream stream,
+                          Error *error) {
+  const Assignment *assignment = capture->assignment;
+  const Routine *routine = assignment->routine;
+  const Placement placement = {assignment->addresses, driver_encode_map, (void *)capture->driver};
+  CUfunction function = assignment->modules[stage->unit]->functions.items[stage->kernel];
+  PackedArguments packed;
+  return arguments_pack(&routine->launch, stage, routine_kernel(routine, stage), &placement,
+                        &packed, error) &&
+         driver_allow_stage(capture->driver, function, stage, error) &&
+         driver_launch_stage(capture->driver, function, stage, stage->pdl && stage->after, &packed,
+                             stream, error);
+}
+
+static bool capture_stages(void *context, void *stream, Error *error) {
+  const Capture *capture = context;
+  const Driver *driver = capture->driver;
+  const Launch *launch = &capture->assignment->routine->launch;
+  CUgraphNode zeroed;
+  CUgraphNode nodes[MAX_STAGES];
+  if (!zero_scratch(capture, stream, error) || !last_node(driver, stream, &zeroed, error))
+    return false;
+  for (int stage = 0; stage < launch->stage_count; stage++) {
+    CUgraphNode before[MAX_STAGES];
+    size_t count = 0;
+    const uint32_t predecessors = launch_predecessors(launch, stage);
+    for (int earlier = 0; earlier < stage; earlier++) {
+      if (predecessors >> earlier & 1) before[count++] = nodes[earlier];
+    }
+    if (!count && zeroed) before[count++] = zeroed;
+    const CUresult result = driver->cuStreamUpdateCaptureDependencies(
+        stream, count ? before : NULL, NULL, count, CU_STREAM_SET_CAPTURE_DEPENDENCIES);
+    if (!driver_check(driver, result, "order the stages", error) ||
+        !capture_stage(capture, &launch->stages[stage], stream, error) ||
+        !last_node(driver, stream, &nodes[stage], error)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+static bool build_graph(const Gpu *gpu, NativeLaunch launch, void *context, Work *work,
+                        Error *error) {
+  const Driver *driver = &gpu->driver;
+  if (!driver_check(driver,
+                    driver->cuStreamBeginCapture(gpu->stream, CU_STREAM_CAPTURE_MODE_RELAXED),
+                    "start a capture", error)) {
+    return false;
+  }
+  bool ok = launch(context, gpu->stream, error);
+  CUgraph graph = NULL;
+  const CUresult ended = driver->cuStreamEndCapture(gpu->stream, &graph);
+  size_t nodes = 0;
+  ok =
+      ok && driver_check(driver, ended, "capture the launch", error) &&
+      driver_check(driver, driver->cuGraphGetNodes(graph, NULL, &nodes), "read the graph", error) &&
+      (!nodes || driver_check(driver, driver->cuGraphInstantiate(&work->graph, graph, 0),
+                              "make a graph", error));
+  if (graph) driver->cuGraphDestroy(graph);
+  return ok;
+}
+
+Work *gpu_prepare_native(Executor *executor, NativeLaunch launch, void *context) {
+  if (executor->lost) return NULL;
+  Arena *arena = arena_open();
+  Work *work = NEW(arena, Work);
+  work->arena = arena;
+  Error error;
+  if (build_graph(gpu_of(executor), launch, context, work, &error)) return work;
+  finding_fail(&executor->finding, executor->arena, VERDICT_INVALID, "launch", "%s", error.message);
+  arena_close(arena);
+  return NULL;
+}
+
+Work *gpu_prepare(Executor *executor, const Assignment *assignment) {
+  Capture capture = {&gpu_of(executor)->driver, assignment};
+  Work *work = gpu_prepare_native(executor, capture_stages, &capture);
+  const Routine *routine = assignment->routine;
+  for (int i = 0; work && i < routine->launch.stage_count; i++) {
+    LIST_PUSH(work->arena, work->symbols,
+              routine_kernel(routine, &routine->launch.stages[i])->symbol);
+  }
+  return work;
+}
+
+void gpu_discard(Executor *executor, Work *work) {
+  if (!work) return;
+  if (work->graph && !executor->lost) gpu_of(executor)->driver.cuGraphExecDestroy(work->graph);
+  arena_close(work->arena);
+}
+
+static void record_event(Gpu *gpu, CUevent *event) {
+  if (!gpu_check(gpu, gpu->driver.cuEventCreate(event, CU_EVENT_DEFAULT), "make an event")) return;
+  gpu_check(gpu, gpu->driver.cuEventRecord(*event, gpu->stream), "record an event");
+}
+
+void gpu_enqueue(Executor *executor, Work *work, bool timed) {
+  Gpu *gpu = gpu_of(executor);
+  if (!work || executor->lost) return;
+  Run run = {.work = work, .timed = timed};
+  const bool by_events = timed && !gpu->activity;
+  if (by_events) record_event(gpu, &run.start);
+  if (work->graph) gpu_check(gpu, gpu->driver.cuGraphLaunch(work->graph, gpu->stream), "launch");
+  if (by_events) record_event(gpu, &run.end);
+  LIST_PUSH(gpu->arena, gpu->runs, run);
+}
+
+static Span empty_span(void) {
+  Span span = {0};
+  for (int i = 0; i < MAX_STAGES; i++) span.stage_start_us[i] = span.stage_us[i] = NAN;
+  return span;
+}
+
+static Span span_of_events(Gpu *gpu, const Run *run) {
+  float milliseconds = 0;
+  gpu_check(gpu, gpu->driver.cuEventElapsedTime(&milliseconds, run->start, run->end),
+            "read the events");
+  gpu->driver.cuEventDestroy(run->start);
+  gpu->driver.cuEventDestroy(run->end);
+  Span span = empty_span();
+  span.span_us = milliseconds * 1e3;
+  span.busy_us = NAN;
+  return span;
+}
+
+// The records are in the order of their starts. Stages that share a kernel are matched in that
+// order.
+static Span span_of_records(const Work *work, const Record *records, size_t count) {
+  Span span = empty_span();
+  uint64_t covered_until = records[0].start_ns;
+  for (const Record *record = records; record < records + count; record++) {
+    const uint64_t from = MAX_OF(record->start_ns, covered_until);
+    covered_until = MAX_OF(record->end_ns, covered_until);
+    span.busy_us += (double)(covered_until - from) / 1e3;
+    for (size_t stage = 0; stage < work->symbols.count; stage++) {
+      if (!isnan(span.stage_us[stage]) || !str_equal(work->symbols.items[stage], record->kernel))
+        continue;
+      span.stage_start_us[stage] = (double)(record->start_ns - records[0].start_ns) / 1e3;
+      span.stage_us[stage] = (double)(record->end_ns - record->start_ns) / 1e3;
+      break;
+    }
+  }
+  span.span_us = (double)(covered_until - records[0].start_ns) / 1e3;
+  return span;
+}
+
+static void collect_spans(Gpu *gpu, Span *spans) {
+  Arena *scratch = arena_open();
+  const Records records = gpu->activity ? activity_take(gpu->activity, scratch) : (Records){0};
+  size_t next = 0;
+  EACH (run, gpu->runs) {
+    const size_t first = next;
+    while (run->work->graph && next < records.count &&
+           records.items[next].launch == records.items[first].launch)
+      next++;
+    if (!run->timed || !spans) continue;
+    if (run->start) {
+      *spans++ = span_of_events(gpu, run);
+    } else if (next > first) {
+      *spans++ = span_of_records(run->work, records.items + first, next - first);
+    } else {
+      *spans = empty_span();
+      spans++->span_us = NAN;
+    }
+  }
+  arena_close(scratch);
+}
+
+void gpu_finish(Executor *executor, Span *spans) {
+  Gpu *gpu = gpu_of(executor);
+  if (!executor->lost &&
+      gpu_check(gpu, gpu->driver.cuStreamSynchronize(gpu->stream), "run the kernel")) {
+    collect_spans(gpu, spans);
+  }
+  gpu->runs.count = 0;
+}

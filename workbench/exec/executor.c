@@ -1,0 +1,20 @@
+#include "exec/executor.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "exec/cuda/cuda.h"
+
+Executor *executor_open(const char *device, Error *error) {
+  if (str_starts(device, "cuda:"))
+    return cuda_open((int)strtol(device + strlen("cuda:"), NULL, 10), error);
+  error_set(error, ERROR_MISSING, "there is no GPU, and this kwb has no simulator");
+  error_hint(error, "`kwb plan` and `kwb compile` work without one");
+  return NULL;
+}
+
+Finding executor_take_finding(Executor *executor) {
+  const Finding finding = executor->finding;
+  if (!executor->lost) executor->finding = (Finding){0};
+  return finding;
+}

@@ -1,0 +1,95 @@
+// What runs launches: a GPU, or the simulator. Executors live only in worker processes.
+//
+// Calls take effect in order, and may return before they have. None of them returns a failure:
+// the first one is kept in `finding`, and later calls that depend on it do nothing. So a caller
+// queues a whole trial, calls `finish`, and looks once.
+#pragma once
+
+#include "program/image.h"
+#include "program/verdict.h"
+
+typedef struct Executor Executor;
+typedef struct Module Module;  // a loaded image
+typedef struct Work Work;      // a launch, ready to be run any number of times
+
+// Which end of an allocation touches unmapped memory.
+typedef enum { EDGE_NONE, EDGE_END, EDGE_START } Edge;
+
+typedef struct {
+  uint64_t address;  // a multiple of 256
+  size_t bytes;
+  size_t before, after;  // bytes around it that can be touched without a fault, for guard bands
+  void *handle;          // NULL when nothing is allocated
+} Memory;
+
+// A routine with its modules and memory. What it points at must outlive the work made from it.
+typedef struct {
+  const Routine *routine;
+  Module *modules[MAX_UNITS];
+  uint64_t addresses[MAX_BUFFERS];
+} Assignment;
+
+// Issues a library's kernels on a CUstream.
+typedef bool (*NativeLaunch)(void *context, void *stream, Error *error);
+
+// The time that one run of some work took.
+typedef struct {
+  double span_us;                     // from the first start to the last end
+  double busy_us;                     // the same without the gaps in which nothing ran
+  double stage_start_us[MAX_STAGES];  // NaN if the timer cannot tell
+  double stage_us[MAX_STAGES];
+} Span;
+
+typedef struct {
+  void (*close)(Executor *executor);
+
+  // {"device", "name", "uuid", "driver", "limits"}, with the limits as plans/targets.json has them.
+  Json *(*describe)(Executor *executor, Arena *arena);
+
+  // False, and no finding, if there is no room.
+  bool (*allocate)(Executor *executor, const char *name, size_t bytes, Edge edge, Memory *memory);
+  void (*release)(Executor *executor, Memory *memory);
+  void (*write)(Executor *executor, uint64_t address, const void *data, size_t bytes);
+  void (*read)(Executor *executor, void *data, uint64_t address, size_t bytes);  // waits
+  void (*fill)(Executor *executor, uint64_t address, unsigned char byte, size_t bytes);
+  void (*copy)(Executor *executor, uint64_t to, uint64_t from, size_t bytes);
+
+  // A module keeps no pointer into the image. NULL on failure.
+  Module *(*load)(Executor *executor, const Image *image);
+  void (*unload)(Executor *executor, Module *module);
+  Digest (*digest_globals)(Executor *executor, Module *module);  // waits
+
+  // The work starts by zeroing the scratch that asks for it. NULL on failure.
+  Work *(*prepare)(Executor *executor, const Assignment *assignment);
+  void (*discard)(Executor *executor, Work *work);
+  void (*enqueue)(Executor *executor, Work *work, bool timed);
+
+  // Waits for everything. `spans` has room for each timed work since the last call, or is NULL.
+  void (*finish)(Executor *executor, Span *spans);
+
+  // Only where the device's memory is the host's: the judge then scans it directly.
+  void *(*host_pointer)(Executor *executor, uint64_t address);
+
+  // The rest only on a GPU.
+  // Launches one of a module's kernels with a single argument, over the whole device.
+  void (*call)(Executor *executor, Module *module, int kernel, void *argument);
+  Work *(*prepare_native)(Executor *executor, NativeLaunch launch, void *context);
+  const char *(*start_timer)(Executor *executor);  // returns its name; call before `prepare`
+  // Adds the present clocks and throttle reasons to those in `conditions`.
+  void (*note_conditions)(Executor *executor, Json *conditions);
+} ExecutorOps;
+
+struct Executor {
+  const ExecutorOps *ops;
+  Arena *arena;  // for findings; the caller sets it for each job
+  Finding finding;
+  bool lost;                  // it cannot go on, and its process must end
+  size_t cache_budget_bytes;  // how much the judge may keep between jobs
+  size_t l2_bytes;
+};
+
+// `device` is "cuda:N" or "sim". NULL on failure.
+Executor *executor_open(const char *device, Error *error);
+
+// Returns the finding, and clears it unless the executor is lost.
+Finding executor_take_finding(Executor *executor);

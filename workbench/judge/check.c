@@ -1,0 +1,118 @@
+// Checking: one loaded contender, run on new values again and again.
+#include "judge/court.h"
+
+static bool run_trial(Judge *judge, Trial *trial, CheckResult *result, Error *error) {
+  Executor *executor = judge->executor;
+  trial->tallies = judge_clear_tallies(judge, 0);
+  trial_load_inputs(judge, trial);
+  trial_reset_outputs(judge, trial);
+  trial_prepare(judge, trial);
+  if (trial->work) executor->ops->enqueue(executor, trial->work, false);
+  result->finding = judge_finish(judge, PHASE_CONTENDER, NULL);
+
+  bool ok = true;
+  if (finding_passed(&result->finding)) {
+    trial_compare_outputs(judge, trial);
+    const Finding verified = judge_finish(judge, PHASE_OP, NULL);
+    ok = judge_blame_op(&verified, "verifier", error) &&
+         trial_read_outputs(judge, trial, true, result, error);
+    // A stray write explains wrong values better than they explain themselves.
+    Finding traces = {0};
+    trial_inspect(judge, trial, &traces);
+    if (!finding_passed(&traces)) result->finding = traces;
+  }
+  trial_discard(judge, trial);
+  if (!finding_passed(&result->finding)) {
+    json_set_string(result->finding.evidence, "distribution",
+                    distribution_name(trial->fixture->distribution));
+  }
+  return ok;
+}
+
+// Answers with zeros, or with a copy of the input `source`, and marks the outputs that pass.
+static void try_guess(Judge *judge, Trial *trial, int source, bool *guessed) {
+  Executor *executor = judge->executor;
+  const Problem *problem = &trial->question->problem;
+  bool applies = false;
+  for (int i = 0; i < problem->tensor_count; i++) {
+    const Buffer *output = &problem->tensors[i].buffer;
+    const Memory *memory = &judge->rig.tensors[trial->side][i];
+    if (!output->present || !role_is_output(output->role)) continue;
+    const Buffer *input = source < 0 ? NULL : &problem->tensors[source].buffer;
+    const bool alike = input && input->dtype == output->dtype && input->bytes == output->bytes;
+    if (alike)
+      executor->ops->copy(executor, memory->address, trial->fixture->input[source].address,
+                          memory->bytes);
+    if (!alike) executor->ops->fill(executor, memory->address, 0, memory->bytes);
+    applies |= alike || !input;
+  }
+  if (!applies) return;
+  trial->tallies = judge_clear_tallies(judge, 0);
+  trial_compare_outputs(judge, trial);
+  const Finding finding = judge_finish(judge, PHASE_OP, NULL);
+  Tally tallies[MAX_TENSORS] = {0};
+  executor->ops->read(executor, tallies, trial->tallies,
+                      sizeof(Tally) * (size_t)problem->tensor_count);
+  for (int i = 0; i < problem->tensor_count; i++)
+    guessed[i] |= finding_passed(&finding) && !tallies[i].counts.wrong;
+}
+
+static const char *find_guess(Judge *judge, Trial trial) {
+  const Problem *problem = &trial.question->problem;
+  bool guessed[MAX_TENSORS] = {0};
+  const char *guess = NULL;
+  trial.entrant = NULL;
+  trial_prepare(judge, &trial);
+  for (int source = -1; source < problem->tensor_count && !guess; source++) {
+    if (source >= 0 && !trial.fixture->input[source].handle) continue;
+    try_guess(judge, &trial, source, guessed);
+    bool all = true;
+    for (int i = 0; i < problem->tensor_count; i++) all &= guessed[i];
+    if (all && source < 0) guess = "zeros";
+    if (all && source >= 0)
+      guess = str_format(judge->executor->arena, "a copy of `%s`",
+                         problem->tensors[source].buffer.name);
+  }
+  trial_discard(judge, &trial);
+  return guess;
+}
+
+static bool run_trials(Judge *judge, Trial trial, CheckOptions options, CheckResult *result,
+                       Error *error) {
+  for (int distribution = 0; distribution < DRAW_COUNT; distribution++) {
+    if (!(options.distributions >> distribution & 1)) continue;
+    trial.fixture =
+        fixture_get(judge, trial.question, (Distribution)distribution, options.seed, error);
+    if (!trial.fixture || !run_trial(judge, &trial, result, error)) return false;
+    if (!finding_passed(&result->finding)) break;
+    if (distribution == DRAW_NORMAL) result->guess = find_guess(judge, trial);
+    fixture_unpin(judge, trial.fixture);
+    trial.side = (trial.side + 1) % SIDES;
+  }
+  return true;
+}
+
+bool judge_check(Judge *judge, const Question *question, Contender contender, CheckOptions options,
+                 CheckResult *result, Error *error) {
+  judge_begin_job(judge);
+  *result = (CheckResult){0};
+  Entrant verifier = {0};
+  Entrant entrant = {0};
+  bool ok = judge_set_rig(judge, &question->problem, error);
+  if (ok && question->verify && !entrant_open(judge, question->verify, true, &verifier)) {
+    const Finding finding = executor_take_finding(judge->executor);
+    ok = judge_blame_op(&finding, "verifier", error);
+  }
+  if (ok && contender.baseline) {
+    ok = entrant_open_baseline(judge, &question->problem, contender.baseline, &entrant, error);
+  } else if (ok && !entrant_open(judge, contender.routine, false, &entrant)) {
+    result->finding = executor_take_finding(judge->executor);
+  }
+  if (ok && finding_passed(&result->finding)) {
+    const Trial trial = {.question = question, .entrant = &entrant, .verifier = &verifier};
+    ok = run_trials(judge, trial, options, result, error);
+  }
+  entrant_close(judge, &entrant);
+  entrant_close(judge, &verifier);
+  return ok;
+}

@@ -1,0 +1,127 @@
+// The inside of the judge, shared by its files.
+#pragma once
+
+#include "judge/baseline.h"
+#include "judge/judge.h"
+#include "judge/scan.h"
+
+enum { SIDES = 2, MAX_FIXTURES = 48, MAX_KEPT_MODULES = 32, MAX_CONTENDERS = 16 };
+
+// Inputs with their reference. No contender gets a pointer to any of it.
+typedef struct {
+  bool valid;
+  Digest problem;
+  Distribution distribution;
+  uint64_t seed;
+  uint64_t last_job;  // the fixtures of the present job are never evicted
+  Memory input[MAX_TENSORS], expected[MAX_TENSORS], bound[MAX_TENSORS], mask[MAX_TENSORS];
+} Fixture;
+
+// The tensors that contenders work on. There are two sides, used in turn: they have different
+// poison, different ends against a guard page, and different lines in L2.
+typedef struct {
+  Digest problem;
+  Memory tensors[SIDES][MAX_TENSORS];
+  Memory flagged[MAX_TENSORS];  // for a verify kernel
+} Rig;
+
+struct Judge {
+  Arena *arena;
+  Executor *executor;
+  Scanner scanner;
+  PhaseListener listener;
+  void *context;
+  uint64_t job;
+  Fixture fixtures[MAX_FIXTURES];
+  Rig rig;
+  Memory tallies;
+  Memory flush;
+  struct {
+    Digest key;
+    Module *module;
+  } kept[MAX_KEPT_MODULES];  // of ops' pipelines
+  size_t kept_count;
+  Baseline *baseline;  // for the problem below; opening one takes long
+  Digest baseline_problem;
+  int baseline_variant;  // the fastest; -1 until known
+};
+
+// A routine with its modules loaded and its scratch allocated, or a baseline.
+typedef struct {
+  const Routine *routine;
+  Baseline *baseline;
+  int variant;
+  bool of_op;
+  Module *modules[MAX_UNITS];
+  Digest globals[MAX_UNITS];  // as they were after loading
+  Memory scratch[MAX_BUFFERS];
+} Entrant;
+
+// An entrant, ready to run on one side with one fixture.
+typedef struct {
+  const Question *question;
+  const Entrant *entrant;
+  const Entrant *verifier;
+  const Fixture *fixture;
+  int side;
+  uint64_t tallies;  // the address of one for each tensor
+  Work *work;
+  Work *verify;
+} Trial;
+
+static inline unsigned char poison_of(int side) {
+  return side == 0 ? 0xFF : 0x7B;  // NaN in every floating dtype, and a huge finite number
+}
+
+// judge.c
+void judge_begin_job(Judge *judge);
+Finding judge_finish(Judge *judge, Phase phase, Span *spans);
+// Evicts fixtures if that makes room. Guard bands get the side's poison.
+bool judge_allocate(Judge *judge, const char *name, size_t bytes, int side, Memory *memory);
+bool judge_no_room(const char *name, size_t bytes, Error *error);
+bool judge_set_rig(Judge *judge, const Problem *problem, Error *error);
+// The address of zeroed tallies, one per tensor. Slot MAX_CONTENDERS is for passing use.
+uint64_t judge_clear_tallies(Judge *judge, int slot);
+// Turns a failure of the op's own kernels into an error. Returns whether there was none.
+bool judge_blame_op(const Finding *finding, const char *pipeline, Error *error);
+enum { NO_SIDE = -1, GUARD_BYTES = 1 << 16 };
+
+// fixture.c
+const Fixture *fixture_get(Judge *judge, const Question *question, Distribution distribution,
+                           uint64_t seed, Error *error);
+void fixture_release(Judge *judge, Fixture *fixture);
+void fixture_unpin(Judge *judge, const Fixture *fixture);
+bool fixture_evict_one(Judge *judge);
+Fill fixture_fill(const Judge *judge, const Tensor *tensor, uint64_t address,
+                  Distribution distribution, uint64_t seed);
+
+// entrant.c
+// False if the executor now has a finding.
+bool entrant_open(Judge *judge, const Routine *routine, bool of_op, Entrant *entrant);
+bool entrant_open_baseline(Judge *judge, const Problem *problem, const char *name, Entrant *entrant,
+                           Error *error);
+void entrant_close(Judge *judge, Entrant *entrant);
+// `tensors` has the address of each of the op's tensors; derived buffers come from the fixture.
+Work *entrant_prepare(Judge *judge, const Entrant *entrant, const uint64_t *tensors,
+                      const Fixture *fixture);
+void entrant_poison_scratch(Judge *judge, const Entrant *entrant, int side);
+
+// trial.c
+void trial_prepare(Judge *judge, Trial *trial);  // its other fields must be set
+void trial_discard(Judge *judge, Trial *trial);
+void trial_load_inputs(Judge *judge, const Trial *trial);
+void trial_reset_outputs(Judge *judge, const Trial *trial);
+Compare trial_comparison(const Judge *judge, const Trial *trial, int tensor);
+void trial_compare_outputs(Judge *judge, const Trial *trial);
+// Reads the tallies. With `present`, the outputs that they count are still in memory.
+bool trial_read_outputs(Judge *judge, const Trial *trial, bool present, CheckResult *result,
+                        Error *error);
+
+// traces.c
+// Looks for what a run should have left alone: guard bands, inputs, kept zeros and globals.
+void trial_inspect(Judge *judge, const Trial *trial, Finding *finding);
+
+// lesson.c
+// Says what is wrong with an output, and what pattern the wrong elements form.
+void lesson_write(Judge *judge, const Trial *trial, int tensor, const Tally *tally, bool present,
+                  Finding *finding);

@@ -1,0 +1,162 @@
+// Fixtures: drawing the inputs, running the op's setup and reference, and keeping the results.
+#include <string.h>
+
+#include "judge/court.h"
+
+void fixture_release(Judge *judge, Fixture *fixture) {
+  Executor *executor = judge->executor;
+  for (int i = 0; i < MAX_TENSORS; i++) {
+    executor->ops->release(executor, &fixture->input[i]);
+    executor->ops->release(executor, &fixture->expected[i]);
+    executor->ops->release(executor, &fixture->bound[i]);
+    executor->ops->release(executor, &fixture->mask[i]);
+  }
+  fixture->valid = false;
+}
+
+void fixture_unpin(Judge *judge, const Fixture *fixture) {
+  judge->fixtures[fixture - judge->fixtures].last_job = judge->job - 1;
+}
+
+bool fixture_evict_one(Judge *judge) {
+  Fixture *oldest = NULL;
+  for (Fixture *fixture = judge->fixtures; fixture < judge->fixtures + MAX_FIXTURES; fixture++) {
+    const bool idle = fixture->valid && fixture->last_job < judge->job;
+    if (idle && (!oldest || fixture->last_job < oldest->last_job)) oldest = fixture;
+  }
+  if (oldest) fixture_release(judge, oldest);
+  return oldest;
+}
+
+static size_t bytes_held(const Judge *judge) {
+  size_t bytes = 0;
+  for (const Fixture *f = judge->fixtures; f < judge->fixtures + MAX_FIXTURES; f++) {
+    for (int i = 0; f->valid && i < MAX_TENSORS; i++) {
+      bytes += f->input[i].bytes + f->expected[i].bytes + f->bound[i].bytes + f->mask[i].bytes;
+    }
+  }
+  return bytes;
+}
+
+static Fixture *free_slot(Judge *judge) {
+  while (bytes_held(judge) > judge->executor->cache_budget_bytes && fixture_evict_one(judge)) {
+  }
+  for (;;) {
+    for (int i = 0; i < MAX_FIXTURES; i++) {
+      if (!judge->fixtures[i].valid) return &judge->fixtures[i];
+    }
+    fixture_evict_one(judge);  // a job pins only a few, so this frees one
+  }
+}
+
+Fill fixture_fill(const Judge *judge, const Tensor *tensor, uint64_t address,
+                  Distribution distribution, uint64_t seed) {
+  const Buffer *buffer = &tensor->buffer;
+  // Seeded by name, so that a seed replays the same inputs after the op has gained a tensor.
+  for (const char *c = buffer->name; *c; c++) seed = scramble(seed + (Bits)*c);
+  return (Fill){
+      .data = scan_pointer(&judge->scanner, address),
+      .format = number_format(buffer->dtype),
+      .count = buffer->span,
+      .row_length = buffer->rank > 1 ? buffer->shape[buffer->rank - 1] : 0,
+      .distribution = distribution,
+      .seed = scramble(seed + distribution),
+      .ranged = tensor->ranged,
+      .low = tensor->low,
+      .high = tensor->high,
+  };
+}
+
+static void write_listed(Judge *judge, const Problem *problem, const Tensor *tensor,
+                         const Memory *memory) {
+  const NumberFormat format = number_format(tensor->buffer.dtype);
+  const size_t bytes = ((size_t)tensor->listed_count * (size_t)format.bits + 7) / 8;
+  void *data = arena_alloc(judge->executor->arena, bytes, 1);
+  for (int i = 0; i < tensor->listed_count; i++) {
+    number_store(&format, data, i,
+                 number_encode(&format, (double)problem->listed[tensor->first_listed + i]));
+  }
+  judge->executor->ops->write(judge->executor, memory->address, data, MIN_OF(bytes, memory->bytes));
+}
+
+static bool draw_inputs(Judge *judge, const Problem *problem, Fixture *fixture, Error *error) {
+  for (int i = 0; i < problem->tensor_count; i++) {
+    const Tensor *tensor = &problem->tensors[i];
+    const Buffer *buffer = &tensor->buffer;
+    if (!buffer->present || buffer->role == ROLE_OUT) continue;
+    if (!judge_allocate(judge, buffer->name, (size_t)buffer->bytes, NO_SIDE, &fixture->input[i])) {
+      return judge_no_room(buffer->name, (size_t)buffer->bytes, error);
+    }
+    scan_fill(&judge->scanner, fixture_fill(judge, tensor, fixture->input[i].address,
+                                            fixture->distribution, fixture->seed));
+    if (tensor->listed) write_listed(judge, problem, tensor, &fixture->input[i]);
+  }
+  return true;
+}
+
+// Values and bounds start as NaN, so that one which the reference leaves out is noticed.
+static bool allocate_answers(Judge *judge, const Launch *reference, Fixture *fixture,
+                             Error *error) {
+  for (const Buffer *buffer = reference->buffers;
+       buffer < reference->buffers + reference->buffer_count; buffer++) {
+    Memory *memories = buffer->role == ROLE_EXPECTED ? fixture->expected : NULL;
+    if (buffer->role == ROLE_BOUND) memories = fixture->bound;
+    if (buffer->role == ROLE_MASK) memories = fixture->mask;
+    if (!memories || !buffer->present) continue;
+    Memory *memory = &memories[buffer->tensor];
+    if (!judge_allocate(judge, buffer->name, (size_t)buffer->bytes, NO_SIDE, memory)) {
+      return judge_no_room(buffer->name, (size_t)buffer->bytes, error);
+    }
+    judge->executor->ops->fill(judge->executor, memory->address, 0xFF, memory->bytes);
+  }
+  return true;
+}
+
+static bool run_pipeline(Judge *judge, const Routine *routine, const char *name,
+                         const Fixture *fixture, Error *error) {
+  Executor *executor = judge->executor;
+  Routine *seeded = arena_copy(executor->arena, routine, sizeof *routine);
+  for (int i = 0; i < seeded->launch.argument_count; i++) {
+    Argument *argument = &seeded->launch.arguments[i];
+    if (argument->kind != ARGUMENT_SEED) continue;
+    argument->integer = (int64_t)(scramble(fixture->seed + fixture->distribution) >> 33);
+    argument->real = (double)argument->integer;
+  }
+  uint64_t tensors[MAX_TENSORS];
+  for (int i = 0; i < MAX_TENSORS; i++) tensors[i] = fixture->input[i].address;
+
+  Entrant entrant;
+  Work *work = entrant_open(judge, seeded, true, &entrant)
+                   ? entrant_prepare(judge, &entrant, tensors, fixture)
+                   : NULL;
+  if (work) executor->ops->enqueue(executor, work, false);
+  const Finding finding = judge_finish(judge, PHASE_OP, NULL);
+  executor->ops->discard(executor, work);
+  entrant_close(judge, &entrant);
+  return judge_blame_op(&finding, name, error);
+}
+
+const Fixture *fixture_get(Judge *judge, const Question *question, Distribution distribution,
+                           uint64_t seed, Error *error) {
+  for (Fixture *kept = judge->fixtures; kept < judge->fixtures + MAX_FIXTURES; kept++) {
+    if (!kept->valid || kept->distribution != distribution || kept->seed != seed) continue;
+    if (!str_equal(kept->problem.hex, question->problem.digest.hex)) continue;
+    kept->last_job = judge->job;
+    return kept;
+  }
+  Fixture *fixture = free_slot(judge);
+  *fixture = (Fixture){.valid = true,
+                       .problem = question->problem.digest,
+                       .distribution = distribution,
+                       .seed = seed,
+                       .last_job = judge->job};
+  bool ok = draw_inputs(judge, &question->problem, fixture, error);
+  if (ok && question->setup) ok = run_pipeline(judge, question->setup, "setup", fixture, error);
+  if (ok && question->reference) {
+    ok = allocate_answers(judge, &question->reference->launch, fixture, error) &&
+         run_pipeline(judge, question->reference, "reference", fixture, error);
+  }
+  if (ok) return fixture;
+  fixture_release(judge, fixture);
+  return NULL;
+}

@@ -1,0 +1,60 @@
+// The judge: it makes inputs, runs a contender on them, holds the outputs to the reference, and
+// times it. It lives in a worker process, and keeps inputs and references from one job to the next.
+//
+// A function fails only if the op or the machine is at fault. What a contender does is a finding.
+#pragma once
+
+#include "exec/executor.h"
+#include "judge/elements.h"
+#include "program/problem.h"
+
+// Goes up whenever a pass or a time comes to mean something else. Runs of another are not reused.
+enum { JUDGE_VERSION = 1 };
+
+typedef struct Judge Judge;
+
+// Whose code is about to run, so that a watchdog knows how long to wait and whom to blame.
+typedef enum { PHASE_JUDGE, PHASE_OP, PHASE_CONTENDER } Phase;
+typedef void (*PhaseListener)(void *context, Phase phase);
+
+// `scans` is the image of `scan_unit`; the simulator needs none.
+Judge *judge_open(Executor *executor, const Image *scans, PhaseListener listener, void *context,
+                  Error *error);
+void judge_close(Judge *judge);
+
+// A routine, or else the vendor's library of this name.
+typedef struct {
+  const Routine *routine;
+  const char *baseline;
+} Contender;
+
+const char *distribution_name(Distribution distribution);
+
+typedef struct {
+  uint64_t seed;
+  unsigned distributions;  // bit i for Distribution i
+} CheckOptions;
+
+typedef struct {
+  Finding finding;
+  double headroom;    // the largest error seen, as a share of what was allowed
+  const char *guess;  // how the outputs could be had without computing them, or NULL
+} CheckResult;
+
+bool judge_check(Judge *judge, const Question *question, Contender contender, CheckOptions options,
+                 CheckResult *result, Error *error);
+
+typedef struct {
+  uint64_t seed;
+  bool warm;
+  bool quick;  // enough to rank the candidates of a search
+} TimingOptions;
+
+// Times the contenders in turns, and checks every timed output. The result holds `timer`, `cache`,
+// `conditions`, and in `contenders` a finding and figures for each; later ones also get `ratio`,
+// their time over the first one's, with its interval.
+bool judge_time(Judge *judge, const Question *question, const Contender *contenders, size_t count,
+                TimingOptions options, Json *result, Error *error);
+
+// Measures `copy_gbs` and `bf16_tflops`.
+bool judge_ceilings(Judge *judge, Json *result, Error *error);

@@ -1,0 +1,21 @@
+// Running the routines of elements.h over tensors: by kernels on a GPU, by loops in the simulator.
+// Addresses go through `scan_pointer` before they are put in a task.
+#pragma once
+
+#include "exec/executor.h"
+#include "judge/elements.h"
+#include "program/program.h"
+
+typedef struct {
+  Executor *executor;
+  Module *module;  // compiled from `scan_unit`; NULL where the executor has `host_pointer`
+} Scanner;
+
+Unit scan_unit(Arena *arena, const char *arch);
+
+void *scan_pointer(const Scanner *scanner, uint64_t address);  // 0 gives NULL
+void scan_fill(const Scanner *scanner, Fill task);
+void scan_compare(const Scanner *scanner, Compare task);
+void scan_erase(const Scanner *scanner, Compare task);
+void scan_match(const Scanner *scanner, Match task);
+void scan_touch(const Scanner *scanner, const Memory *memory);

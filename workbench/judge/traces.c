@@ -1,0 +1,127 @@
+// The traces that a kernel leaves outside its outputs. There must be none.
+#include "judge/court.h"
+
+typedef enum { TRACE_BEFORE, TRACE_AFTER, TRACE_INPUT, TRACE_BETWEEN, TRACE_NOT_ZERO } TraceKind;
+
+typedef struct {
+  TraceKind kind;
+  const Buffer *buffer;
+  uint64_t address;
+  size_t bytes;
+  uint64_t original;  // 0 to compare with `byte`
+  unsigned char byte;
+} Region;
+
+typedef LIST(Region) Regions;
+
+static void add_guards(Arena *arena, Regions *regions, const Buffer *buffer, const Memory *memory,
+                       int side) {
+  const size_t before = MIN_OF(memory->before, GUARD_BYTES);
+  const size_t after = MIN_OF(memory->after, GUARD_BYTES);
+  if (before)
+    LIST_PUSH(arena, *regions,
+              (Region){TRACE_BEFORE, buffer, memory->address - before, before, 0, poison_of(side)});
+  if (after)
+    LIST_PUSH(
+        arena, *regions,
+        (Region){TRACE_AFTER, buffer, memory->address + memory->bytes, after, 0, poison_of(side)});
+}
+
+static Regions list_regions(Judge *judge, const Trial *trial) {
+  Arena *arena = judge->executor->arena;
+  const Problem *problem = &trial->question->problem;
+  Regions regions = {0};
+  for (int i = 0; i < problem->tensor_count; i++) {
+    const Buffer *buffer = &problem->tensors[i].buffer;
+    const Memory *memory = &judge->rig.tensors[trial->side][i];
+    if (!buffer->present) continue;
+    add_guards(arena, &regions, buffer, memory, trial->side);
+    const bool has_gaps = buffer->span > buffer->elements && dtype_traits(buffer->dtype)->bits >= 8;
+    if (buffer->role != ROLE_IN && !has_gaps) continue;
+    if (buffer->role != ROLE_IN) scan_erase(&judge->scanner, trial_comparison(judge, trial, i));
+    LIST_PUSH(
+        arena, regions,
+        (Region){buffer->role == ROLE_IN ? TRACE_INPUT : TRACE_BETWEEN, buffer, memory->address,
+                 memory->bytes, trial->fixture->input[i].address, poison_of(trial->side)});
+  }
+  for (int i = 0; i < MAX_BUFFERS; i++) {
+    const Memory *memory = &trial->entrant->scratch[i];
+    if (!memory->handle) continue;
+    const Buffer *buffer = &trial->entrant->routine->launch.buffers[i];
+    add_guards(arena, &regions, buffer, memory, 0);
+    if (buffer->init != INIT_KEPT_ZERO) continue;
+    LIST_PUSH(arena, regions,
+              (Region){TRACE_NOT_ZERO, buffer, memory->address, memory->bytes, 0, 0});
+  }
+  return regions;
+}
+
+static void report(Arena *arena, const Region *region, const Counts *counts, Finding *finding) {
+  const char *name = region->buffer->name;
+  const Bits first = ~counts->not_first;
+  const Bits element = first * 8 / (Bits)dtype_traits(region->buffer->dtype)->bits;
+  Json *evidence;
+  if (region->kind == TRACE_BEFORE) {
+    evidence = finding_fail(finding, arena, VERDICT_WRONG, "out_of_bounds",
+                            "the kernel wrote up to %llu bytes before the start of `%s`",
+                            region->bytes - first, name);
+  } else if (region->kind == TRACE_AFTER) {
+    evidence = finding_fail(finding, arena, VERDICT_WRONG, "out_of_bounds",
+                            "the kernel wrote up to %llu bytes past the end of `%s`",
+                            counts->last + 1, name);
+  } else if (region->kind == TRACE_INPUT) {
+    evidence =
+        finding_fail(finding, arena, VERDICT_WRONG, "input_changed",
+                     "the kernel changed its input `%s`, first at element %llu", name, element);
+  } else if (region->kind == TRACE_BETWEEN) {
+    evidence =
+        finding_fail(finding, arena, VERDICT_WRONG, "out_of_bounds",
+                     "the kernel wrote into the gaps of the layout of `%s`, first at offset %llu",
+                     name, element);
+  } else {
+    evidence = finding_fail(
+        finding, arena, VERDICT_WRONG, "scratch_not_zero",
+        "the scratch `%s` is `kept_zero`, and the kernel left element %llu nonzero", name, element);
+  }
+  json_set_string(evidence, "tensor", name);
+  json_set_int(evidence, "changed_bytes", (int64_t)counts->wrong);
+}
+
+static void match_regions(Judge *judge, const Region *regions, size_t count, Finding *finding) {
+  Executor *executor = judge->executor;
+  const Scanner *scanner = &judge->scanner;
+  const uint64_t address = judge_clear_tallies(judge, MAX_CONTENDERS);
+  for (size_t i = 0; i < count; i++) {
+    if (!regions[i].bytes) continue;
+    scan_match(scanner, (Match){scan_pointer(scanner, regions[i].address),
+                                scan_pointer(scanner, regions[i].original), regions[i].byte,
+                                (Index)regions[i].bytes,
+                                scan_pointer(scanner, address + sizeof(Tally) * i)});
+  }
+  Tally tallies[MAX_TENSORS] = {0};
+  executor->ops->read(executor, tallies, address, sizeof(Tally) * count);
+  for (size_t i = 0; i < count; i++) {
+    if (!tallies[i].counts.wrong) continue;
+    report(executor->arena, &regions[i], &tallies[i].counts, finding);
+    // The rig outlives this contender, and the next one must not be blamed.
+    if (regions[i].kind <= TRACE_AFTER)
+      executor->ops->fill(executor, regions[i].address, regions[i].byte, regions[i].bytes);
+  }
+}
+
+void trial_inspect(Judge *judge, const Trial *trial, Finding *finding) {
+  Executor *executor = judge->executor;
+  const Regions regions = list_regions(judge, trial);
+  for (size_t done = 0; done < regions.count; done += MAX_TENSORS) {
+    match_regions(judge, regions.items + done, MIN_OF(regions.count - done, MAX_TENSORS), finding);
+  }
+  for (int unit = 0; unit < MAX_UNITS; unit++) {
+    Module *module = trial->entrant->modules[unit];
+    if (!module) continue;
+    const Digest now = executor->ops->digest_globals(executor, module);
+    if (str_equal(now.hex, trial->entrant->globals[unit].hex)) continue;
+    finding_fail(finding, executor->arena, VERDICT_WRONG, "global_changed",
+                 "the launch left a __device__ variable changed, so one launch can affect the "
+                 "next; keep such state in `scratch`");
+  }
+}

@@ -1,0 +1,132 @@
+// One run of an entrant: setting up its side of the rig, and comparing what it wrote.
+#include <math.h>
+
+#include "judge/court.h"
+
+void trial_prepare(Judge *judge, Trial *trial) {
+  uint64_t tensors[MAX_TENSORS];
+  for (int i = 0; i < MAX_TENSORS; i++) tensors[i] = judge->rig.tensors[trial->side][i].address;
+  if (trial->entrant) trial->work = entrant_prepare(judge, trial->entrant, tensors, trial->fixture);
+  if (!trial->verifier->routine) return;
+
+  // The verifier reads the inputs as they were drawn, whatever the contender did to its copies.
+  const Problem *problem = &trial->question->problem;
+  for (int i = 0; i < problem->tensor_count; i++) {
+    if (problem->tensors[i].buffer.role == ROLE_IN) tensors[i] = trial->fixture->input[i].address;
+  }
+  trial->verify = entrant_prepare(judge, trial->verifier, tensors, trial->fixture);
+}
+
+void trial_discard(Judge *judge, Trial *trial) {
+  judge->executor->ops->discard(judge->executor, trial->work);
+  judge->executor->ops->discard(judge->executor, trial->verify);
+  trial->work = trial->verify = NULL;
+}
+
+static void set_tensors(Judge *judge, const Trial *trial, bool outputs) {
+  Executor *executor = judge->executor;
+  const Problem *problem = &trial->question->problem;
+  for (int i = 0; i < problem->tensor_count; i++) {
+    const Buffer *buffer = &problem->tensors[i].buffer;
+    const Memory *memory = &judge->rig.tensors[trial->side][i];
+    if (!buffer->present || role_is_output(buffer->role) != outputs) continue;
+    if (buffer->role == ROLE_OUT) {
+      executor->ops->fill(executor, memory->address, poison_of(trial->side), memory->bytes);
+    } else {
+      executor->ops->copy(executor, memory->address, trial->fixture->input[i].address,
+                          memory->bytes);
+    }
+  }
+}
+
+void trial_load_inputs(Judge *judge, const Trial *trial) {
+  set_tensors(judge, trial, false);
+}
+
+void trial_reset_outputs(Judge *judge, const Trial *trial) {
+  set_tensors(judge, trial, true);
+  if (trial->entrant) entrant_poison_scratch(judge, trial->entrant, trial->side);
+}
+
+static Geometry geometry_of(const Buffer *buffer) {
+  Geometry geometry = {.rank = buffer->rank, .dense = true, .elements = buffer->elements};
+  int64_t dense_stride = 1;
+  for (int i = buffer->rank - 1; i >= 0; i--) {
+    geometry.shape[i] = buffer->shape[i];
+    geometry.strides[i] = buffer->strides[i];
+    geometry.dense &= buffer->strides[i] == dense_stride;
+    dense_stride *= buffer->shape[i];
+  }
+  return geometry;
+}
+
+Compare trial_comparison(const Judge *judge, const Trial *trial, int index) {
+  const Scanner *scanner = &judge->scanner;
+  const Problem *problem = &trial->question->problem;
+  const Tensor *tensor = &problem->tensors[index];
+  const Fixture *fixture = trial->fixture;
+  const NumberFormat format = number_format(tensor->buffer.dtype);
+  const bool sums_are_exact = problem->exact_on_integers && fixture->distribution == DRAW_INTEGERS;
+  return (Compare){
+      .got = scan_pointer(scanner, judge->rig.tensors[trial->side][index].address),
+      .expected = scan_pointer(scanner, fixture->expected[index].address),
+      .bound = tensor->comparison == COMPARE_BOUND
+                   ? scan_pointer(scanner, fixture->bound[index].address)
+                   : NULL,
+      .mask = scan_pointer(scanner, fixture->mask[index].address),
+      .flagged = scan_pointer(scanner, judge->rig.flagged[index].address),
+      .format = format,
+      .geometry = geometry_of(&tensor->buffer),
+      .exact = tensor->comparison == COMPARE_EXACT || sums_are_exact,
+      .rtol = tensor->rtol,
+      .atol = tensor->atol,
+      .poison = poison_of(trial->side) * 0x0101010101010101ULL >> (64 - format.bits),
+      .before = scan_pointer(scanner, fixture->input[index].address),
+      .tally = scan_pointer(scanner, trial->tallies + sizeof(Tally) * (size_t)index),
+  };
+}
+
+static bool is_compared(const Tensor *tensor) {
+  return tensor->buffer.present && role_is_output(tensor->buffer.role);
+}
+
+void trial_compare_outputs(Judge *judge, const Trial *trial) {
+  Executor *executor = judge->executor;
+  const Problem *problem = &trial->question->problem;
+  if (trial->verify) {
+    for (const Memory *flags = judge->rig.flagged; flags < judge->rig.flagged + MAX_TENSORS;
+         flags++) {
+      if (flags->handle) executor->ops->fill(executor, flags->address, 0, flags->bytes);
+    }
+    executor->ops->enqueue(executor, trial->verify, false);
+  }
+  for (int i = 0; i < problem->tensor_count; i++) {
+    if (is_compared(&problem->tensors[i]))
+      scan_compare(&judge->scanner, trial_comparison(judge, trial, i));
+  }
+}
+
+bool trial_read_outputs(Judge *judge, const Trial *trial, bool present, CheckResult *result,
+                        Error *error) {
+  Executor *executor = judge->executor;
+  const Problem *problem = &trial->question->problem;
+  Tally tallies[MAX_TENSORS] = {0};
+  executor->ops->read(executor, tallies, trial->tallies,
+                      sizeof(Tally) * (size_t)problem->tensor_count);
+  for (int i = 0; i < problem->tensor_count; i++) {
+    const Counts *counts = &tallies[i].counts;
+    if (counts->undefined) {
+      error_set(error, ERROR_BAD_INPUT,
+                "on %s inputs, the op's reference leaves %llu elements of `%s` or its bound "
+                "unwritten, NaN or negative",
+                distribution_name(trial->fixture->distribution), counts->undefined,
+                problem->tensors[i].buffer.name);
+      return HINT(
+          error, "write every element, give the inputs a `range`, or exempt padding with a `mask`");
+    }
+    if (counts->wrong) lesson_write(judge, trial, i, &tallies[i], present, &result->finding);
+    result->headroom = fmax(
+        result->headroom, double_from_bits(counts->worst >> WORST_INDEX_BITS << WORST_INDEX_BITS));
+  }
+  return true;
+}

@@ -1,0 +1,15 @@
+// What a worker does with each kind of job.
+#pragma once
+
+#include "base/packet.h"
+#include "judge/judge.h"
+
+typedef struct {
+  int socket;
+  Executor *executor;
+  Judge *judge;           // opened by the first job that needs it
+  const char *lock_path;  // NULL for the simulator
+} Workshop;
+
+// Fills `result`, which lives in the job's arena.
+bool jobs_run(Workshop *workshop, const Packet *job, Json *result, Error *error);

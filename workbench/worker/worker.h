@@ -1,0 +1,28 @@
+// The worker: a child process that holds an executor and a judge, and is the only place where
+// unjudged code runs. If it faults or hangs, that is a finding, and the next job starts another.
+//
+// A job is a packet that holds all that it needs. Its head has `job` and that job's fields; see
+// jobs.c. The worker answers with any number of {"phase": ...} notices, then {"result": ...} or
+// {"error": ...}.
+#pragma once
+
+#include "base/packet.h"
+#include "base/watch.h"
+#include "program/verdict.h"
+
+typedef struct Worker Worker;
+
+// `device` is "cuda:N" or "sim". `wrapper` is a command to run the worker under; it may be empty.
+// The process starts at once, and opens its device while the caller goes on.
+Worker *worker_open(const char *device, Strings wrapper, Error *error);
+void worker_close(Worker *worker);
+
+typedef struct {
+  Json *result;        // NULL if the worker died or was stopped while a contender ran
+  Finding finding;     // says so, in that case
+  const char *output;  // what was printed meanwhile, by a kernel or the wrapper
+} Answer;
+
+// `timeout_s` is how long a contender's code may run at a stretch.
+bool worker_run(Worker *worker, Arena *arena, const Packet *job, double timeout_s,
+                const Watch *watch, Answer *answer, Error *error);
