@@ -1,0 +1,105 @@
+#include "lab/build.h"
+
+#include "plan/space.h"
+#include "program/fit.h"
+
+static void prefetch_program(Study *study, const Program *program) {
+  if (!program) return;
+  EACH (unit, program->units) {
+    if (unit->kernels.count) jit_prefetch(study->lab->jit, unit);
+  }
+}
+
+void build_prefetch(Study *study, const Request *request) {
+  Arena *scratch = arena_open();
+  Specialization form;
+  Error reported_later;
+  if (specialize(scratch, request, &form, &reported_later)) prefetch_program(study, form.program);
+  arena_close(scratch);
+}
+
+void build_prefetch_question(Study *study, const Posed *posed) {
+  prefetch_program(study, posed->setup.program);
+  prefetch_program(study, posed->reference.program);
+  prefetch_program(study, posed->verify.program);
+}
+
+static void report_first_error(Arena *arena, const Image *image, Finding *finding) {
+  const Json *first = json_first(image->diagnostics);
+  while (json_next(first) && !str_equal(json_get_text(first, "severity"), "error"))
+    first = json_next(first);
+  Text place = text_open(arena);
+  if (json_get_text(first, "file")) text_printf(&place, "%s:", json_get_text(first, "file"));
+  if (json_get_int(first, "line", 0))
+    text_printf(&place, "%lld:", (long long)json_get_int(first, "line", 0));
+  text_separate(&place, " ");
+  finding_fail(finding, arena, image->timed_out ? VERDICT_TIMEOUT : VERDICT_COMPILE_ERROR,
+               "compile", "%s%s", place.data, json_display(arena, json_get(first, "message")));
+}
+
+static bool compile_form(Study *study, Build *build, Error *error) {
+  Arena *arena = study->arena;
+  const Program *program = build->form.program;
+  Routine *routine = NEW(arena, Routine);
+  routine->launch = *build->form.launch;
+  build->digest = program_digest(program, build->form.launch);
+  build->diagnostics = json_array(arena);
+  build->cached = true;
+  if (program->units.count > 1) prefetch_program(study, program);
+  for (size_t i = 0; i < program->units.count; i++) {
+    if (!program->units.items[i].kernels.count) continue;
+    const Image *image =
+        jit_compile(study->lab->jit, arena, &program->units.items[i], study->watch, error);
+    if (!image) return false;
+    routine->images[i] = image;
+    build->cached &= image->cached;
+    JSON_EACH (diagnostic, image->diagnostics) json_push(build->diagnostics, diagnostic);
+    if (!image->compiled) report_first_error(arena, image, &build->finding);
+  }
+  if (!finding_passed(&build->finding)) return true;
+  build->routine = routine;
+  routine_check_fit(arena, routine, build->form.request.target, &build->finding);
+  return true;
+}
+
+bool build_request(Study *study, const Request *request, Build *build, Error *error) {
+  *build = (Build){0};
+  if (!specialize(study->arena, request, &build->form, error)) return false;
+  if (build->form.program) return compile_form(study, build, error);
+  finding_fail(&build->finding, study->arena, VERDICT_INVALID, "rule", "%s",
+               violation_text(study->arena, json_first(build->form.violations)));
+  return true;
+}
+
+static bool build_pipeline(Study *study, const Specialization *form, const char *name,
+                           const Routine **routine, Error *error) {
+  if (!form->program) return true;
+  Build build = {.form = *form};
+  if (!compile_form(study, &build, error)) return false;
+  *routine = build.routine;
+  if (finding_passed(&build.finding)) return true;
+  error_set(error, ERROR_BAD_INPUT, "the %s of the op `%s` cannot run: %s", name,
+            form->request.plan->op->name, build.finding.reason);
+  return HINT(error, "mend the op; a reference writes its outputs and bounds through double*");
+}
+
+const Question *build_question(Study *study, const Posed *posed, Error *error) {
+  Question *question = NEW(study->arena, Question);
+  question->problem = posed->problem;
+  const bool ok =
+      build_pipeline(study, &posed->setup, "setup", &question->setup, error) &&
+      build_pipeline(study, &posed->reference, "reference", &question->reference, error) &&
+      build_pipeline(study, &posed->verify, "verifier", &question->verify, error);
+  return ok ? question : NULL;
+}
+
+void build_explain(const Study *study, const Build *build, Json *result) {
+  if (json_count(build->diagnostics)) json_set(result, "diagnostics", build->diagnostics);
+  if (!json_count(build->form.violations)) return;
+  const Request *request = &build->form.request;
+  Tiling nearest;
+  json_set(result, "violations", build->form.violations);
+  json_set(result, "nearest_tiling",
+           space_nearest(request, &nearest) ? tiling_to_json(study->arena, request->plan, &nearest)
+                                            : NULL);
+}

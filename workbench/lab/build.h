@@ -1,0 +1,26 @@
+// From request to routine, and from op to question: specializing, compiling and checking the fit.
+#pragma once
+
+#include "lab/study.h"
+
+typedef struct {
+  Specialization form;
+  Finding finding;   // `invalid`, `compile_error` or `timeout`, or a pass so far
+  Routine *routine;  // NULL if a rule is broken or the source does not compile
+  Json *diagnostics;
+  bool cached;
+  Digest digest;  // of the program; empty if there is none
+} Build;
+
+// Starts compiling in the background. A request that cannot be specialized is left for
+// `build_request`.
+void build_prefetch(Study *study, const Request *request);
+void build_prefetch_question(Study *study, const Posed *posed);
+
+bool build_request(Study *study, const Request *request, Build *build, Error *error);
+
+// Fails if the op's own kernels do not compile or fit.
+const Question *build_question(Study *study, const Posed *posed, Error *error);
+
+// Adds `violations` and `nearest_tiling`, or `diagnostics`, if there are any.
+void build_explain(const Study *study, const Build *build, Json *result);

@@ -1,0 +1,37 @@
+// Checking and timing requests, and recording what came of it.
+#pragma once
+
+#include "lab/build.h"
+
+// One request on its way through the lab.
+typedef struct {
+  Build build;
+  const Posed *posed;
+  Finding finding;
+  bool checked;  // it has been through every case
+  Json *report;  // what a tool answers, verdict first
+} Attempt;
+
+// Specializes and compiles. The finding may already be a failure.
+bool attempt_open(Study *study, const Request *request, Attempt *attempt, Error *error);
+
+// Starts compiling the cases that `attempt_check` will run.
+void attempt_prefetch_cases(Study *study, const Request *request);
+
+// Runs the full check, unless the attempt has failed already.
+bool attempt_check(Study *study, Attempt *attempt, Error *error);
+
+// Times attempts at one problem, interleaved, on a GPU. Those that have failed are left out.
+// A `quick` timing only ranks; a careful one also times the op's baseline.
+bool attempts_time(Study *study, Attempt *const *attempts, size_t count, bool quick, Error *error);
+
+// Stores the attempt as a run of this kind, and adds the run's id to the report.
+// One that breaks a rule has no program, and is not stored.
+bool attempt_record(Study *study, Attempt *attempt, const char *kind, Error *error);
+
+// All of the above: what `kwb check` does, or with `timed`, `kwb evaluate`.
+bool study_evaluate(Study *study, const Request *request, bool timed, Attempt *attempt,
+                    Error *error);
+
+// The fields that a stored run shares with any other of this question on this device.
+Json *study_run_filter(const Study *study, const Posed *posed);

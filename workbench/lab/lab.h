@@ -1,0 +1,33 @@
+// The lab: a workspace with all that stays alive between requests, so that a server answers fast.
+// It serves one request at a time.
+#pragma once
+
+#include "jit/jit.h"
+#include "store/records.h"
+#include "worker/worker.h"
+
+typedef struct {
+  const char *name;  // "cuda:N" or "sim"
+  Worker *worker;
+  const Json *description;  // as the executor gives it
+} Device;
+
+typedef struct {
+  Arena *arena;
+  Workspace workspace;
+  Jit *jit;
+  Store *store;
+  LIST(Device *) devices;
+} Lab;
+
+// Starts no process and creates no file.
+Lab *lab_open(const char *workspace, Error *error);
+void lab_close(Lab *lab);
+
+// Starts the device's worker, unless it is running.
+const Device *lab_device(Lab *lab, const char *name, const Watch *watch, Error *error);
+
+// Whether the machine seems to have a GPU, and its name if that can be had without the driver,
+// which takes a quarter of a second to start.
+bool machine_has_gpu(void);
+const char *machine_gpu_name(Arena *arena);

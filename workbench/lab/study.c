@@ -1,0 +1,172 @@
+#include "lab/study.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/random.h"
+#include "judge/scan.h"
+
+enum { GPU_TIMEOUT_S = 10, SIM_TIMEOUT_S = 120, COMPILE_TIMEOUT_S = 60 };
+static const char DEFAULT_TARGET[] = "h100";
+
+static bool check_device_name(const char *device, Error *error) {
+  if (str_equal(device, "auto") || str_equal(device, "sim")) return true;
+  const char *number = str_starts(device, "cuda:") ? device + strlen("cuda:") : "";
+  if (*number && strlen(number) < 4 && !number[strspn(number, "0123456789")]) return true;
+  error_set(error, ERROR_BAD_INPUT, "`%s` is no device", device);
+  return HINT(error, "choose from: auto, cuda:0, cuda:1 and so on, sim");
+}
+
+// The limits are the card's own. The peaks are the datasheet's if the card is a known one, else
+// unknown.
+static const Target *target_of_gpu(const Study *study, const Device *gpu, Error *error) {
+  Arena *arena = study->arena;
+  const char *name = json_get_text(gpu->description, "name");
+  const Target *known = targets_match(study->targets, name);
+  Json *json = known ? json_clone(arena, known->json) : json_object(arena);
+  json_merge(json, json_get(gpu->description, "limits"));
+  if (known) json_set_int(json, "max_cluster", known->max_cluster);
+  if (!known) json_set_string(json, "title", name);
+  Target *target = NEW(arena, Target);
+  return target_read(known ? known->name : name, json, target, error) ? target : NULL;
+}
+
+static bool use_gpu(Study *study, const Device *gpu, const Target *named, bool insisted,
+                    Error *error) {
+  const Target *own = target_of_gpu(study, gpu, error);
+  if (!own) return false;
+  if (named && !str_equal(named->name, own->name)) {
+    if (!insisted) return true;
+    error_set(error, ERROR_BAD_INPUT, "%s is a %s, not the target %s", gpu->name, own->name,
+              named->name);
+    return HINT(error, "leave out --target, or use --device sim");
+  }
+  study->target = own;
+  study->device = gpu;
+  study->device_name = json_get_text(gpu->description, "name");
+  study->on_gpu = true;
+  return true;
+}
+
+static bool choose_device(Study *study, StudyOptions options, Error *error) {
+  const char *device = options.device ? options.device : "auto";
+  const Target *named =
+      options.target ? targets_find(study->arena, study->targets, options.target, error) : NULL;
+  if (!check_device_name(device, error) || (options.target && !named)) return false;
+  const bool insisted = str_starts(device, "cuda:");
+  bool wants_gpu = insisted || (str_equal(device, "auto") && machine_has_gpu());
+
+  if (wants_gpu && !insisted && !options.executes) {
+    const char *name = machine_gpu_name(study->arena);
+    const Target *present = name ? targets_match(study->targets, name) : NULL;
+    if (!named) named = present;
+    if (named && named == present) study->device_name = name;
+    wants_gpu = !named;
+  }
+  const Device *gpu =
+      wants_gpu ? lab_device(study->lab, insisted ? device : "cuda:0", study->watch, error) : NULL;
+  if (wants_gpu && !gpu && (insisted || error->code != ERROR_MISSING)) return false;
+  if (gpu && !use_gpu(study, gpu, named, insisted, error)) return false;
+  if (study->on_gpu) return true;
+
+  study->target = named ? named : targets_find(study->arena, study->targets, DEFAULT_TARGET, error);
+  if (options.executes) study->device = lab_device(study->lab, "sim", study->watch, error);
+  return study->target && (study->device || !options.executes);
+}
+
+// The simulator needs no scans, but compiling them tells it the toolchain all the same.
+static bool compile_scans(Study *study, Error *error) {
+  Unit unit = scan_unit(study->arena, study->target->arch);
+  if (!study->on_gpu) {
+    unit.sources.count = 1;
+    unit.sources.items[0].text = "";
+    unit.kernels.count = 0;
+  }
+  const Image *image = jit_compile(study->lab->jit, study->arena, &unit, study->watch, error);
+  if (!image) return false;
+  if (!image->compiled) {
+    error_set(error, ERROR_MISSING, "NVRTC cannot compile for %s: %s", study->target->arch,
+              json_get_text(json_first(image->diagnostics), "message"));
+    return HINT(error, "run `kwb doctor`");
+  }
+  study->scans = study->on_gpu ? image : NULL;
+  study->toolchain = image->toolchain;
+  return true;
+}
+
+bool study_open(Lab *lab, Arena *arena, Watch *watch, StudyOptions options, Study *study,
+                Error *error) {
+  *study = (Study){
+      .lab = lab,
+      .arena = arena,
+      .watch = watch,
+      .workspace = lab->workspace,
+      .device_name = "sim",
+      .seed = options.seed < 0 ? random_fresh() >> 16 : (uint64_t)options.seed,
+      .warm = options.warm,
+      .sanitize = options.sanitize,
+  };
+  jit_set_timeout(lab->jit, COMPILE_TIMEOUT_S);
+  if (!targets_load(arena, &study->workspace, &study->targets, error) ||
+      !choose_device(study, options, error) || (options.executes && !compile_scans(study, error))) {
+    return false;
+  }
+  study->timeout_s = study->on_gpu ? GPU_TIMEOUT_S : SIM_TIMEOUT_S;
+  if (options.timeout_s > 0) {
+    study->timeout_s = options.timeout_s;
+    jit_set_timeout(lab->jit, options.timeout_s);
+  }
+  return true;
+}
+
+static unsigned parts_needed(const Study *study) {
+  return study->on_gpu ? WITH_CUBIN : WITH_PTX;
+}
+
+Packet study_job(const Study *study, const char *kind) {
+  Packet job = packet_open(study->arena);
+  json_set_string(job.head, "job", kind);
+  json_set_int(job.head, "seed", (int64_t)study->seed);
+  json_set_array(job.head, "contenders");
+  if (study->scans) json_set(job.head, "scans", image_pack(study->scans, WITH_CUBIN, &job));
+  return job;
+}
+
+void study_add_question(const Study *study, Packet *job, const Question *question) {
+  json_set(job->head, "question", question_pack(question, parts_needed(study), job));
+}
+
+void study_add_routine(const Study *study, Packet *job, const Routine *routine) {
+  json_set(json_push_object(json_get(job->head, "contenders")), "routine",
+           routine_pack(routine, parts_needed(study), job));
+}
+
+void study_add_baseline(Packet *job, const char *name) {
+  json_set_string(json_push_object(json_get(job->head, "contenders")), "baseline", name);
+}
+
+bool study_run(Study *study, const Packet *job, Answer *answer, Error *error) {
+  return worker_run(study->device->worker, study->arena, job, study->timeout_s, study->watch,
+                    answer, error);
+}
+
+static const char *ceilings_key(const Study *study) {
+  return str_format(study->arena, "ceilings %s", study->device_name);
+}
+
+bool study_ceilings(const Study *study, Json **ceilings, Error *error) {
+  return notes_get(study->lab->store, study->arena, ceilings_key(study), ceilings, error);
+}
+
+bool study_measure_ceilings(Study *study, Json **ceilings, Error *error) {
+  if (!study->on_gpu) {
+    error_set(error, ERROR_MISSING, "there is no GPU to measure");
+    return HINT(error, "run this on a machine with the GPU, and without --target");
+  }
+  const Packet job = study_job(study, "ceilings");
+  Answer answer;
+  if (!study_run(study, &job, &answer, error)) return false;
+  *ceilings = answer.result;
+  json_set_string(*ceilings, "at", clock_stamp(study->arena));
+  return notes_set(study->lab->store, ceilings_key(study), *ceilings, error);
+}

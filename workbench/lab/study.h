@@ -1,0 +1,48 @@
+// A study: one request's use of the lab, with its device, its target and its seed.
+#pragma once
+
+#include "lab/lab.h"
+#include "plan/posed.h"
+#include "plan/targets.h"
+
+typedef struct {
+  const char *target;  // NULL: the GPU's, else h100
+  const char *device;  // NULL or "auto", "cuda:N", "sim"
+  bool executes;       // if not, no worker is started unless an unknown GPU must be asked
+  int64_t seed;        // negative for a fresh one
+  double timeout_s;    // 0 for the defaults
+  bool warm;
+  bool sanitize;
+} StudyOptions;
+
+typedef struct {
+  Lab *lab;
+  Arena *arena;  // long loops swap in one of their own
+  Watch *watch;
+  Workspace workspace;  // the lab's; a request may add drafts to its copy
+  Targets targets;
+  const Target *target;
+  const Device *device;     // NULL unless it executes
+  const char *device_name;  // what runs are filed under: the GPU's name, or "sim"
+  bool on_gpu;
+  uint64_t seed;
+  double timeout_s;
+  bool warm;
+  bool sanitize;
+  const Image *scans;
+  const char *toolchain;
+} Study;
+
+bool study_open(Lab *lab, Arena *arena, Watch *watch, StudyOptions options, Study *study,
+                Error *error);
+
+// A job with the seed and, on a GPU, the judge's own kernels in it.
+Packet study_job(const Study *study, const char *kind);
+void study_add_question(const Study *study, Packet *job, const Question *question);
+void study_add_routine(const Study *study, Packet *job, const Routine *routine);
+void study_add_baseline(Packet *job, const char *name);
+bool study_run(Study *study, const Packet *job, Answer *answer, Error *error);
+
+// What `kwb target --measure` stored for this device, or NULL.
+bool study_ceilings(const Study *study, Json **ceilings, Error *error);
+bool study_measure_ceilings(Study *study, Json **ceilings, Error *error);

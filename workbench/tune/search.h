@@ -1,0 +1,34 @@
+// The state of one search, shared by the files of tune/.
+#pragma once
+
+#include "lab/evaluate.h"
+#include "tune/rank.h"
+#include "tune/tune.h"
+
+typedef struct {
+  Candidate candidate;
+  bool tried;
+  Verdict verdict;
+  double time_us;  // from the screening; NaN if it has none
+} Prospect;
+
+typedef struct {
+  Study *study;
+  TuneOptions options;
+  const Posed *posed;
+  LIST(const Plan *) plans;
+  LIST(Prospect) field;  // in the order in which they are tried
+  int64_t valid;
+  int64_t reused;
+  bool complete;
+  Json *failures;             // the first of each verdict
+  LIST(Attempt *) finalists;  // those that passed, fastest first
+} Search;
+
+void search_note_failure(Search *search, const Request *request, const Finding *finding,
+                         const char *run);
+
+// Gives each prospect a verdict and a rough time, until the budget or the deadline ends.
+bool search_screen(Search *search, Error *error);
+
+bool search_decide(Search *search, Error *error);

@@ -1,0 +1,24 @@
+// The search for the fastest right tiling.
+//
+// Candidates are ranked, compiled ahead of the GPU, and screened by a short timing whose outputs
+// are checked. The fastest few get the full check and a careful timing, side by side. Every result
+// is stored as it comes, so a search that is stopped goes on where it was.
+#pragma once
+
+#include "lab/study.h"
+
+typedef struct {
+  const char *name;  // a plan, or an op for all of its plans
+  const Json *params;
+  const Json *tiling;  // fields to hold
+  int64_t top;         // how many tilings of each plan to try; 0 for the default
+  bool exhaustive;
+  double budget_s;  // for the screening; 0 for none
+  bool fresh;       // measure again what the store already has
+} TuneOptions;
+
+typedef LIST(const Json *) Reports;
+
+// Fills `result` as `kwb tune` answers. `winners` gets the report of each plan's best, if the
+// search was made now and not answered from the store.
+bool tune_run(Study *study, TuneOptions options, Json *result, Reports *winners, Error *error);
