@@ -1,0 +1,35 @@
+// The command line: reading it into a tool's arguments, and the commands that are no tools.
+#pragma once
+
+#include "tools/tool.h"
+
+// What main hands to a command. Only the front prints.
+typedef struct {
+  Arena *arena;
+  const char *workspace;
+  bool json;
+  Watch *watch;
+} Invocation;
+
+// A command that talks on its own, such as a server. Its arguments are read like a tool's.
+typedef struct {
+  Tool usage;  // only the name, the summary and the args
+  int (*run)(const Invocation *invocation, const Json *args);  // returns the exit status
+} Command;
+
+extern const Command CALL_COMMAND;
+
+// Ends in NULL.
+const Command *const *commands_all(void);
+
+// Reads flags, positional words and `param=value` pairs. NULL on failure.
+Json *command_read_args(Arena *arena, const Tool *tool, Strings words, Error *error);
+
+// Prints an error as the invocation asks, and returns its exit status.
+int command_fail(const Invocation *invocation, const Error *error);
+
+// "kb search" for "kb_search".
+const char *command_spelling(Arena *arena, const char *name);
+
+// With `tool` NULL, the overview.
+void help_write(Screen *screen, const Tool *tool);

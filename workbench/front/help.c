@@ -1,0 +1,87 @@
+// Help, from the table of tools.
+#include <ctype.h>
+#include <string.h>
+
+#include "base/install.h"
+#include "front/command.h"
+
+static char *replaced(Arena *arena, const char *text, char from, char to) {
+  char *copy = str_copy(arena, text);
+  for (char *c = copy; (c = strchr(c, from)); c++) *c = to;
+  return copy;
+}
+
+const char *command_spelling(Arena *arena, const char *name) {
+  return replaced(arena, name, '_', ' ');
+}
+
+static const char *placeholder(Arena *arena, const Arg *arg) {
+  static const char *const BY_TYPE[] = {
+      [ARG_TEXT] = "TEXT|@FILE",
+      [ARG_PATH] = "FILE",
+      [ARG_INT] = "N",
+      [ARG_NUMBER] = "N",
+      [ARG_BOOL] = "",
+      [ARG_PAIRS] = "a=1,b=2",
+      [ARG_OBJECT] = "JSON|@FILE",
+      [ARG_ARRAY] = "JSON|@FILE",
+  };
+  if (arg->choices) return str_join(arena, strings_of(arg->choices), "|");
+  if (arg->type != ARG_STRING && !(arg->flags & ARG_POSITIONAL)) return BY_TYPE[arg->type];
+  char *upper = str_copy(arena, arg->name);
+  for (char *c = upper; *c; c++) *c = (char)toupper((unsigned char)*c);
+  return upper;
+}
+
+static void write_overview(Screen *screen) {
+  static const char *const HEADINGS[] = {"command", "what it does", NULL};
+  Arena *arena = screen->text.arena;
+  screen_print(screen, TONE_PLAIN,
+               "kwb " KWB_VERSION ": a workbench for designing GPU kernels\n\n");
+  screen_print(screen, TONE_GOOD, "Usage:");
+  screen_print(screen, TONE_PLAIN,
+               " kwb COMMAND [PLAN] [param=value ...] [--flag ...] [--json] [--workspace DIR]\n\n");
+  Grid grid = grid_open(arena, HEADINGS);
+  for (const Tool *const *tool = tools_all(); *tool; tool++) {
+    grid_add(&grid, command_spelling(arena, (*tool)->name));
+    grid_add(&grid, (*tool)->summary);
+  }
+  for (const Command *const *command = commands_all(); *command; command++) {
+    grid_add(&grid, (*command)->usage.name);
+    grid_add(&grid, (*command)->usage.summary);
+  }
+  screen_grid(screen, &grid);
+  screen_print(screen, TONE_PLAIN,
+               "\nTry `kwb tune rmsnorm tokens=16384 hidden=7168`, or `kwb COMMAND --help`.\n");
+}
+
+void help_write(Screen *screen, const Tool *tool) {
+  static const char *const HEADINGS[] = {"argument", "meaning", NULL};
+  if (!tool) {
+    write_overview(screen);
+    return;
+  }
+  Arena *arena = screen->text.arena;
+  Text usage = text_open(arena);
+  Grid grid = grid_open(arena, HEADINGS);
+  for (const Arg *arg = tool->args; arg->name; arg++) {
+    const bool is_params = str_equal(arg->name, "params");
+    const char *shown = is_params ? "param=value ..." : placeholder(arena, arg);
+    if (is_params || arg->flags & ARG_POSITIONAL) {
+      text_printf(&usage, arg->flags & ARG_REQUIRED ? " %s" : " [%s]", shown);
+    } else {
+      shown = str_format(arena, "--%s %s", replaced(arena, arg->name, '_', '-'), shown);
+    }
+    grid_add(&grid, shown);
+    grid_add(&grid, arg->summary);
+  }
+  grid_add(&grid, "--json");
+  grid_add(&grid, "Answer in JSON");
+  grid_add(&grid, "--workspace DIR");
+  grid_add(&grid, "Default: KWB_WORKSPACE, else the nearest folder with .kwb/, else this one");
+  screen_print(screen, TONE_PLAIN, "%s\n\n", tool->summary);
+  screen_print(screen, TONE_GOOD, "Usage:");
+  screen_print(screen, TONE_PLAIN, " kwb %s%s [--flag ...]\n\n",
+               command_spelling(arena, tool->name), usage.data);
+  screen_grid(screen, &grid);
+}

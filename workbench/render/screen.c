@@ -1,0 +1,123 @@
+#include "render/screen.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { WORD_WIDTH = 12 };
+
+Screen screen_open(Arena *arena, bool colored) {
+  return (Screen){text_open(arena), colored};
+}
+
+static void append_toned(Screen *screen, Tone tone, const char *text, int indent) {
+  static const char *const CODES[] = {
+      [TONE_GOOD] = "1;32", [TONE_WARNING] = "1;33", [TONE_BAD] = "1;31",
+      [TONE_NOTE] = "1;36", [TONE_FAINT] = "2",
+  };
+  const bool colored = screen->colored && tone != TONE_PLAIN;
+  if (colored) text_printf(&screen->text, "\033[%sm", CODES[tone]);
+  for (const char *c = text; *c; c++) {
+    const bool control = ((unsigned char)*c < ' ' && *c != '\n' && *c != '\t') || *c == 0x7F;
+    text_append_bytes(&screen->text, control ? "?" : c, 1);
+    if (*c == '\n' && indent) text_printf(&screen->text, "%*s", indent, "");
+  }
+  if (colored) text_append(&screen->text, "\033[0m");
+}
+
+void screen_status(Screen *screen, Tone tone, const char *word, const char *format, ...) {
+  Text message = text_open(screen->text.arena);
+  va_list arguments;
+  va_start(arguments, format);
+  text_vprintf(&message, format, arguments);
+  va_end(arguments);
+  append_toned(screen, tone, str_format(message.arena, "%*s", WORD_WIDTH, word), 0);
+  text_append(&screen->text, " ");
+  append_toned(screen, TONE_PLAIN, message.data, WORD_WIDTH + 1);
+  text_append(&screen->text, "\n");
+}
+
+void screen_print(Screen *screen, Tone tone, const char *format, ...) {
+  Text message = text_open(screen->text.arena);
+  va_list arguments;
+  va_start(arguments, format);
+  text_vprintf(&message, format, arguments);
+  va_end(arguments);
+  append_toned(screen, tone, message.data, 0);
+}
+
+Grid grid_open(Arena *arena, const char *const *headings) {
+  Grid grid = {.arena = arena};
+  for (; headings[grid.columns]; grid.columns++) grid_add(&grid, headings[grid.columns]);
+  return grid;
+}
+
+void grid_add(Grid *grid, const char *cell) {
+  char *flat = str_copy(grid->arena, cell ? cell : "-");
+  for (char *c = flat; (c = strpbrk(c, "\n\t")); c++) *c = ' ';
+  LIST_PUSH(grid->arena, grid->cells, flat);
+}
+
+static int width_of(const char *text) {
+  int width = 0;
+  for (; *text; text++) width += (*text & 0xC0) != 0x80;
+  return width;
+}
+
+static const char *cell_at(const Grid *grid, size_t index) {
+  const char *cell = grid->cells.items[index];
+  return index < grid->columns && cell[0] == '>' ? cell + 1 : cell;
+}
+
+void screen_grid(Screen *screen, const Grid *grid) {
+  if (!grid->columns) return;
+  int *widths = NEW_ARRAY(grid->arena, int, grid->columns);
+  for (size_t i = 0; i < grid->cells.count; i++) {
+    widths[i % grid->columns] = MAX_OF(widths[i % grid->columns], width_of(cell_at(grid, i)));
+  }
+  for (size_t i = 0; i < grid->cells.count; i++) {
+    const size_t column = i % grid->columns;
+    const bool last = column + 1 == grid->columns;
+    const bool right = grid->cells.items[column][0] == '>';
+    const int padding = widths[column] - width_of(cell_at(grid, i));
+    text_printf(&screen->text, "  %*s", right ? padding : 0, "");
+    append_toned(screen, i < grid->columns ? TONE_FAINT : TONE_PLAIN, cell_at(grid, i), 0);
+    text_printf(&screen->text, "%*s%s", right || last ? 0 : padding, "", last ? "\n" : "");
+  }
+}
+
+static const char *with_digits(Arena *arena, double value, int digits, const char *unit) {
+  if (!isfinite(value)) return "-";
+  const int whole_digits = value < 1 ? 1 : (int)log10(value) + 1;
+  return str_format(arena, "%.*f %s", MAX_OF(digits - whole_digits, 0), value, unit);
+}
+
+const char *show_time(Arena *arena, double microseconds) {
+  if (microseconds >= 1e6) return with_digits(arena, microseconds / 1e6, 3, "s");
+  if (microseconds >= 1e4) return with_digits(arena, microseconds / 1e3, 4, "ms");
+  return with_digits(arena, microseconds, microseconds < 10 ? 3 : 4, "us");
+}
+
+const char *show_quantity(Arena *arena, double value, const char *unit) {
+  static const char *const PREFIXES[] = {"", "k", "M", "G", "T", "P"};
+  size_t step = 0;
+  for (; value >= 1000 && step + 1 < COUNT_OF(PREFIXES); step++) value /= 1000;
+  return with_digits(arena, value, step ? 3 : 1, str_format(arena, "%s%s", PREFIXES[step], unit));
+}
+
+const char *show_share(Arena *arena, double share) {
+  return isfinite(share) ? str_format(arena, "%.0f%%", 100 * share) : "-";
+}
+
+const char *show_ratio(Arena *arena, double ratio) {
+  return isfinite(ratio) ? str_format(arena, "%.3fx", ratio) : "-";
+}
+
+const char *show_pairs(Arena *arena, const Json *object, const char *separator) {
+  Text text = text_open(arena);
+  JSON_EACH (member, object) {
+    text_separate(&text, separator);
+    text_printf(&text, "%s=%s", json_key(member),
+                str_clip(arena, json_display(arena, member), 200));
+  }
+  return text.data;
+}

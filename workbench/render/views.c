@@ -1,0 +1,143 @@
+#include "render/views.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "program/verdict.h"
+
+const char *view_subject(Arena *arena, const Json *report) {
+  const char *name = json_get_text(report, "plan");
+  return str_trim(
+      arena, str_format(arena, "%s %s", name ? name : json_display(arena, json_get(report, "op")),
+                        show_pairs(arena, json_get(report, "params"), " ")));
+}
+
+void view_verdict(Screen *screen, const Json *report, const char *subject) {
+  static const char *const WORDS[VERDICT_COUNT] = {
+      [VERDICT_PASS] = "Passed",
+      [VERDICT_INVALID] = "Invalid",
+      [VERDICT_COMPILE_ERROR] = "Failed",
+      [VERDICT_WRONG] = "Wrong",
+      [VERDICT_FAULT] = "Fault",
+      [VERDICT_TIMEOUT] = "Timeout",
+      [VERDICT_UNSUPPORTED] = "Unsupported",
+  };
+  const Finding finding = finding_read(report);
+  screen_status(screen, finding_passed(&finding) ? TONE_GOOD : TONE_BAD, WORDS[finding.verdict],
+                "%s", subject);
+  const bool shown_elsewhere =
+      json_count(json_get(report, "violations")) || str_equal(finding.cause, "compile");
+  if (finding.reason && !shown_elsewhere)
+    screen_status(screen, TONE_PLAIN, "", "%s", finding.reason);
+}
+
+void view_diagnostics(Screen *screen, const Json *report) {
+  Arena *arena = screen->text.arena;
+  JSON_EACH (diagnostic, json_get(report, "diagnostics")) {
+    const char *severity = json_display(arena, json_get(diagnostic, "severity"));
+    Text text = text_open(arena);
+    if (json_get_text(diagnostic, "file"))
+      text_printf(&text, "%s:", json_get_text(diagnostic, "file"));
+    if (json_get_int(diagnostic, "line", 0))
+      text_printf(&text, "%lld:", (long long)json_get_int(diagnostic, "line", 0));
+    text_separate(&text, " ");
+    text_append(&text, json_display(arena, json_get(diagnostic, "message")));
+    if (json_get_text(diagnostic, "context"))
+      text_printf(&text, "\n%s", json_get_text(diagnostic, "context"));
+    screen_status(screen, str_equal(severity, "error") ? TONE_BAD : TONE_WARNING, severity, "%s",
+                  text.data);
+  }
+}
+
+void view_violations(Screen *screen, const Json *report) {
+  Arena *arena = screen->text.arena;
+  JSON_EACH (violation, json_get(report, "violations")) {
+    const char *values = show_pairs(arena, json_get(violation, "values"), ", ");
+    screen_status(screen, TONE_BAD, "Rule", "%s%s%s\n%s\n%s", json_get_text(violation, "rule"),
+                  *values ? "   with " : "", values, json_get_text(violation, "why"),
+                  json_get_text(violation, "place"));
+  }
+  const Json *nearest = json_get(report, "nearest_tiling");
+  if (json_count(nearest))
+    screen_status(screen, TONE_NOTE, "Try", "--tiling %s", show_pairs(arena, nearest, ","));
+  if (nearest && !json_count(nearest))
+    screen_status(screen, TONE_NOTE, "Note", "no tiling of this plan fits these params");
+}
+
+void view_timing(Screen *screen, const Json *report) {
+  Arena *arena = screen->text.arena;
+  const double time_us = json_get_number(report, "time_us");
+  const char *floor = show_time(arena, json_get_number(report, "floor_us"));
+  const char *bound = json_get_text(report, "bound");
+  if (isnan(time_us)) {
+    if (bound)
+      screen_status(screen, TONE_WARNING, "Predicted",
+                    "no less than %s (%s-bound); timing needs a GPU", floor, bound);
+    return;
+  }
+  screen_status(screen, TONE_GOOD, "Measured",
+                "%s  (quartiles %.4g to %.4g, %lld samples, %s L2, by %s)",
+                show_time(arena, time_us), json_get_number(report, "q1_us"),
+                json_get_number(report, "q3_us"), (long long)json_get_int(report, "samples", 0),
+                json_get_text(report, "cache"), json_get_text(report, "timer"));
+  Text rates = text_open(arena);
+  text_printf(&rates, "%s, %s",
+              show_quantity(arena, json_get_number(report, "tflops") * 1e12, "FLOP/s"),
+              show_quantity(arena, json_get_number(report, "gbs") * 1e9, "B/s"));
+  if (bound)
+    text_printf(&rates, ": %s of the %s roofline (%s)",
+                show_share(arena, json_get_number(report, "roofline_share")), bound, floor);
+  if (json_get(report, "copy_share"))
+    text_printf(&rates, ", %s a copy", show_ratio(arena, json_get_number(report, "copy_share")));
+  screen_status(screen, TONE_NOTE, "Rate", "%s", rates.data);
+  if (json_get_text(report, "baseline_reason")) {
+    screen_status(screen, TONE_WARNING, "Baseline", "%s", json_get_text(report, "baseline_reason"));
+  } else if (json_get_text(report, "baseline")) {
+    screen_status(screen, TONE_NOTE, "Baseline", "%s the speed of %s (%s)",
+                  show_ratio(arena, json_get_number(report, "speedup")),
+                  json_get_text(report, "baseline"),
+                  show_time(arena, json_get_number(report, "baseline_us")));
+  }
+  if (json_get_text(report, "warning"))
+    screen_status(screen, TONE_WARNING, "Warning", "%s", json_get_text(report, "warning"));
+}
+
+static void view_cases(Screen *screen, const Json *report) {
+  Arena *arena = screen->text.arena;
+  const Json *failing = json_get(report, "case");
+  const char *device = json_get_text(report, "device");
+  if (failing) {
+    screen_status(screen, TONE_NOTE, "Case", "%s%s on %s; replay with --seed %lld",
+                  show_pairs(arena, json_get(failing, "params"), " "),
+                  str_equal(json_get_text(failing, "origin"), "two_sms") ? " with two SMs" : "",
+                  device, (long long)json_get_int(failing, "seed", 0));
+  } else if (json_get(report, "error_share")) {
+    screen_status(
+        screen, TONE_NOTE, "Checked", "%lld cases on %s; the largest error is %s of its bound%s",
+        (long long)json_get_int(report, "cases_run", 0), device,
+        show_share(arena, json_get_number(report, "error_share")),
+        json_get_bool(report, "exact_binary") ? "" : "; the requested binary itself has not run");
+  }
+  JSON_EACH (skipped, json_get(report, "skipped")) {
+    screen_status(screen, TONE_WARNING, "Skipped", "%s: %s",
+                  show_pairs(arena, json_get(skipped, "params"), " "),
+                  json_get_text(skipped, "why"));
+  }
+}
+
+void view_attempt(Screen *screen, const Json *report) {
+  Arena *arena = screen->text.arena;
+  view_verdict(screen, report, view_subject(arena, report));
+  view_violations(screen, report);
+  view_diagnostics(screen, report);
+  if (json_count(json_get(report, "tiling")))
+    screen_status(screen, TONE_NOTE, "Tiling", "%s",
+                  show_pairs(arena, json_get(report, "tiling"), ","));
+  view_cases(screen, report);
+  if (json_get_text(report, "output"))
+    screen_status(screen, TONE_NOTE, "Printed", "%s",
+                  str_trim(arena, json_get_text(report, "output")));
+  if (str_equal(json_get_text(report, "verdict"), "pass")) view_timing(screen, report);
+  if (json_get_text(report, "run"))
+    screen_status(screen, TONE_FAINT, "Run", "%.12s", json_get_text(report, "run"));
+}

@@ -1,0 +1,18 @@
+// The parts of results that several tools show in the same way.
+#pragma once
+
+#include "render/screen.h"
+
+// The verdict and its reason, with `subject` after a pass.
+void view_verdict(Screen *screen, const Json *report, const char *subject);
+void view_diagnostics(Screen *screen, const Json *report);
+void view_violations(Screen *screen, const Json *report);
+
+// A time with its spread, and beside the roofline and the baseline.
+void view_timing(Screen *screen, const Json *report);
+
+// All that `check` and `evaluate` give.
+void view_attempt(Screen *screen, const Json *report);
+
+// "rmsnorm_rows tokens=7 hidden=8"
+const char *view_subject(Arena *arena, const Json *report);

@@ -1,0 +1,140 @@
+// kwb bench: time the best plan for each row of a suite, beside its floor and its baseline.
+#include <math.h>
+
+#include "lab/evaluate.h"
+#include "plan/suite.h"
+#include "render/views.h"
+#include "tools/common.h"
+#include "tune/best.h"
+
+static const char *const ROW_KEYS[] = {
+    "plan",       "tiling",   "time_us",     "predicted_us", "roofline_share",
+    "copy_share", "baseline", "baseline_us", "speedup",      "run",
+};
+
+// A row that had to be tuned was timed just now, beside its baseline. Any other is timed again.
+static bool bench_row(Study *study, const SuiteRow *row, const Json *args, Json *json,
+                      Error *error) {
+  Arena *arena = study->arena;
+  const Posed *posed = op_pose(arena, row->op, &row->params, study->target, error);
+  Best best;
+  if (!posed || !best_find(study, row->op, row->plan, &row->params, &best, error)) return false;
+  json_set_string(json, "op", row->op->name);
+  const Json *params =
+      json_set(json, "params", params_to_json(arena, row->op->params, &row->params));
+  json_set_figure(json, "floor_us", posed->roofline.floor_us);
+
+  Json *outcome = json_object(arena);
+  const Json *report = NULL;
+  if (best.run) {
+    Attempt attempt;
+    if (!study_evaluate(study, &best.request, true, &attempt, error)) return false;
+    report = outcome = attempt.report;
+  } else {
+    const TuneOptions options = {
+        .name = row->plan ? row->plan : row->op->name,
+        .params = params,
+        .top = json_get_int(args, "top", 0),
+        .budget_s = json_get(args, "budget") ? json_get_number(args, "budget") : 0,
+    };
+    if (!tool_tune_and_log(study, options, outcome, error)) return false;
+    report = json_get(outcome, "best");
+  }
+  json_set(json, "verdict", json_get(outcome, "verdict"));
+  if (json_get_text(outcome, "reason")) json_set(json, "reason", json_get(outcome, "reason"));
+  for (size_t i = 0; i < COUNT_OF(ROW_KEYS); i++)
+    json_set(json, ROW_KEYS[i], json_get(report, ROW_KEYS[i]));
+  return true;
+}
+
+static void write_totals(const Json *rows, Json *result) {
+  double log_sum = 0;
+  double least = NAN;
+  int compared = 0;
+  JSON_EACH (row, rows) {
+    if (!str_equal(json_get_text(row, "verdict"), "pass"))
+      json_set(result, "verdict", json_get(row, "verdict"));
+    const double speedup = json_get_number(row, "speedup");
+    if (isnan(speedup)) continue;
+    log_sum += log(speedup);
+    least = fmin(least, speedup);
+    compared++;
+  }
+  json_set_figure(result, "geomean_speedup", compared ? exp(log_sum / compared) : NAN);
+  json_set_figure(result, "least_speedup", least);
+}
+
+static bool run(const Context *context, const Json *args, Json *result, Error *error) {
+  const Suite *suite =
+      suite_load(context->arena, &context->lab->workspace, json_get_text(args, "suite"),
+                 context->permitted & EFFECT_FILES, error);
+  Study study;
+  if (!suite || !tool_open_study(context, args, true, &study, error)) return false;
+  json_set_string(result, "verdict", "pass");
+  json_set_string(result, "suite", suite->name);
+  json_set_bool(result, "measured", study.on_gpu);
+  json_set_string(result, "device", study.device->name);
+  json_set_string(result, "target", study.target->name);
+  Json *rows = json_set_array(result, "rows");
+  EACH (row, suite->rows) {
+    if (json_count(rows) && watch_expired(study.watch)) break;
+    Study own = study;
+    own.arena = arena_open();
+    const bool ok = bench_row(&own, row, args, json_push_object(rows), error);
+    arena_close(own.arena);
+    if (!ok) return false;
+  }
+  json_set_bool(result, "complete", json_count(rows) == suite->rows.count);
+  write_totals(rows, result);
+  return watch_continue(study.watch, error);
+}
+
+static void view(Screen *screen, const Json *result) {
+  static const char *const HEADINGS[] = {"op",       "params",    "plan",     ">time", ">floor",
+                                         "baseline", ">its time", ">speedup", NULL};
+  Arena *arena = screen->text.arena;
+  Grid grid = grid_open(arena, HEADINGS);
+  JSON_EACH (row, json_get(result, "rows")) {
+    const char *verdict = json_get_text(row, "verdict");
+    grid_add(&grid, json_get_text(row, "op"));
+    grid_add(&grid, show_pairs(arena, json_get(row, "params"), " "));
+    grid_add(&grid, json_get_text(row, "plan"));
+    grid_add(&grid, str_equal(verdict, "pass") ? show_time(arena, json_get_number(row, "time_us"))
+                                               : verdict);
+    grid_add(&grid, show_time(arena, json_get_number(row, "floor_us")));
+    grid_add(&grid, json_get_text(row, "baseline"));
+    grid_add(&grid, show_time(arena, json_get_number(row, "baseline_us")));
+    grid_add(&grid, show_ratio(arena, json_get_number(row, "speedup")));
+  }
+  view_verdict(screen, result,
+               str_format(arena, "suite %s on %s%s", json_get_text(result, "suite"),
+                          json_get_text(result, "device"),
+                          json_get_bool(result, "measured")
+                              ? ""
+                              : "; floors are predicted, and timing needs a GPU"));
+  screen_grid(screen, &grid);
+  if (isnan(json_get_number(result, "geomean_speedup"))) return;
+  screen_status(screen, TONE_NOTE, "Speedup", "%s as a geometric mean, and at least %s",
+                show_ratio(arena, json_get_number(result, "geomean_speedup")),
+                show_ratio(arena, json_get_number(result, "least_speedup")));
+}
+
+static const Arg ARGS[] = {
+    {"suite", ARG_STRING, ARG_REQUIRED | ARG_POSITIONAL, "A suite's name or file", NULL},
+    {"top", ARG_INT, ARG_EXPERT, "As for tune, for rows with no stored best", NULL},
+    {"budget", ARG_NUMBER, 0, "Seconds to tune each such row for", NULL},
+    TARGET_ARG,
+    DEVICE_ARG,
+    WARM_ARG,
+    TIMEOUT_ARG,
+    {0},
+};
+
+const Tool BENCH_TOOL = {
+    .name = "bench",
+    .summary = "Time a suite against its baselines, tuning the rows that need it",
+    .args = ARGS,
+    .effects = EFFECT_COMPILES | EFFECT_RUNS | EFFECT_WRITES,
+    .run = run,
+    .view = view,
+};

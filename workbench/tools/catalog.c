@@ -1,0 +1,221 @@
+#include "tools/catalog.h"
+
+#include <string.h>
+
+#include "plan/suite.h"
+#include "workspace/names.h"
+
+static Json *add_item(Json *items, const char *name, const char *summary) {
+  Json *item = json_push_object(items);
+  json_set_string(item, "name", name);
+  json_set_string(item, "summary", summary);
+  return item;
+}
+
+// A broken file is listed with what is wrong with it, and hides nothing else.
+static const char *summary_of(const Context *context, const char *path) {
+  Error error;
+  const char *text = workspace_read(context->arena, &context->lab->workspace, path, &error);
+  const Json *json = text ? json_parse(context->arena, text, strlen(text), path, &error) : NULL;
+  return json ? json_get_text(json, "summary") : str_copy(context->arena, error.message);
+}
+
+static void list_entries(const Context *context, bool ops, Json *items) {
+  const Entries entries = names_list(context->arena, &context->lab->workspace);
+  EACH (entry, entries) {
+    if (entry->is_op != ops) continue;
+    Json *item = add_item(items, entry->name, summary_of(context, entry->path));
+    if (!ops) json_set_string(item, "op", entry->op);
+  }
+}
+
+static bool list_ops(const Context *context, Json *items, Error *error) {
+  (void)error;
+  list_entries(context, true, items);
+  return true;
+}
+
+static bool list_plans(const Context *context, Json *items, Error *error) {
+  (void)error;
+  list_entries(context, false, items);
+  return true;
+}
+
+static bool has_entry(const Context *context, const char *name, bool is_op) {
+  const Entries entries = names_list(context->arena, &context->lab->workspace);
+  EACH (entry, entries) {
+    if (entry->is_op == is_op && str_equal(entry->name, name)) return true;
+  }
+  return false;
+}
+
+static void add_main_sources(const Plan *plan, Json *sources) {
+  for (size_t i = 0; plan && i < plan->units.count; i++) {
+    EACH (file, plan->units.items[i].sources) {
+      if (!str_starts(file->path, "kernels/include/"))
+        json_set_string(sources, file->path, file->written);
+    }
+  }
+}
+
+static bool show_op(const Context *context, const char *name, Json *result, Error *error) {
+  if (!has_entry(context, name, true)) return true;
+  const Op *op = op_load(context->arena, &context->lab->workspace, name, error);
+  if (!op) return false;
+  json_set_string(result, "path", op->path);
+  json_set(result, "definition", op->json);
+  json_set(result, "plans",
+           json_strings(context->arena, op_plans(context->arena, &context->lab->workspace, name)));
+  Json *sources = json_set_object(result, "sources");
+  add_main_sources(op->setup, sources);
+  add_main_sources(op->reference, sources);
+  add_main_sources(op->verify, sources);
+  return true;
+}
+
+static bool show_plan(const Context *context, const char *name, Json *result, Error *error) {
+  if (!has_entry(context, name, false)) return true;
+  const Plan *plan = plan_load(context->arena, &context->lab->workspace, name, error);
+  if (!plan) return false;
+  json_set_string(result, "path", plan->path);
+  json_set_string(result, "hash", plan->digest.hex);
+  json_set(result, "definition", plan->json);
+  add_main_sources(plan, json_set_object(result, "sources"));
+  return true;
+}
+
+static const char *suite_path(const Context *context, const char *name) {
+  return str_format(context->arena, "plans/suites/%s.json", name);
+}
+
+static bool list_suites(const Context *context, Json *items, Error *error) {
+  (void)error;
+  const Strings names = suite_names(context->arena, &context->lab->workspace);
+  EACH (name, names) add_item(items, *name, summary_of(context, suite_path(context, *name)));
+  return true;
+}
+
+static bool show_suite(const Context *context, const char *name, Json *result, Error *error) {
+  if (!strings_contain(suite_names(context->arena, &context->lab->workspace), name)) return true;
+  const Suite *suite = suite_load(context->arena, &context->lab->workspace, name, false, error);
+  if (!suite) return false;
+  json_set_string(result, "path", suite_path(context, name));
+  json_set(result, "definition", suite->json);
+  return true;
+}
+
+static bool list_targets(const Context *context, Json *items, Error *error) {
+  Targets targets;
+  if (!targets_load(context->arena, &context->lab->workspace, &targets, error)) return false;
+  EACH (target, targets) add_item(items, target->name, json_get_text(target->json, "title"));
+  return true;
+}
+
+static bool show_target(const Context *context, const char *name, Json *result, Error *error) {
+  Targets targets;
+  if (!targets_load(context->arena, &context->lab->workspace, &targets, error)) return false;
+  EACH (target, targets) {
+    if (str_equal(target->name, name)) json_set(result, "definition", target->json);
+  }
+  return true;
+}
+
+// The first line that is prose, without the marks of a heading or a comment.
+static const char *first_words(Arena *arena, const char *text) {
+  const Strings lines = str_split(arena, text, '\n');
+  EACH (line, lines) {
+    const char *words = *line + strspn(*line, "/ ");
+    if (*words && !strchr("#<|-", *words)) return str_clip(arena, words, 100);
+  }
+  return NULL;
+}
+
+static bool list_texts(const Context *context, const char *folder, const char *ending, Json *items,
+                       Error *error) {
+  Arena *arena = context->arena;
+  const Strings files = workspace_list(arena, &context->lab->workspace, folder);
+  EACH (file, files) {
+    if (!str_ends(*file, ending)) continue;
+    const char *text =
+        workspace_read(arena, &context->lab->workspace, path_join(arena, folder, *file), error);
+    add_item(items, arena_copy(arena, *file, strlen(*file) - strlen(ending)),
+             text ? first_words(arena, text) : error->message);
+  }
+  return true;
+}
+
+static bool show_text(const Context *context, const char *folder, const char *name,
+                      const char *ending, Json *result, Error *error) {
+  const char *path =
+      str_format(context->arena, "%s/%s%s", folder, name, str_ends(name, ending) ? "" : ending);
+  if (strchr(name, '/') || !workspace_has(&context->lab->workspace, path)) return true;
+  const char *text = workspace_read(context->arena, &context->lab->workspace, path, error);
+  json_set_string(result, "path", path);
+  json_set_string(result, "text", text);
+  return text;
+}
+
+static bool list_devlogs(const Context *context, Json *items, Error *error) {
+  return list_texts(context, "devlogs", ".md", items, error);
+}
+
+static bool show_devlog(const Context *context, const char *name, Json *result, Error *error) {
+  return show_text(context, "devlogs", name_design(context->arena, name), ".md", result, error);
+}
+
+static bool list_primitives(const Context *context, Json *items, Error *error) {
+  return list_texts(context, "kernels/include/kwb", ".cuh", items, error);
+}
+
+static bool show_primitive(const Context *context, const char *name, Json *result, Error *error) {
+  return show_text(context, "kernels/include/kwb", name, ".cuh", result, error);
+}
+
+static bool list_docs(const Context *context, Json *items, Error *error) {
+  return list_texts(context, "docs", ".md", items, error);
+}
+
+static bool show_doc(const Context *context, const char *name, Json *result, Error *error) {
+  return show_text(context, "docs", name, ".md", result, error);
+}
+
+static bool show_run(const Context *context, const char *name, Json *result, Error *error) {
+  enum { SHORTEST_ID = 6 };
+  if (strlen(name) < SHORTEST_ID || name[strspn(name, "0123456789abcdef")]) return true;
+  const Json *runs = records_find_run(context->lab->store, context->arena, name, error);
+  if (json_count(runs) == 1) json_set(result, "definition", json_first(runs));
+  if (json_count(runs) <= 1) return runs;
+  error_set(error, ERROR_BAD_INPUT, "several runs start with `%s`", name);
+  return HINT(error, "give more of the id");
+}
+
+const Kind *catalog_kinds(void) {
+  static const Kind KINDS[] = {
+      {"op", list_ops, show_op},
+      {"plan", list_plans, show_plan},
+      {"suite", list_suites, show_suite},
+      {"target", list_targets, show_target},
+      {"doc", list_docs, show_doc},
+      {"primitive", list_primitives, show_primitive},
+      {"devlog", list_devlogs, show_devlog},
+      {"run", NULL, show_run},
+      {0},
+  };
+  return KINDS;
+}
+
+const Kind *catalog_find_kind(const char *name, Error *error) {
+  Arena *arena = arena_open();
+  Strings names = {0};
+  const Kind *kind = catalog_kinds();
+  for (; kind->name; kind++) {
+    if (str_equal(kind->name, name) || str_equal(str_format(arena, "%ss", kind->name), name)) break;
+    LIST_PUSH(arena, names, kind->name);
+  }
+  if (!kind->name) {
+    error_set(error, ERROR_BAD_INPUT, "there is no kind `%s`", name);
+    error_suggest(error, name, names);
+  }
+  arena_close(arena);
+  return kind->name ? kind : NULL;
+}

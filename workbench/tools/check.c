@@ -1,0 +1,48 @@
+// kwb check and kwb evaluate: a verdict, and for the latter a time as well.
+#include "lab/evaluate.h"
+#include "render/views.h"
+#include "tools/common.h"
+
+static bool judge(const Context *context, const Json *args, bool timed, Json *result,
+                  Error *error) {
+  Study study;
+  Request request;
+  Attempt attempt;
+  if (!tool_open_request(context, args, true, &study, &request, error) ||
+      !study_evaluate(&study, &request, timed, &attempt, error))
+    return false;
+  json_merge(result, attempt.report);
+  return true;
+}
+
+static bool run_check(const Context *context, const Json *args, Json *result, Error *error) {
+  return judge(context, args, false, result, error);
+}
+
+static bool run_evaluate(const Context *context, const Json *args, Json *result, Error *error) {
+  return judge(context, args, true, result, error);
+}
+
+static const Arg CHECK_ARGS[] = {PLAN_ARG, PARAMS_ARG,   TILING_ARG,  TARGET_ARG, DEVICE_ARG,
+                                 SEED_ARG, SANITIZE_ARG, TIMEOUT_ARG, {0}};
+
+const Tool CHECK_TOOL = {
+    .name = "check",
+    .summary = "Judge a plan against its op's reference, on awkward shapes and inputs",
+    .args = CHECK_ARGS,
+    .effects = EFFECT_COMPILES | EFFECT_RUNS | EFFECT_WRITES,
+    .run = run_check,
+    .view = view_attempt,
+};
+
+static const Arg EVALUATE_ARGS[] = {PLAN_ARG, PARAMS_ARG, TILING_ARG,   TARGET_ARG,  DEVICE_ARG,
+                                    WARM_ARG, SEED_ARG,   SANITIZE_ARG, TIMEOUT_ARG, {0}};
+
+const Tool EVALUATE_TOOL = {
+    .name = "evaluate",
+    .summary = "Check a plan, then time it beside its roofline and baseline",
+    .args = EVALUATE_ARGS,
+    .effects = EFFECT_COMPILES | EFFECT_RUNS | EFFECT_WRITES,
+    .run = run_evaluate,
+    .view = view_attempt,
+};

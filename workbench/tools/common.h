@@ -1,0 +1,28 @@
+// The arguments that many tools take, and reading them.
+#pragma once
+
+#include "tools/tool.h"
+#include "tune/tune.h"
+
+// clang-format off
+#define PLAN_ARG {"plan", ARG_STRING, ARG_REQUIRED | ARG_POSITIONAL, "A plan, or an op for its best plan", NULL}
+#define PARAMS_ARG {"params", ARG_PAIRS, 0, "The op's params", NULL}
+#define TILING_ARG {"tiling", ARG_PAIRS, 0, "Tiling fields; others take their defaults", NULL}
+#define TARGET_ARG {"target", ARG_STRING, 0, "A GPU's description; default: the GPU present, else h100", NULL}
+#define DEVICE_ARG {"device", ARG_STRING, 0, "auto, cuda:N or sim", NULL}
+#define SEED_ARG {"seed", ARG_INT, ARG_EXPERT, "Replay these random inputs", NULL}
+#define TIMEOUT_ARG {"timeout", ARG_NUMBER, ARG_EXPERT, "Seconds that one compile or one run may take", NULL}
+#define WARM_ARG {"warm", ARG_BOOL, ARG_EXPERT, "Time with the tensors in L2", NULL}
+#define SANITIZE_ARG {"sanitize", ARG_BOOL, ARG_EXPERT, "Also run compute-sanitizer", NULL}
+// clang-format on
+
+// Opens a study with whichever of the arguments above are given.
+bool tool_open_study(const Context *context, const Json *args, bool executes, Study *study,
+                     Error *error);
+
+// The same, and the request that `plan`, `params` and `tiling` make.
+bool tool_open_request(const Context *context, const Json *args, bool executes, Study *study,
+                       Request *request, Error *error);
+
+// Runs a search, and puts what it found into the devlogs.
+bool tool_tune_and_log(Study *study, TuneOptions options, Json *result, Error *error);

@@ -1,0 +1,121 @@
+// kwb compare: whether one plan is faster than another, from samples taken side by side.
+#include "lab/evaluate.h"
+#include "render/views.h"
+#include "tools/common.h"
+#include "tune/best.h"
+
+// Two loads of the same binary can differ by this much, so a smaller difference is none.
+static const double LEAST_DIFFERENCE = 0.005;
+
+// A plan with no tiling given stands for its best stored one.
+static bool choose(Study *study, const Json *args, const char *side, Request *request,
+                   Error *error) {
+  const Json *tiling = json_get(args, str_format(study->arena, "tiling_%s", side));
+  if (!best_resolve(study, json_get_text(args, side), json_get(args, "params"), tiling, request,
+                    error))
+    return false;
+  Best best = {0};
+  if (!tiling &&
+      !best_find(study, request->plan->op, request->plan->name, &request->params, &best, error))
+    return false;
+  if (best.run) *request = best.request;
+  return true;
+}
+
+static void write_outcome(const Attempt *a, const Attempt *b, Json *result) {
+  const Attempt *failed = finding_passed(&a->finding) ? b : a;
+  json_set_string(result, "verdict", verdict_name(failed->finding.verdict));
+  json_set_string(result, "reason", failed->finding.reason);
+  json_set(result, "outcome", NULL);
+  if (!json_get(b->report, "ratio")) return;
+  const double low = json_get_number(b->report, "ratio_low");
+  const double high = json_get_number(b->report, "ratio_high");
+  const char *outcome = low > 1 + LEAST_DIFFERENCE ? "faster" : "no difference";
+  json_set_string(result, "outcome", high < 1 - LEAST_DIFFERENCE ? "slower" : outcome);
+  json_set(result, "speedup", json_get(b->report, "ratio"));
+  Json *interval = json_set_array(result, "interval");
+  json_push(interval, json_get(b->report, "ratio_low"));
+  json_push(interval, json_get(b->report, "ratio_high"));
+}
+
+static bool run(const Context *context, const Json *args, Json *result, Error *error) {
+  static const char *const SIDES[] = {"a", "b"};
+  Study study;
+  Request requests[2];
+  if (!tool_open_study(context, args, true, &study, error) ||
+      !choose(&study, args, "a", &requests[0], error) ||
+      !choose(&study, args, "b", &requests[1], error)) {
+    return false;
+  }
+  if (!str_equal(requests[0].plan->op->name, requests[1].plan->op->name)) {
+    error_set(error, ERROR_BAD_INPUT, "`%s` answers the op `%s`, and `%s` the op `%s`",
+              requests[0].plan->name, requests[0].plan->op->name, requests[1].plan->name,
+              requests[1].plan->op->name);
+    return HINT(error, "compare two plans of one op");
+  }
+  if (!study.on_gpu) {
+    error_set(error, ERROR_MISSING, "comparing speeds needs a GPU");
+    return HINT(error, "`kwb plan` gives each plan's prediction without one");
+  }
+  Attempt attempts[2];
+  Attempt *const both[] = {&attempts[0], &attempts[1]};
+  for (int i = 0; i < 2; i++) attempt_prefetch_cases(&study, &requests[i]);
+  for (int i = 0; i < 2; i++) {
+    if (!attempt_open(&study, &requests[i], &attempts[i], error) ||
+        !attempt_check(&study, &attempts[i], error))
+      return false;
+  }
+  if (!attempts_time(&study, both, 2, false, error)) return false;
+  write_outcome(&attempts[0], &attempts[1], result);
+  for (int i = 0; i < 2; i++) {
+    if (!attempt_record(&study, &attempts[i], "compare", error)) return false;
+    json_remove(json_set(result, SIDES[i], attempts[i].report), "cases");
+  }
+  return true;
+}
+
+static void view(Screen *screen, const Json *result) {
+  Arena *arena = screen->text.arena;
+  const Json *a = json_get(result, "a");
+  const Json *b = json_get(result, "b");
+  const char *outcome = json_get_text(result, "outcome");
+  if (!outcome) {
+    view_attempt(screen, a);
+    view_attempt(screen, b);
+    return;
+  }
+  const Json *interval = json_get(result, "interval");
+  const bool same = str_equal(outcome, "no difference");
+  screen_status(screen, same ? TONE_NOTE : TONE_GOOD, "Compared",
+                "%s%s%s: %s the speed, between %.3f and %.3f with 99%% confidence",
+                same ? "" : "A is ", outcome, same ? "" : " than B",
+                show_ratio(arena, json_get_number(result, "speedup")),
+                json_as_number(json_at(interval, 0)), json_as_number(json_at(interval, 1)));
+  for (const Json *side = a; side; side = side == a ? b : NULL) {
+    screen_status(screen, TONE_NOTE, side == a ? "A" : "B", "%s  %s %s",
+                  show_time(arena, json_get_number(side, "time_us")), json_get_text(side, "plan"),
+                  show_pairs(arena, json_get(side, "tiling"), ","));
+  }
+}
+
+static const Arg ARGS[] = {
+    {"a", ARG_STRING, ARG_REQUIRED | ARG_POSITIONAL, "The plan in question", NULL},
+    {"b", ARG_STRING, ARG_REQUIRED | ARG_POSITIONAL, "The plan to hold it against", NULL},
+    PARAMS_ARG,
+    {"tiling_a", ARG_PAIRS, 0, "Default: its best stored tiling", NULL},
+    {"tiling_b", ARG_PAIRS, 0, "Likewise", NULL},
+    DEVICE_ARG,
+    WARM_ARG,
+    SEED_ARG,
+    TIMEOUT_ARG,
+    {0},
+};
+
+const Tool COMPARE_TOOL = {
+    .name = "compare",
+    .summary = "Time two plans interleaved, and say whether A is faster or slower than B",
+    .args = ARGS,
+    .effects = EFFECT_COMPILES | EFFECT_RUNS | EFFECT_WRITES,
+    .run = run,
+    .view = view,
+};

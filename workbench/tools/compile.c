@@ -1,0 +1,156 @@
+// kwb compile: build a plan for any target, with no GPU, and report what its kernels use.
+#include <string.h>
+#include <unistd.h>
+
+#include "base/child.h"
+#include "base/install.h"
+#include "base/random.h"
+#include "lab/build.h"
+#include "program/fit.h"
+#include "render/views.h"
+#include "tools/common.h"
+
+static void write_kernels(const Routine *routine, const Target *target, Json *kernels) {
+  const Launch *launch = &routine->launch;
+  for (const Stage *stage = launch->stages; stage < launch->stages + launch->stage_count; stage++) {
+    const Kernel *kernel = routine_kernel(routine, stage);
+    const Occupancy occupancy = stage_occupancy(routine, stage, target);
+    Json *json = json_push_object(kernels);
+    json_set_string(json, "name", kernel->name);
+    json_set_int(json, "registers", kernel->registers);
+    json_set_int(json, "smem_bytes", kernel->smem_bytes + stage->smem_bytes);
+    json_set_int(json, "spill_bytes", kernel->spill_bytes);
+    json_set_int(json, "stack_bytes", kernel->stack_bytes);
+    json_set_int(json, "blocks_per_sm", occupancy.blocks_per_sm);
+    json_set_figure(json, "occupancy", occupancy.share);
+    json_set_string(json, "limiter", occupancy.limiter);
+  }
+}
+
+static bool disassemble(const Study *study, const Image *image, Bytes *sass, Error *error) {
+  Arena *arena = study->arena;
+  const char *program = toolkit_find_program(arena, "nvdisasm");
+  if (!program) {
+    error_set(error, ERROR_MISSING, "SASS needs nvdisasm, which is not installed");
+    return HINT(error, "install the CUDA toolkit, or `pip install nvidia-cuda-nvdisasm`");
+  }
+  const char *path = workspace_state(arena, &study->workspace,
+                                     str_format(arena, "cache/%s.cubin", random_id(arena)));
+  const char *const argv[] = {program, "--print-code", path, NULL};
+  ProgramResult ran;
+  const bool ok = file_write_cached(path, image->cubin.data, image->cubin.size, error) &&
+                  child_run(arena, argv, 60, study->watch, &ran, error);
+  unlink(path);
+  if (!ok) return false;
+  *sass = (Bytes){ran.output, strlen(ran.output)};
+  return ran.status == 0 || FAIL(error, ERROR_MISSING, "nvdisasm failed: %.500s", ran.output);
+}
+
+// Text goes into the result unless a file is named. A cubin always goes to a file.
+static bool emit(const Study *study, const Build *build, const char *form, const char *output,
+                 Json *result, Error *error) {
+  Arena *arena = study->arena;
+  const bool binary = str_equal(form, "cubin");
+  Text text = text_open(arena);
+  Json *files = json_set_array(result, "files");
+  if (binary && !output)
+    output = workspace_state(arena, &study->workspace,
+                             str_format(arena, "emitted/%s.cubin", build->form.request.plan->name));
+  for (int unit = 0; unit < MAX_UNITS; unit++) {
+    const Image *image = build->routine->images[unit];
+    if (!image) continue;
+    Bytes bytes = binary ? image->cubin : image->ptx;
+    if (str_equal(form, "sass") && !disassemble(study, image, &bytes, error)) return false;
+    if (!output) {
+      text_append_bytes(&text, bytes.data, bytes.size);
+      continue;
+    }
+    const char *path =
+        json_count(files) ? str_format(arena, "%s.%zu", output, json_count(files)) : output;
+    if (!file_write(path, bytes.data, bytes.size, error)) return false;
+    json_push(files, json_string(arena, path));
+  }
+  if (!output) json_set_string(result, form, text.data);
+  return true;
+}
+
+static bool run(const Context *context, const Json *args, Json *result, Error *error) {
+  Study study;
+  Request request;
+  Build build;
+  if (!tool_open_request(context, args, false, &study, &request, error) ||
+      !build_request(&study, &request, &build, error))
+    return false;
+  finding_write(&build.finding, result);
+  json_set_string(result, "plan", request.plan->name);
+  json_set(result, "params",
+           params_to_json(context->arena, request.plan->op->params, &request.params));
+  json_set(result, "tiling",
+           tiling_to_json(context->arena, request.plan, &build.form.request.tiling));
+  json_set_string(result, "target", study.target->name);
+  json_set_bool(result, "cached", build.cached);
+  json_set_array(result, "diagnostics");
+  build_explain(&study, &build, result);
+  Json *kernels = json_set_array(result, "kernels");
+  if (!build.routine) return true;
+  write_kernels(build.routine, study.target, kernels);
+  const char *form = json_get_text(args, "emit");
+  return !form || emit(&study, &build, form, json_get_text(args, "output"), result, error);
+}
+
+static void view(Screen *screen, const Json *result) {
+  static const char *const HEADINGS[] = {"kernel",     ">registers", ">smem",      ">spills",
+                                         ">blocks/SM", ">occupancy", "limited by", NULL};
+  Arena *arena = screen->text.arena;
+  const char *code = json_get_text(result, json_get(result, "ptx") ? "ptx" : "sass");
+  if (code) {
+    screen_print(screen, TONE_PLAIN, "%s", code);
+    return;
+  }
+  const char *subject =
+      str_format(arena, "%s for %s", view_subject(arena, result), json_get_text(result, "target"));
+  if (str_equal(json_get_text(result, "verdict"), "pass")) {
+    screen_status(screen, TONE_GOOD, "Compiled", "%s%s", subject,
+                  json_get_bool(result, "cached") ? " (cached)" : "");
+  } else {
+    view_verdict(screen, result, subject);
+  }
+  view_violations(screen, result);
+  view_diagnostics(screen, result);
+  JSON_EACH (file, json_get(result, "files"))
+    screen_status(screen, TONE_GOOD, "Wrote", "%s", json_text(file));
+  Grid grid = grid_open(arena, HEADINGS);
+  JSON_EACH (kernel, json_get(result, "kernels")) {
+    grid_add(&grid, json_get_text(kernel, "name"));
+    grid_add(&grid, json_print(arena, json_get(kernel, "registers")));
+    grid_add(&grid, show_quantity(arena, json_get_number(kernel, "smem_bytes"), "B"));
+    grid_add(&grid, show_quantity(arena, json_get_number(kernel, "spill_bytes"), "B"));
+    grid_add(&grid, json_print(arena, json_get(kernel, "blocks_per_sm")));
+    grid_add(&grid, show_share(arena, json_get_number(kernel, "occupancy")));
+    grid_add(&grid, json_get_text(kernel, "limiter"));
+  }
+  if (json_count(json_get(result, "kernels"))) screen_grid(screen, &grid);
+}
+
+static const char *const FORMS[] = {"ptx", "cubin", "sass", NULL};
+
+static const Arg ARGS[] = {
+    PLAN_ARG,
+    PARAMS_ARG,
+    TILING_ARG,
+    TARGET_ARG,
+    DEVICE_ARG,
+    {"emit", ARG_STRING, 0, "Also give the code in this form", FORMS},
+    {"output", ARG_PATH, ARG_EXPERT, "The file to emit to", NULL},
+    TIMEOUT_ARG,
+    {0},
+};
+
+const Tool COMPILE_TOOL = {
+    .name = "compile",
+    .summary = "Compile a plan and report diagnostics, registers and occupancy",
+    .args = ARGS,
+    .effects = EFFECT_COMPILES,
+    .run = run,
+    .view = view,
+};

@@ -1,0 +1,169 @@
+// kwb plan: whether a tiling is valid, its roofline, and what it would launch. Nothing is compiled.
+#include <math.h>
+
+#include "lab/build.h"
+#include "plan/space.h"
+#include "render/views.h"
+#include "tools/common.h"
+
+static Json *extent_json(Arena *arena, const uint32_t extent[3]) {
+  Json *array = json_array(arena);
+  for (int axis = 0; axis < 3; axis++) json_push(array, json_int(arena, extent[axis]));
+  return array;
+}
+
+static void write_launches(const Specialization *form, Json *result) {
+  Arena *arena = json_arena(result);
+  Json *launches = json_set_array(result, "launches");
+  const Launch *launch = form->launch;
+  if (!launch) return;
+  for (int i = 0; i < launch->stage_count; i++) {
+    const Stage *stage = &launch->stages[i];
+    Json *json = json_push_object(launches);
+    json_set_string(json, "kernel",
+                    form->program->units.items[stage->unit].kernels.items[stage->kernel]);
+    json_set(json, "grid", extent_json(arena, stage->grid));
+    json_set(json, "block", extent_json(arena, stage->block));
+    json_set(json, "cluster", extent_json(arena, stage->cluster));
+    json_set_int(json, "smem_bytes", stage->smem_bytes);
+    json_set_bool(json, "cooperative", stage->cooperative);
+    json_set_bool(json, "pdl", stage->pdl);
+    Json *after = json_set_array(json, "after");
+    for (int earlier = 0; earlier < i; earlier++) {
+      if (launch_predecessors(launch, i) >> earlier & 1) json_push(after, json_int(arena, earlier));
+    }
+  }
+  int64_t scratch_bytes = 0;
+  for (int i = 0; i < launch->buffer_count; i++)
+    scratch_bytes += launch->buffers[i].role == ROLE_SCRATCH ? launch->buffers[i].bytes : 0;
+  json_set_int(result, "scratch_bytes", scratch_bytes);
+}
+
+static void write_cells(NamedCells cells, const Value *values, Json *object) {
+  EACH (named, cells) {
+    const Value value = values[named->cell];
+    if (value.kind == VALUE_FLOAT) json_set_figure(object, named->name, value.real);
+    if (value.kind != VALUE_FLOAT)
+      json_set(object, named->name, value_to_json(json_arena(object), value));
+  }
+}
+
+static bool write_model(const Specialization *form, Json *result, Error *error) {
+  const Plan *plan = form->request.plan;
+  if (!plan->model.count || !form->program) return true;
+  EACH (term, plan->model) {
+    const Value value = form->values[term->cell];
+    // A term may rest on a peak that this target does not state.
+    if (value.kind == VALUE_FAULT && value.fault != FAULT_NULL) return expr_report(value, error);
+  }
+  const Roofline roofline = roofline_of_tiling(&form->request, form->values);
+  Json *model = json_set_object(result, "model");
+  roofline_write(&roofline, model);
+  write_cells(plan->model, form->values, json_set_object(model, "terms"));
+  json_set(result, "predicted_us", json_get(json_get(model, "terms"), "time_us"));
+  return true;
+}
+
+static void write_space(Request request, Json *space) {
+  request.tiling.given = 0;
+  int64_t valid = 0;
+  Error too_large;
+  json_set_number(space, "total", space_total(&request));
+  const bool counted = space_walk(&request, NULL, NULL, &valid, &too_large);
+  json_set(space, "valid", counted ? json_int(json_arena(space), valid) : NULL);
+  if (!counted) json_set_format(space, "note", "%s; %s", too_large.message, too_large.hint);
+}
+
+static bool run(const Context *context, const Json *args, Json *result, Error *error) {
+  Arena *arena = context->arena;
+  Study study;
+  Request request;
+  Build build = {0};
+  if (!tool_open_request(context, args, false, &study, &request, error)) return false;
+  const Plan *plan = request.plan;
+  const Posed *posed = op_pose(arena, plan->op, &request.params, study.target, error);
+  if (!posed || !specialize(arena, &request, &build.form, error)) return false;
+
+  json_set_bool(result, "valid", build.form.program);
+  json_set_array(result, "violations");
+  build_explain(&study, &build, result);
+  json_set_string(result, "plan", plan->name);
+  json_set(result, "params", params_to_json(arena, plan->op->params, &request.params));
+  json_set(result, "tiling", tiling_to_json(arena, plan, &build.form.request.tiling));
+  json_set_string(result, "target", study.target->name);
+  json_set_bool(result, "measured", false);
+  roofline_write(&posed->roofline, result);
+  write_cells(plan->lets, build.form.values, json_set_object(result, "let"));
+  write_space(request, json_set_object(result, "space"));
+  write_launches(&build.form, result);
+  return write_model(&build.form, result, error);
+}
+
+static const char *show_extent(Arena *arena, const Json *extent) {
+  size_t sides = 3;
+  while (sides > 1 && json_as_int(json_at(extent, sides - 1), 1) == 1) sides--;
+  Text text = text_open(arena);
+  for (size_t axis = 0; axis < sides; axis++) {
+    text_separate(&text, "x");
+    text_append(&text, json_print(arena, json_at(extent, axis)));
+  }
+  return text.data;
+}
+
+static void view_roofline(Screen *screen, const char *word, const Json *roofline) {
+  Arena *arena = screen->text.arena;
+  Text text = text_open(arena);
+  text_printf(&text, "%s over %s", show_quantity(arena, json_get_number(roofline, "flops"), "FLOP"),
+              show_quantity(arena, json_get_number(roofline, "bytes"), "B"));
+  if (json_get_text(roofline, "bound")) {
+    text_printf(&text, " is %.4g FLOP/B (ridge %.3g): %s-bound, at least %s",
+                json_get_number(roofline, "intensity"), json_get_number(roofline, "ridge"),
+                json_get_text(roofline, "bound"),
+                show_time(arena, json_get_number(roofline, "floor_us")));
+  } else {
+    text_append(&text, "; the target's peaks are unknown");
+  }
+  screen_status(screen, TONE_NOTE, word, "%s", text.data);
+}
+
+static void view(Screen *screen, const Json *result) {
+  Arena *arena = screen->text.arena;
+  const bool valid = json_get_bool(result, "valid");
+  const Json *space = json_get(result, "space");
+  screen_status(screen, valid ? TONE_GOOD : TONE_BAD, valid ? "Valid" : "Invalid", "%s on %s",
+                view_subject(arena, result), json_get_text(result, "target"));
+  if (json_count(json_get(result, "tiling")))
+    screen_status(screen, TONE_NOTE, "Tiling", "%s",
+                  show_pairs(arena, json_get(result, "tiling"), ","));
+  view_violations(screen, result);
+  view_roofline(screen, "Roofline", result);
+  if (json_get(result, "model")) view_roofline(screen, "As tiled", json_get(result, "model"));
+  const double predicted_us = json_get_number(result, "predicted_us");
+  if (!isnan(predicted_us))
+    screen_status(screen, TONE_NOTE, "Predicted", "%s by the plan's model",
+                  show_time(arena, predicted_us));
+  JSON_EACH (launch, json_get(result, "launches")) {
+    const char *cluster = show_extent(arena, json_get(launch, "cluster"));
+    screen_status(screen, TONE_NOTE, "Launch", "%s: %s blocks of %s threads%s, %s of dynamic smem",
+                  json_get_text(launch, "kernel"), show_extent(arena, json_get(launch, "grid")),
+                  show_extent(arena, json_get(launch, "block")),
+                  str_equal(cluster, "1") ? "" : str_format(arena, " in clusters of %s", cluster),
+                  show_quantity(arena, json_get_number(launch, "smem_bytes"), "B"));
+  }
+  if (json_get_text(space, "note")) {
+    screen_status(screen, TONE_WARNING, "Space", "%s", json_get_text(space, "note"));
+  } else {
+    screen_status(screen, TONE_NOTE, "Space", "%.0f of %.0f tilings are valid",
+                  json_get_number(space, "valid"), json_get_number(space, "total"));
+  }
+}
+
+static const Arg ARGS[] = {PLAN_ARG, PARAMS_ARG, TILING_ARG, TARGET_ARG, DEVICE_ARG, {0}};
+
+const Tool PLAN_TOOL = {
+    .name = "plan",
+    .summary = "Validate a tiling and predict its roofline, without compiling",
+    .args = ARGS,
+    .run = run,
+    .view = view,
+};

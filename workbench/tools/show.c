@@ -1,0 +1,66 @@
+// kwb show: anything by its name.
+#include "tools/catalog.h"
+
+static bool not_found(const Context *context, const Kind *only, const char *name, Error *error) {
+  Json *items = json_array(context->arena);
+  for (const Kind *kind = catalog_kinds(); kind->name; kind++) {
+    if (kind->list && (!only || kind == only)) kind->list(context, items, error);
+  }
+  Strings names = {0};
+  JSON_EACH (item, items) LIST_PUSH(context->arena, names, json_get_text(item, "name"));
+  error_set(error, ERROR_NOT_FOUND, "%s%s is named `%s`", only ? "no " : "nothing",
+            only ? only->name : "", name);
+  if (str_nearest(name, names)) return error_suggest(error, name, names);
+  return HINT(error, "`kwb list` shows what there is");
+}
+
+static bool run(const Context *context, const Json *args, Json *result, Error *error) {
+  const char *name = json_get_text(args, "name");
+  const char *kind_name = json_get_text(args, "kind");
+  const Kind *only = kind_name ? catalog_find_kind(kind_name, error) : NULL;
+  if (kind_name && !only) return false;
+  for (const Kind *kind = catalog_kinds(); kind->name; kind++) {
+    Json *found = json_object(context->arena);
+    if (only && kind != only) continue;
+    if (!kind->show(context, name, found, error)) return false;
+    if (!json_count(found)) continue;
+    json_set_string(result, "kind", kind->name);
+    json_set_string(result, "name", name);
+    json_merge(result, found);
+    return true;
+  }
+  return not_found(context, only, name, error);
+}
+
+static void view(Screen *screen, const Json *result) {
+  Arena *arena = screen->text.arena;
+  if (json_get_text(result, "path"))
+    screen_print(screen, TONE_NOTE, "// %s\n", json_get_text(result, "path"));
+  if (json_get(result, "definition"))
+    screen_print(screen, TONE_PLAIN, "%s\n", json_pretty(arena, json_get(result, "definition")));
+  if (json_get_text(result, "text"))
+    screen_print(screen, TONE_PLAIN, "%s", json_get_text(result, "text"));
+  JSON_EACH (source, json_get(result, "sources")) {
+    screen_print(screen, TONE_NOTE, "\n// %s\n", json_key(source));
+    screen_print(screen, TONE_PLAIN, "%s", json_text(source));
+  }
+  Strings plans = {0};
+  JSON_EACH (plan, json_get(result, "plans")) LIST_PUSH(arena, plans, json_text(plan));
+  if (plans.count)
+    screen_print(screen, TONE_NOTE, "\n// its plans: %s\n", str_join(arena, plans, ", "));
+}
+
+static const Arg ARGS[] = {
+    {"name", ARG_STRING, ARG_REQUIRED | ARG_POSITIONAL,
+     "Of an op, plan, suite, run, devlog, primitive or doc such as `formats`", NULL},
+    {"kind", ARG_STRING, 0, "Which kind is meant, where names coincide", NULL},
+    {0},
+};
+
+const Tool SHOW_TOOL = {
+    .name = "show",
+    .summary = "Open anything by name, a plan with its source",
+    .args = ARGS,
+    .run = run,
+    .view = view,
+};

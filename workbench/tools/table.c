@@ -1,0 +1,27 @@
+// Every tool. Each is defined in the file of its name.
+#include "tools/tool.h"
+
+#define TOOLS(X)      \
+  X(LIST_TOOL)        \
+  X(SHOW_TOOL)        \
+  X(TARGET_TOOL)      \
+  X(DOCTOR_TOOL)      \
+  X(PLAN_TOOL)        \
+  X(COMPILE_TOOL)     \
+  X(CHECK_TOOL)       \
+  X(EVALUATE_TOOL)    \
+  X(COMPARE_TOOL)     \
+  X(TUNE_TOOL)        \
+  X(BENCH_TOOL)       \
+  X(HISTORY_TOOL)     \
+  X(EXPORT_RUNS_TOOL) \
+  X(IMPORT_RUNS_TOOL)
+
+#define DECLARE(tool) extern const Tool tool;
+#define ADDRESS(tool) &(tool),
+TOOLS(DECLARE)
+
+const Tool *const *tools_all(void) {
+  static const Tool *const ALL[] = {TOOLS(ADDRESS) NULL};
+  return ALL;
+}

@@ -1,0 +1,72 @@
+// kwb target: a GPU's peaks and limits, and with --measure, what this very card reaches.
+#include <math.h>
+
+#include "tools/common.h"
+
+static bool run(const Context *context, const Json *args, Json *result, Error *error) {
+  const bool measure = json_get_bool(args, "measure");
+  if (measure && (EFFECT_RUNS | EFFECT_WRITES) & ~context->permitted) {
+    error_set(error, ERROR_DENIED, "this caller may not run kernels");
+    return HINT(error, "leave out `measure`");
+  }
+  Study study;
+  Json *ceilings = NULL;
+  if (!tool_open_study(context, args, measure, &study, error) ||
+      !(measure ? study_measure_ceilings(&study, &ceilings, error)
+                : study_ceilings(&study, &ceilings, error))) {
+    return false;
+  }
+  json_set_string(result, "name", study.target->name);
+  json_merge(result, study.target->json);
+  json_set_number(result, "bandwidth_gbs", study.target->bandwidth_gbs);
+  json_set_bool(result, "present", !str_equal(study.device_name, "sim"));
+  json_set(result, "measured", ceilings);
+  return true;
+}
+
+static void view(Screen *screen, const Json *result) {
+  Arena *arena = screen->text.arena;
+  const char *title = json_get_text(result, "title");
+  const Json *measured = json_get(result, "measured");
+  screen_status(screen, TONE_GOOD, "Target", "%s: %s, %s%s", json_get_text(result, "name"),
+                title ? title : "a GPU", json_get_text(result, "arch"),
+                json_get_bool(result, "present") ? " (present)" : "");
+  screen_status(screen, TONE_NOTE, "SMs",
+                "%s, each with %s threads, %s registers and %s of smem (%s a block)",
+                json_display(arena, json_get(result, "sms")),
+                json_display(arena, json_get(result, "threads_per_sm")),
+                json_display(arena, json_get(result, "registers_per_sm")),
+                show_quantity(arena, json_get_number(result, "smem_per_sm"), "B"),
+                show_quantity(arena, json_get_number(result, "smem_per_block"), "B"));
+  const double bandwidth = json_get_number(result, "bandwidth_gbs");
+  screen_status(screen, TONE_NOTE, "Memory", "%s at %s, with %s of L2",
+                show_quantity(arena, json_get_number(result, "memory_bytes"), "B"),
+                isnan(bandwidth) ? "an unknown rate" : show_quantity(arena, bandwidth * 1e9, "B/s"),
+                show_quantity(arena, json_get_number(result, "l2_bytes"), "B"));
+  const char *peaks = show_pairs(arena, json_get(result, "peak_tflops"), " ");
+  screen_status(screen, TONE_NOTE, "TFLOP/s", "%s",
+                *peaks ? peaks : "unknown; describe this card in plans/targets.json");
+  JSON_EACH (source, json_get(result, "sources"))
+    screen_status(screen, TONE_FAINT, "Source", "%s: %s", json_key(source),
+                  json_display(arena, source));
+  if (!json_count(measured)) return;
+  screen_status(screen, TONE_GOOD, "Measured",
+                "a copy moves %.0f GB/s; cuBLASLt reaches %s in bf16",
+                json_get_number(measured, "copy_gbs"),
+                show_quantity(arena, json_get_number(measured, "bf16_tflops") * 1e12, "FLOP/s"));
+}
+
+static const Arg ARGS[] = {
+    {"target", ARG_STRING, ARG_POSITIONAL, "Default: the GPU present, else h100", NULL},
+    {"measure", ARG_BOOL, 0, "Measure and store this card's copy and matrix ceilings", NULL},
+    DEVICE_ARG,
+    {0},
+};
+
+const Tool TARGET_TOOL = {
+    .name = "target",
+    .summary = "Describe a GPU: its peaks and limits",
+    .args = ARGS,
+    .run = run,
+    .view = view,
+};

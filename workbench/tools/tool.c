@@ -1,0 +1,140 @@
+// Calling a tool: checking its arguments against the table, and wrapping its answer.
+#include "tools/tool.h"
+
+#include <string.h>
+
+#include "base/schema.h"
+
+const Tool *tools_find(const char *name, Error *error) {
+  Arena *arena = arena_open();
+  Strings names = {0};
+  const Tool *const *tool = tools_all();
+  for (; *tool && !str_equal((*tool)->name, name); tool++) LIST_PUSH(arena, names, (*tool)->name);
+  if (!*tool) {
+    error_set(error, ERROR_BAD_INPUT, "there is no tool `%s`", name);
+    error_suggest(error, name, names);
+  }
+  arena_close(arena);
+  return *tool;
+}
+
+const Arg *tool_arg(const Tool *tool, const char *name) {
+  for (const Arg *arg = tool->args; arg->name; arg++) {
+    if (str_equal(arg->name, name)) return arg;
+  }
+  return NULL;
+}
+
+// A model often sends an object as the text of one.
+static const Json *read_container(Arena *arena, const Json *given, unsigned kind, Error *error) {
+  const char *text = json_text(given);
+  if (text && (text[0] == '{' || text[0] == '['))
+    given = json_parse(arena, text, strlen(text), json_key(given), error);
+  return given && schema_expect(given, kind, error) ? given : NULL;
+}
+
+static const Json *read_amount(Arena *arena, const Arg *arg, const Json *given, Error *error) {
+  int64_t integer = 0;
+  double number = 0;
+  if (!(arg->type == ARG_INT ? schema_int(given, &integer, error)
+                             : schema_number(given, &number, error)))
+    return NULL;
+  if (arg->type == ARG_INT ? integer >= 0 : number > 0)
+    return arg->type == ARG_INT ? json_int(arena, integer) : json_number(arena, number);
+  schema_error(error, given, "%s is too small", json_display(arena, given));
+  error_hint(error, "give a number %s", arg->type == ARG_INT ? "from 0 up" : "above 0");
+  return NULL;
+}
+
+// The value in its clean form, or NULL.
+static const Json *read_arg(const Context *context, const Arg *arg, const Json *given,
+                            Error *error) {
+  bool truth = false;
+  int choice = 0;
+  switch (arg->type) {
+    case ARG_INT:
+    case ARG_NUMBER: return read_amount(context->arena, arg, given, error);
+    case ARG_BOOL:
+      return schema_bool(given, &truth, error) ? json_bool(context->arena, truth) : NULL;
+    case ARG_PAIRS:
+    case ARG_OBJECT: return read_container(context->arena, given, IS_OBJECT, error);
+    case ARG_ARRAY: return read_container(context->arena, given, IS_ARRAY, error);
+    default: break;
+  }
+  if (arg->type == ARG_PATH && !(context->permitted & EFFECT_FILES)) {
+    error_set(error, ERROR_DENIED,
+              "`%s` names a file outside the workspace, which this caller may not do", arg->name);
+    error_hint(error, "leave it out, or use the command line");
+    return NULL;
+  }
+  const bool ok = arg->choices ? schema_choice(given, arg->choices, &choice, error)
+                               : schema_expect(given, IS_STRING, error);
+  return ok ? given : NULL;
+}
+
+static Json *read_args(const Context *context, const Tool *tool, const Json *given, Error *error) {
+  if (!schema_expect(given, IS_OBJECT | IS_NULL, error)) return NULL;
+  Json *args = json_object(context->arena);
+  Strings names = {0};
+  for (const Arg *arg = tool->args; arg->name; arg++) LIST_PUSH(context->arena, names, arg->name);
+  JSON_EACH (member, given) {
+    const Arg *arg = tool_arg(tool, json_key(member));
+    if (!arg) {
+      error_set(error, ERROR_BAD_INPUT, "`%s` takes no argument `%s`", tool->name,
+                json_key(member));
+      error_suggest(error, json_key(member), names);
+      return NULL;
+    }
+    if (json_kind(member) == JSON_NULL) continue;
+    const Json *value = read_arg(context, arg, member, error);
+    if (!value) return NULL;
+    json_set(args, arg->name, value);
+  }
+  for (const Arg *arg = tool->args; arg->name; arg++) {
+    if (!(arg->flags & ARG_REQUIRED) || json_get(args, arg->name)) continue;
+    error_set(error, ERROR_BAD_INPUT, "`%s` needs the argument `%s`", tool->name, arg->name);
+    error_hint(error, "%s: %s", arg->name, arg->summary);
+    return NULL;
+  }
+  return args;
+}
+
+Json *tool_run(const Context *context, const Tool *tool, const Json *given, Error *error) {
+  if (tool->effects & ~context->permitted) {
+    error_set(error, ERROR_DENIED, "this caller may not use `%s`", tool->name);
+    error_hint(error, "run it from the command line");
+    return NULL;
+  }
+  const Json *args = read_args(context, tool, given, error);
+  Json *result = json_object(context->arena);
+  const bool ok = args && tool->run(context, args, result, error);
+  jit_abandon(context->lab->jit);
+  return ok ? result : NULL;
+}
+
+Json *reply_make(Arena *arena, const Json *result, const Error *error) {
+  Json *reply = json_object(arena);
+  json_set_bool(reply, "ok", result != NULL);
+  json_set(reply, result ? "result" : "error", result ? result : error_to_json(arena, error));
+  return reply;
+}
+
+Json *tools_call(const Context *context, const Json *call) {
+  static const Key KEYS[] = {{"tool", IS_STRING | IS_REQUIRED}, {"args", IS_OBJECT | IS_NULL}, {0}};
+  Error error = {0};
+  const Tool *tool =
+      schema_check(call, KEYS, &error) ? tools_find(json_get_text(call, "tool"), &error) : NULL;
+  return reply_make(context->arena,
+                    tool ? tool_run(context, tool, json_get(call, "args"), &error) : NULL, &error);
+}
+
+int reply_exit_status(const Json *reply) {
+  if (!json_get_bool(reply, "ok"))
+    return error_exit_status(error_code_from_name(json_get_text(json_get(reply, "error"), "code")));
+  const Json *result = json_get(reply, "result");
+  if (json_get(result, "ready") && !json_get_bool(result, "ready"))
+    return error_exit_status(ERROR_MISSING);
+  const char *verdict = json_get_text(result, "verdict");
+  return (verdict && !str_equal(verdict, "pass")) ||
+         (json_get(result, "valid") && !json_get_bool(result, "valid"));
+}

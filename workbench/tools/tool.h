@@ -1,0 +1,75 @@
+// The table of tools. The CLI, its help, JSON calls and every other front derive from it.
+// A handler takes checked arguments and fills a result, without knowing who called.
+#pragma once
+
+#include "lab/study.h"
+#include "render/screen.h"
+
+typedef enum {
+  ARG_STRING,
+  ARG_TEXT,    // long text; on the command line, @FILE reads it from a file
+  ARG_PATH,    // a file anywhere on this machine, so only for callers with EFFECT_FILES
+  ARG_INT,     // not negative
+  ARG_NUMBER,  // above zero
+  ARG_BOOL,
+  ARG_PAIRS,   // an object of scalars; on the command line, a=1,b=2
+  ARG_OBJECT,  // on the command line JSON, or @FILE
+  ARG_ARRAY,   // likewise
+} ArgType;
+
+enum {
+  ARG_REQUIRED = 1,
+  ARG_POSITIONAL = 2,
+  ARG_EXPERT = 4,  // accepted from anyone, and left out of the definitions that a model reads
+};
+
+typedef struct {
+  const char *name;  // NULL ends a list
+  ArgType type;
+  unsigned flags;
+  const char *summary;
+  const char *const *choices;  // end in NULL; or NULL for any
+} Arg;
+
+typedef enum {
+  EFFECT_COMPILES = 1,
+  EFFECT_RUNS = 2,    // runs kernels
+  EFFECT_WRITES = 4,  // changes the workspace or the store
+  EFFECT_FILES = 8,   // reads or writes files outside the workspace
+  EFFECT_ALL = 15,
+} Effect;
+
+typedef enum { FOR_EVERYONE, FOR_PEOPLE } Audience;
+
+typedef struct {
+  Lab *lab;
+  Arena *arena;
+  Watch *watch;
+  unsigned permitted;  // effects
+} Context;
+
+typedef struct {
+  const char *name;
+  const char *summary;
+  const Arg *args;
+  unsigned effects;
+  Audience audience;
+  bool (*run)(const Context *context, const Json *args, Json *result, Error *error);
+  void (*view)(Screen *screen, const Json *result);
+} Tool;
+
+// In the order in which help lists them, ending in NULL.
+const Tool *const *tools_all(void);
+const Tool *tools_find(const char *name, Error *error);
+const Arg *tool_arg(const Tool *tool, const char *name);
+
+// Checks the arguments and the permissions, and runs the tool. NULL on failure.
+Json *tool_run(const Context *context, const Tool *tool, const Json *args, Error *error);
+
+// Answers {"tool": ..., "args": {...}} with a reply: {"ok": true, "result": ...} or {"ok": false,
+// "error": ...}.
+Json *tools_call(const Context *context, const Json *call);
+Json *reply_make(Arena *arena, const Json *result, const Error *error);
+
+// 0 fine, 1 the kernel or tiling failed, 2 bad input, 3 the machine lacks something.
+int reply_exit_status(const Json *reply);
