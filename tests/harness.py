@@ -1,0 +1,74 @@
+"""Driving the real binary, as a user would, in a workspace of its own."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BINARY = Path(os.environ.get("KWB", ROOT / "build/bin/kwb")).resolve()
+HAS_GPU = Path("/dev/nvidiactl").exists()
+
+
+def corpus_plans():
+    """The names of all shipped plans."""
+    paths = sorted(ROOT.glob("plans/*/*.json"))
+    return [p.stem for p in paths if p.name != "op.json" and p.parent.name != "suites"]
+
+
+class Kwb:
+    def __init__(self, workspace):
+        self.workspace = Path(workspace)
+        self.env = {**os.environ, "KWB_WORKSPACE": str(workspace)}
+
+    def command(self, *words):
+        return [str(BINARY), *map(str, words)]
+
+    def run(self, *words, timeout=300, **options):
+        """The finished process, with its text output."""
+        options = {"cwd": self.workspace, "env": self.env, "timeout": timeout, **options}
+        done = subprocess.run(self.command(*words), capture_output=True, text=True, **options)
+        assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
+        return done
+
+    def start(self, *words, **options):
+        """A running process, with pipes to it."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        options = {"cwd": self.workspace, "env": self.env, **pipes, **options}
+        return subprocess.Popen(self.command(*words), text=True, **options)
+
+    def result(self, *words, status=None, **options):
+        """The result of a command that answers, whatever its verdict."""
+        done = self.run(*words, "--json", **options)
+        reply = json.loads(done.stdout)
+        assert reply["ok"], reply["error"]
+        assert done.returncode in ((0, 1) if status is None else (status,)), reply
+        return reply["result"]
+
+    def error(self, *words, status=2, **options):
+        """The error of a command that must fail, and must say what to do about it."""
+        done = self.run(*words, "--json", **options)
+        reply = json.loads(done.stdout)
+        assert not reply["ok"], reply
+        assert done.returncode == status, reply
+        assert reply["error"]["hint"], reply
+        return reply["error"]
+
+    def call(self, tool, **args):
+        """The whole reply to a JSON call."""
+        line = json.dumps({"tool": tool, "args": args})
+        return json.loads(self.run("call", input=line + "\n").stdout)
+
+    def write(self, path, content):
+        """Puts text, bytes or a JSON value into the workspace."""
+        file = self.workspace / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if not isinstance(content, (str, bytes)):
+            content = json.dumps(content, indent=2)
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return file
+
+    def add_plan(self, plan, source):
+        self.write(f"plans/{plan['op']}/{plan['name']}.json", {"format": 1, **plan})
+        self.write(f"kernels/{plan['op']}/{plan['name']}.cu", source)
+        return plan["name"]
