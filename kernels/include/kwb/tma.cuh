@@ -1,0 +1,86 @@
+// The tensor memory accelerator (sm_90): one thread copies a box between a tensor and shared
+// memory. Coordinates are in elements, outermost first, as in the plan's `maps`. Beyond the
+// tensor's edge loads give zeros, which count as bytes delivered, and stores are dropped.
+#pragma once
+
+#include <kwb/barrier.cuh>
+
+namespace kwb {
+
+// A kernel takes one as `const __grid_constant__ kwb::TensorMap`, and never copies it.
+struct alignas(128) TensorMap {
+  unsigned long long words[16];
+};
+
+// How soon L2 may drop the lines that a load brings in.
+enum class Evict : unsigned long long {
+  normal = 0x1000000000000000,
+  first = 0x12F0000000000000,
+  last = 0x14F0000000000000,
+};
+
+__device__ inline void tma_prefetch_map(const TensorMap &map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
+// Credits the box's bytes to `barrier` as they land.
+__device__ inline void tma_load(void *box, const TensorMap &map, Mbarrier &barrier, int row,
+                                int column, Evict evict = Evict::normal) {
+  asm volatile(
+      "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+      " [%0], [%1, {%3, %4}], [%2], %5;" ::"r"(shared_address(box)),
+      "l"(&map), "r"(barrier.address()), "r"(column), "r"(row), "l"((unsigned long long)evict)
+      : "memory");
+}
+
+__device__ inline void tma_load(void *box, const TensorMap &map, Mbarrier &barrier, int plane,
+                                int row, int column, Evict evict = Evict::normal) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+      " [%0], [%1, {%3, %4, %5}], [%2], %6;" ::"r"(shared_address(box)),
+      "l"(&map), "r"(barrier.address()), "r"(column), "r"(row), "r"(plane),
+      "l"((unsigned long long)evict)
+      : "memory");
+}
+
+// Reads the box once, and delivers it to the twins of `box` and `barrier` in each block whose
+// rank's bit is set in `ranks`.
+__device__ inline void tma_multicast(void *box, const TensorMap &map, Mbarrier &barrier,
+                                     unsigned short ranks, int row, int column,
+                                     Evict evict = Evict::normal) {
+  asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+               ".multicast::cluster.L2::cache_hint [%0], [%1, {%3, %4}], [%2], %5, %6;" ::"r"(
+                   shared_address(box)),
+               "l"(&map), "r"(barrier.address()), "r"(column), "r"(row), "h"(ranks),
+               "l"((unsigned long long)evict)
+               : "memory");
+}
+
+// The box's writers call `fence_async_proxy` and meet at a barrier first.
+__device__ inline void tma_store(const TensorMap &map, const void *box, int row, int column) {
+  asm volatile(
+      "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%2, %3}], [%1];" ::"l"(&map),
+      "r"(shared_address(box)), "r"(column), "r"(row)
+      : "memory");
+}
+
+__device__ inline void tma_store(const TensorMap &map, const void *box, int plane, int row,
+                                 int column) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%2, %3, %4}], [%1];" ::"l"(&map),
+      "r"(shared_address(box)), "r"(column), "r"(row), "r"(plane)
+      : "memory");
+}
+
+// Closes a group of this thread's stores.
+__device__ inline void tma_store_commit() {
+  asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+}
+
+// Waits until all but the newest `Pending` groups have read their boxes, which are then free.
+template <int Pending>
+__device__ inline void tma_store_wait() {
+  asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Pending) : "memory");
+}
+
+}  // namespace kwb
