@@ -229,3 +229,11 @@ def test_plan_answers_without_starting_the_driver(kwb):
         times.append(time.perf_counter() - start)
     print("plan takes", min(times))
     assert min(times) < 0.1
+
+
+def test_measured_ceilings_are_near_the_datasheet(kwb):
+    target = kwb.result("target", "--measure")
+    if target["bandwidth_gbs"] is None:
+        pytest.skip("this card is not in plans/targets.json")
+    assert 0.82 < target["measured"]["copy_gbs"] / target["bandwidth_gbs"] < 1
+    assert kwb.result("target")["measured"] == target["measured"]

@@ -71,8 +71,9 @@ typedef struct {
   void *(*host_pointer)(Executor *executor, uint64_t address);
 
   // The rest only on a GPU.
-  // Launches one of a module's kernels with a single argument, over the whole device.
-  void (*call)(Executor *executor, Module *module, int kernel, void *argument);
+  // Launches one of a module's kernels with a single argument. With `threads` 0, it gets as many
+  // as fill the device.
+  void (*call)(Executor *executor, Module *module, int kernel, void *argument, size_t threads);
   Work *(*prepare_native)(Executor *executor, NativeLaunch launch, void *context);
   const char *(*start_timer)(Executor *executor);  // returns its name; call before `prepare`
   // Adds the present clocks and throttle reasons to those in `conditions`.

@@ -8,15 +8,15 @@
 enum { COPY_BYTES = 1 << 30, MATRIX_SIDE = 8192, SAMPLES = 11 };
 
 typedef struct {
-  Executor *executor;
-  const Memory *memory;
-} Copy;
+  const Scanner *scanner;
+  Copy task;
+} CopyLaunch;
 
+// A kernel copies, since a graph's own copy goes to a copy engine, which is a quarter slower.
 static bool launch_copy(void *context, void *stream, Error *error) {
-  (void)stream, (void)error;  // the executor copies on the stream that is being captured
-  const Copy *copy = context;
-  copy->executor->ops->copy(copy->executor, copy->memory[1].address, copy->memory[0].address,
-                            COPY_BYTES);
+  (void)stream, (void)error;  // the executor launches on the stream that is being captured
+  const CopyLaunch *launch = context;
+  scan_copy(launch->scanner, launch->task);
   return true;
 }
 
@@ -77,7 +77,10 @@ bool judge_ceilings(Judge *judge, Json *result, Error *error) {
   if (ok) {
     const Tensor words = {.buffer = {.dtype = DTYPE_F32, .span = COPY_BYTES / 4}};
     scan_fill(&judge->scanner, fixture_fill(judge, &words, memory[0].address, DRAW_NORMAL, 0));
-    Copy copy = {executor, memory};
+    const Scanner *scanner = &judge->scanner;
+    CopyLaunch copy = {scanner,
+                       {scan_pointer(scanner, memory[1].address),
+                        scan_pointer(scanner, memory[0].address), COPY_BYTES}};
     const double copy_us =
         median_us(judge, executor->ops->prepare_native(executor, launch_copy, &copy));
     json_set_figure(result, "copy_gbs", 2.0 * COPY_BYTES / copy_us / 1e3);

@@ -256,3 +256,9 @@ typedef struct {
   const void *data;
   Index bytes;
 } Touch;
+
+typedef struct {
+  void *to;
+  const void *from;
+  Index bytes;  // a multiple of 16
+} Copy;

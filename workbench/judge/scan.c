@@ -10,11 +10,18 @@ EMBED_TEXT(ELEMENTS_SOURCE, "judge/elements.h");
 EMBED_TEXT(NUMBER_SOURCE, "program/number.h");
 static_assert(sizeof(Counts) == TALLY_FIELDS * sizeof(Bits), "counts are merged as an array");
 
-typedef enum { KERNEL_FILL, KERNEL_COMPARE, KERNEL_ERASE, KERNEL_MATCH, KERNEL_TOUCH } ScanKernel;
+typedef enum {
+  KERNEL_FILL,
+  KERNEL_COMPARE,
+  KERNEL_ERASE,
+  KERNEL_MATCH,
+  KERNEL_TOUCH,
+  KERNEL_COPY
+} ScanKernel;
 
 // The sources are part of the binary, so no workspace can replace them.
 Unit scan_unit(Arena *arena, const char *arch) {
-  static const char *const KERNELS[] = {"fill", "compare", "erase", "match", "touch", NULL};
+  static const char *const KERNELS[] = {"fill", "compare", "erase", "match", "touch", "copy", NULL};
   const SourceFile files[] = {
       {.path = "judge/scan.cu", .text = SCAN_SOURCE},
       {.path = "judge/elements.h", .text = ELEMENTS_SOURCE},
@@ -32,7 +39,7 @@ void *scan_pointer(const Scanner *scanner, uint64_t address) {
 
 static bool on_device(const Scanner *scanner, ScanKernel kernel, void *task) {
   if (scanner->module)
-    scanner->executor->ops->call(scanner->executor, scanner->module, (int)kernel, task);
+    scanner->executor->ops->call(scanner->executor, scanner->module, (int)kernel, task, 0);
   return scanner->module;
 }
 
@@ -60,4 +67,10 @@ void scan_match(const Scanner *scanner, Match task) {
 void scan_touch(const Scanner *scanner, const Memory *memory) {
   Touch task = {scan_pointer(scanner, memory->address), (Index)memory->bytes};
   on_device(scanner, KERNEL_TOUCH, &task);
+}
+
+// Many short threads reach a higher bandwidth than a few that loop.
+void scan_copy(const Scanner *scanner, Copy task) {
+  scanner->executor->ops->call(scanner->executor, scanner->module, KERNEL_COPY, &task,
+                               (size_t)task.bytes / 16);
 }

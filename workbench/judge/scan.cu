@@ -53,3 +53,7 @@ extern "C" __global__ void touch(const __grid_constant__ Touch task) {
         (const uint4 *)task.data + index));
   }
 }
+
+extern "C" __global__ void copy(const __grid_constant__ Copy task) {
+  EACH_INDEX(index, task.bytes / 16)((uint4 *)task.to)[index] = ((const uint4 *)task.from)[index];
+}

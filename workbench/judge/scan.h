@@ -19,3 +19,4 @@ void scan_compare(const Scanner *scanner, Compare task);
 void scan_erase(const Scanner *scanner, Compare task);
 void scan_match(const Scanner *scanner, Match task);
 void scan_touch(const Scanner *scanner, const Memory *memory);
+void scan_copy(const Scanner *scanner, Copy task);  // only on a GPU

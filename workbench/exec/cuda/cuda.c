@@ -130,10 +130,12 @@ static Digest digest_globals(Executor *executor, Module *module) {
   return hash_finish(&hash);
 }
 
-static void call(Executor *executor, Module *module, int kernel, void *argument) {
+static void call(Executor *executor, Module *module, int kernel, void *argument, size_t threads) {
+  enum { BLOCK = 256, BLOCKS_PER_SM = 8 };
   Gpu *gpu = gpu_of(executor);
   if (executor->lost) return;
-  const CUlaunchConfig config = {(unsigned)gpu->sms * 8, 1, 1, 256, 1, 1, 0, gpu->stream, NULL, 0};
+  const size_t blocks = threads ? (threads + BLOCK - 1) / BLOCK : (size_t)gpu->sms * BLOCKS_PER_SM;
+  const CUlaunchConfig config = {(unsigned)blocks, 1, 1, BLOCK, 1, 1, 0, gpu->stream, NULL, 0};
   gpu_check(gpu,
             gpu->driver.cuLaunchKernelEx(&config, module->functions.items[kernel], &argument, NULL),
             "launch a kernel of the judge");
