@@ -18,6 +18,7 @@ typedef struct {
   Jit *jit;
   Store *store;
   LIST(Device *) devices;
+  const struct Delegate *delegate;  // see tools/tool.h; NULL if all work is done here
 } Lab;
 
 // Starts no process and creates no file.

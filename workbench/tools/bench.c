@@ -69,14 +69,22 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
       suite_load(context->arena, &context->lab->workspace, json_get_text(args, "suite"),
                  context->permitted & EFFECT_FILES, error);
   Study study;
-  if (!suite || !tool_open_study(context, args, true, &study, error)) return false;
+  Shard shard;
+  if (!suite || !shard_read(json_get_text(args, "shard"), &shard, error) ||
+      !tool_open_study(context, args, true, &study, error))
+    return false;
   json_set_string(result, "verdict", "pass");
   json_set_string(result, "suite", suite->name);
   json_set_bool(result, "measured", study.on_gpu);
   json_set_string(result, "device", study.device->name);
   json_set_string(result, "target", study.target->name);
+  if (shard.count) json_set(result, "shard", json_get(args, "shard"));
+  if (shard.count) json_set_string(result, "device_name", study.device_name);
   Json *rows = json_set_array(result, "rows");
+  size_t wanted = 0;
   EACH (row, suite->rows) {
+    if (!shard_takes(shard, (size_t)(row - suite->rows.items))) continue;
+    wanted++;
     if (json_count(rows) && watch_expired(study.watch)) break;
     Study own = study;
     own.arena = arena_open();
@@ -84,9 +92,25 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
     arena_close(own.arena);
     if (!ok) return false;
   }
-  json_set_bool(result, "complete", json_count(rows) == suite->rows.count);
+  json_set_bool(result, "complete", json_count(rows) == wanted);
   write_totals(rows, result);
   return watch_continue(study.watch, error);
+}
+
+// A row was tuned and timed on one card, beside its baseline, so nothing is timed again.
+static bool merge(const Context *context, const Json *args, const Json *shards, Json *result,
+                  Error *error) {
+  (void)args;
+  const Json *rows = shards_interleave(context->arena, shards, "rows", error);
+  if (!rows) return false;
+  json_merge(result, json_first(shards));
+  json_remove(result, "shard");
+  json_remove(result, "device_name");
+  JSON_EACH (shard, shards) {
+    if (!json_get_bool(shard, "complete")) json_set_bool(result, "complete", false);
+  }
+  write_totals(json_set(result, "rows", rows), result);
+  return true;
 }
 
 static void view(Screen *screen, const Json *result) {
@@ -124,7 +148,8 @@ static const Arg ARGS[] = {
     {"top", ARG_INT, ARG_EXPERT, "As for tune, for rows with no stored best", NULL},
     {"budget", ARG_NUMBER, 0, "Seconds to tune each such row for", NULL},
     TARGET_ARG,
-    DEVICE_ARG,
+    DEVICES_ARG,
+    SHARD_ARG,
     WARM_ARG,
     TIMEOUT_ARG,
     {0},
@@ -137,4 +162,5 @@ const Tool BENCH_TOOL = {
     .effects = EFFECT_COMPILES | EFFECT_RUNS | EFFECT_WRITES,
     .run = run,
     .view = view,
+    .merge = merge,
 };

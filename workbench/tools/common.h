@@ -10,6 +10,8 @@
 #define TILING_ARG {"tiling", ARG_PAIRS, 0, "Tiling fields; others take their defaults", NULL}
 #define TARGET_ARG {"target", ARG_STRING, 0, "A GPU's description; default: the GPU present, else h100", NULL}
 #define DEVICE_ARG {"device", ARG_STRING, 0, "auto, cuda:N or sim", NULL}
+#define DEVICES_ARG {"device", ARG_STRING, 0, "auto, cuda:N or sim; several, with commas, share the work", NULL}
+#define SHARD_ARG {"shard", ARG_STRING, ARG_EXPERT, "Do only the i-th of n shares of the work, written i/n", NULL}
 #define SEED_ARG {"seed", ARG_INT, ARG_EXPERT, "Replay these random inputs", NULL}
 #define TIMEOUT_ARG {"timeout", ARG_NUMBER, ARG_EXPERT, "Seconds that one compile or one run may take", NULL}
 #define WARM_ARG {"warm", ARG_BOOL, ARG_EXPERT, "Time with the tensors in L2", NULL}

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/schema.h"
+#include "tools/spread.h"
 
 const Tool *tools_find(const char *name, Error *error) {
   Arena *arena = arena_open();
@@ -99,6 +100,15 @@ static Json *read_args(const Context *context, const Tool *tool, const Json *giv
   return args;
 }
 
+static bool dispatch(const Context *context, const Tool *tool, const Json *args, Json *result,
+                     Error *error) {
+  const Delegate *delegate = context->lab->delegate;
+  if (delegate && delegate->takes(tool))
+    return delegate->run(delegate, context, tool, args, result, error);
+  if (spread_applies(tool, args)) return spread_run(context, tool, args, result, error);
+  return tool->run(context, args, result, error);
+}
+
 Json *tool_run(const Context *context, const Tool *tool, const Json *given, Error *error) {
   if (tool->effects & ~context->permitted) {
     error_set(error, ERROR_DENIED, "this caller may not use `%s`", tool->name);
@@ -107,7 +117,7 @@ Json *tool_run(const Context *context, const Tool *tool, const Json *given, Erro
   }
   const Json *args = read_args(context, tool, given, error);
   Json *result = json_object(context->arena);
-  const bool ok = args && tool->run(context, args, result, error);
+  const bool ok = args && dispatch(context, tool, args, result, error);
   jit_abandon(context->lab->jit);
   return ok ? result : NULL;
 }

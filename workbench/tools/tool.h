@@ -56,7 +56,17 @@ typedef struct {
   Audience audience;
   bool (*run)(const Context *context, const Json *args, Json *result, Error *error);
   void (*view)(Screen *screen, const Json *result);
+  // Only for a tool that takes `shard`: makes its answer from the results of all shards.
+  bool (*merge)(const Context *context, const Json *args, const Json *shards, Json *result,
+                Error *error);
 } Tool;
+
+// Stands in for a lab's own devices: another machine, or a cluster. `run` gets checked arguments.
+typedef struct Delegate {
+  bool (*takes)(const Tool *tool);
+  bool (*run)(const struct Delegate *delegate, const Context *context, const Tool *tool,
+              const Json *args, Json *result, Error *error);
+} Delegate;
 
 // In the order in which help lists them, ending in NULL.
 const Tool *const *tools_all(void);

@@ -4,8 +4,9 @@
 #include "render/views.h"
 #include "tools/common.h"
 
-static bool run(const Context *context, const Json *args, Json *result, Error *error) {
-  const TuneOptions options = {
+static bool merge(const Context *context, const Json *args, const Json *shards, Json *result,
+                  Error *error) {
+  TuneOptions options = {
       .name = json_get_text(args, "plan"),
       .params = json_get(args, "params"),
       .tiling = json_get(args, "tiling"),
@@ -13,10 +14,16 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
       .exhaustive = json_get_bool(args, "exhaustive"),
       .budget_s = json_get(args, "budget") ? json_get_number(args, "budget") : 0,
       .fresh = json_get_bool(args, "fresh"),
+      .shards = shards,
   };
   Study study;
-  return tool_open_study(context, args, true, &study, error) &&
+  return shard_read(json_get_text(args, "shard"), &options.shard, error) &&
+         tool_open_study(context, args, true, &study, error) &&
          tool_tune_and_log(&study, options, result, error);
+}
+
+static bool run(const Context *context, const Json *args, Json *result, Error *error) {
+  return merge(context, args, NULL, result, error);
 }
 
 static void view_runners_up(Screen *screen, const Json *result) {
@@ -34,7 +41,9 @@ static void view(Screen *screen, const Json *result) {
   const Json *best = json_get(result, "best");
   const char *subject =
       str_format(arena, "%s on %s", view_subject(arena, result), json_get_text(result, "device"));
-  if (!json_count(best)) view_verdict(screen, result, subject);
+  const char *shard = json_get_text(result, "shard");
+  if (shard) screen_status(screen, TONE_GOOD, "Screened", "shard %s of %s", shard, subject);
+  if (!shard && !json_count(best)) view_verdict(screen, result, subject);
   if (json_count(best))
     screen_status(screen, TONE_GOOD, json_get_bool(result, "measured") ? "Tuned" : "Ranked", "%s",
                   subject);
@@ -82,7 +91,8 @@ static const Arg ARGS[] = {
     {"budget", ARG_NUMBER, 0, "Seconds to search for", NULL},
     {"fresh", ARG_BOOL, ARG_EXPERT, "Measure again what the store already has", NULL},
     TARGET_ARG,
-    DEVICE_ARG,
+    DEVICES_ARG,
+    SHARD_ARG,
     WARM_ARG,
     SEED_ARG,
     TIMEOUT_ARG,
@@ -96,4 +106,5 @@ const Tool TUNE_TOOL = {
     .effects = EFFECT_COMPILES | EFFECT_RUNS | EFFECT_WRITES,
     .run = run,
     .view = view,
+    .merge = merge,
 };

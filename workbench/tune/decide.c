@@ -28,7 +28,8 @@ static Queue order_prospects(const Search *search) {
   Queue queue = {0};
   EACH (prospect, search->field) {
     const bool passed = prospect->tried && prospect->verdict == VERDICT_PASS;
-    if (passed || !search->study->on_gpu) LIST_PUSH(search->study->arena, queue, prospect);
+    if (passed || (!search->study->on_gpu && !prospect->tried))
+      LIST_PUSH(search->study->arena, queue, prospect);
   }
   if (queue.count && search->study->on_gpu)
     qsort(queue.items, queue.count, sizeof(Prospect *), by_screened_time);
@@ -37,7 +38,8 @@ static Queue order_prospects(const Search *search) {
 
 // Those close to the fastest go on, and each plan's fastest, so that every version gets its figure.
 static bool deserves_final(const Search *search, Queue chosen, const Prospect *prospect) {
-  if (!chosen.count || !search->study->on_gpu) return true;
+  if (!chosen.count) return true;
+  if (!search->study->on_gpu) return !prospect->tried || chosen.count < MOST_CLOSE_FINALISTS;
   if (chosen.count == MOST_FINALISTS) return false;
   bool first_of_plan = true;
   EACH (other, chosen)

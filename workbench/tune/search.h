@@ -32,3 +32,9 @@ void search_note_failure(Search *search, const Request *request, const Finding *
 bool search_screen(Search *search, Error *error);
 
 bool search_decide(Search *search, Error *error);
+
+// A shard narrows the field to its share and lists what it found. The last round takes those lists
+// as its field, in place of gathering and screening one.
+void search_keep_shard(Search *search);
+void search_write_shard(const Search *search, Json *result);
+bool search_adopt_shards(Search *search, const Params *params, Error *error);

@@ -156,6 +156,17 @@ static void list_winners(const Search *search, Reports *winners) {
   }
 }
 
+// Without a GPU there is no screening, so a shard gives its candidates the full check instead.
+static bool hold_rounds(Search *search, const Params *params, Error *error) {
+  const bool on_gpu = search->study->on_gpu;
+  if (search->options.shards)
+    return search_adopt_shards(search, params, error) && search_decide(search, error);
+  if (!gather_field(search, params, error)) return false;
+  search_keep_shard(search);
+  if (on_gpu && !search_screen(search, error)) return false;
+  return (on_gpu && search->options.shard.count) || search_decide(search, error);
+}
+
 bool tune_run(Study *study, TuneOptions options, Json *result, Reports *winners, Error *error) {
   const double start = clock_seconds();
   Search search = {study, options, .complete = true, .failures = json_array(study->arena)};
@@ -168,7 +179,8 @@ bool tune_run(Study *study, TuneOptions options, Json *result, Reports *winners,
   if (!params_read(study->arena, op->params, options.params, &params, error)) return false;
   search.posed = op_pose(study->arena, op, &params, study->target, error);
   Json *recalled = NULL;
-  if (!search.posed || (!options.fresh && !recall(&search, &params, &recalled, error)))
+  const bool whole = !options.shard.count;
+  if (!search.posed || (whole && !options.fresh && !recall(&search, &params, &recalled, error)))
     return false;
 
   json_set_string(result, "op", op->name);
@@ -178,13 +190,12 @@ bool tune_run(Study *study, TuneOptions options, Json *result, Reports *winners,
   if (recalled) {
     json_merge(result, recalled);
   } else {
-    if (!gather_field(&search, &params, error) ||
-        (study->on_gpu && !search_screen(&search, error)) || !search_decide(&search, error)) {
-      return false;
-    }
+    if (!hold_rounds(&search, &params, error)) return false;
     write_answer(&search, result);
-    list_winners(&search, winners);
-    if (search.complete && !notes_set(study->lab->store, search_key(&search), result, error))
+    if (whole) list_winners(&search, winners);
+    if (!whole) search_write_shard(&search, result);
+    if (whole && search.complete &&
+        !notes_set(study->lab->store, search_key(&search), result, error))
       return false;
   }
   json_set_string(result, "device", study->device->name);

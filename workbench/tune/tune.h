@@ -6,6 +6,7 @@
 #pragma once
 
 #include "lab/study.h"
+#include "tune/shard.h"
 
 typedef struct {
   const char *name;  // a plan, or an op for all of its plans
@@ -13,8 +14,10 @@ typedef struct {
   const Json *tiling;  // fields to hold
   int64_t top;         // how many tilings of each plan to try; 0 for the default
   bool exhaustive;
-  double budget_s;  // for the screening; 0 for none
-  bool fresh;       // measure again what the store already has
+  double budget_s;     // for the screening; 0 for none
+  bool fresh;          // measure again what the store already has
+  Shard shard;         // screen only this share of the candidates, and hold no last round
+  const Json *shards;  // the results of all shards, for the last round; or NULL
 } TuneOptions;
 
 typedef LIST(const Json *) Reports;

@@ -1,0 +1,10 @@
+// Running a tool on several devices at once: a shard on each, and then the tool's `merge`.
+#pragma once
+
+#include "tools/tool.h"
+
+// Whether the checked arguments name several devices, and the tool can use them.
+bool spread_applies(const Tool *tool, const Json *args);
+
+bool spread_run(const Context *context, const Tool *tool, const Json *args, Json *result,
+                Error *error);
