@@ -25,11 +25,13 @@ static const char *const MIGRATIONS[] = {
     "CREATE INDEX runs_by_program ON runs (program_hash);"
     "CREATE INDEX runs_by_plan ON runs (plan, at);"
     "CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);",
+    NULL,
 };
 
 struct Store {
   Arena *arena;
   const char *path;
+  Strings migrations;
   sqlite3 *db;
 };
 
@@ -121,27 +123,27 @@ static bool read_version(Store *store, int64_t *version, Error *error) {
     error_set(error, ERROR_STORE, "%s is a database, but not a store of kwb", store->path);
     return HINT(error, "it was left as it is; move it away");
   }
-  if (*version <= (int64_t)COUNT_OF(MIGRATIONS)) return true;
+  if (*version <= (int64_t)store->migrations.count) return true;
   error_set(error, ERROR_STORE,
             "the store %s has version %lld, and this kwb knows versions up to %zu", store->path,
-            (long long)*version, COUNT_OF(MIGRATIONS));
+            (long long)*version, store->migrations.count);
   return HINT(error, "it was left as it is; upgrade kwb, or use another workspace");
 }
 
 static bool migrate(Store *store, Error *error) {
   int64_t version = 0;
   if (!read_version(store, &version, error)) return false;
-  if (version == (int64_t)COUNT_OF(MIGRATIONS)) return true;
+  if (version == (int64_t)store->migrations.count) return true;
   if (!execute(store, "PRAGMA journal_mode = WAL", error) ||
       !execute(store, "BEGIN IMMEDIATE", error))
     return false;
 
   bool ok = read_version(store, &version, error);  // another process may have got there first
-  for (size_t step = (size_t)version; ok && step < COUNT_OF(MIGRATIONS); step++)
-    ok = execute(store, MIGRATIONS[step], error);
+  for (size_t step = (size_t)version; ok && step < store->migrations.count; step++)
+    ok = execute(store, store->migrations.items[step], error);
   char stamp[96];
   snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %zu",
-           APPLICATION_ID, COUNT_OF(MIGRATIONS));
+           APPLICATION_ID, store->migrations.count);
   return store_end(store, ok && execute(store, stamp, error), error);
 }
 
@@ -158,9 +160,13 @@ static bool ensure_open(Store *store, Error *error) {
 }
 
 Store *store_open(const char *path) {
+  return store_open_with(path, MIGRATIONS);
+}
+
+Store *store_open_with(const char *path, const char *const *migrations) {
   Arena *arena = arena_open();
   Store *store = NEW(arena, Store);
-  *store = (Store){arena, str_copy(arena, path), NULL};
+  *store = (Store){arena, str_copy(arena, path), strings_of(migrations), NULL};
   return store;
 }
 

@@ -10,6 +10,9 @@ typedef struct Store Store;
 Store *store_open(const char *path);
 void store_close(Store *store);
 
+// A database with tables of the caller's own. `migrations` end in NULL, and outlive the store.
+Store *store_open_with(const char *path, const char *const *migrations);
+
 // One statement, whose ?s take the items of the array `values` (which may be NULL); lists and
 // objects go in as JSON text. Returns its rows as objects, or NULL. No store reads as no rows.
 Json *store_read(Store *store, Arena *arena, const char *sql, const Json *values, Error *error);
