@@ -1,0 +1,3 @@
+# Front matter is read and written with libyaml.
+
+LIBRARIES += -lyaml

@@ -1,0 +1,93 @@
+#include "knowledge/survey.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "base/install.h"
+#include "base/random.h"
+
+enum { MAX_DEPTH = 8 };
+
+typedef struct {
+  Arena *arena;
+  const char *layer;
+  const char *hidden_by;  // a layer whose files take the place of this one's; may be NULL
+  const char *ending;
+  struct timespec now;
+  Survey *survey;
+} Walk;
+
+static uint64_t mix(uint64_t state, uint64_t value) {
+  state ^= value;
+  return random_next(&state);
+}
+
+static uint64_t mix_text(uint64_t state, const char *text) {
+  for (; *text; text++) state = state * 131 + (unsigned char)*text;
+  return mix(state, 0);
+}
+
+// A file's times move in ticks, so a second edit within one would leave no trace. A file that
+// young gets a stamp that never recurs, and is read again next time.
+static int64_t stamp_of(const Walk *walk, const char *path, const struct stat *status) {
+  const struct timespec changed = status->st_ctim;
+  const double age_s = (double)(walk->now.tv_sec - changed.tv_sec) +
+                       (double)(walk->now.tv_nsec - changed.tv_nsec) / 1e9;
+  const double tick_s = changed.tv_nsec ? 0.02 : 2;
+  uint64_t stamp = age_s > -tick_s && age_s < tick_s ? random_fresh() : mix_text(0, KWB_VERSION);
+  stamp = mix(mix_text(stamp, path), status->st_ino);
+  stamp = mix(mix(stamp, (uint64_t)changed.tv_sec), (uint64_t)changed.tv_nsec);
+  stamp = mix(mix(stamp, (uint64_t)status->st_mtim.tv_nsec), (uint64_t)status->st_size);
+  return (int64_t)(stamp >> 1);
+}
+
+static void add_file(const Walk *walk, const char *folder, const char *name,
+                     const struct stat *status) {
+  char *path = arena_alloc(walk->arena, strlen(folder) + strlen(name) + 2, 1);
+  stpcpy(stpcpy(stpcpy(path, folder), "/"), name);
+  if (walk->hidden_by && file_exists(path_join(walk->arena, walk->hidden_by, path))) return;
+  const Sighting sighting = {path, stamp_of(walk, path, status)};
+  LIST_PUSH(walk->arena, walk->survey->files, sighting);
+  walk->survey->fingerprint ^= sighting.stamp;
+}
+
+static void walk_folder(const Walk *walk, const char *folder, int depth) {
+  DIR *listing = opendir(path_join(walk->arena, walk->layer, folder));
+  if (!listing) return;
+  for (const struct dirent *item; (item = readdir(listing));) {
+    struct stat status;
+    if (item->d_name[0] == '.' || fstatat(dirfd(listing), item->d_name, &status, 0) != 0) continue;
+    if (S_ISREG(status.st_mode) && str_ends(item->d_name, walk->ending)) {
+      add_file(walk, folder, item->d_name, &status);
+    } else if (S_ISDIR(status.st_mode) && item->d_type != DT_LNK && depth < MAX_DEPTH) {
+      walk_folder(walk, path_join(walk->arena, folder, item->d_name), depth + 1);
+    }
+  }
+  closedir(listing);
+}
+
+static void walk_layers(Arena *arena, const Workspace *workspace, const char *folder,
+                        const char *ending, Survey *survey) {
+  const char *own = path_real(arena, path_join(arena, workspace->root, folder));
+  const char *shipped = path_real(arena, path_join(arena, workspace->corpus, folder));
+  const bool has_own = own && !str_equal(own, shipped);
+  Walk walk = {arena, workspace->root, NULL, ending, .survey = survey};
+  clock_gettime(CLOCK_REALTIME, &walk.now);
+
+  const size_t before = survey->files.count;
+  if (has_own) walk_folder(&walk, folder, 0);
+  survey->own_files += survey->files.count - before;
+  walk.layer = workspace->corpus;
+  walk.hidden_by = has_own ? workspace->root : NULL;
+  walk_folder(&walk, folder, 0);
+}
+
+Survey survey_take(Arena *arena, const Workspace *workspace) {
+  Survey survey = {0};
+  walk_layers(arena, workspace, "knowledge", ".md", &survey);
+  walk_layers(arena, workspace, PRIMITIVES_FOLDER, ".cuh", &survey);
+  return survey;
+}
