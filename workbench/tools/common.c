@@ -31,13 +31,11 @@ bool tool_open_request(const Context *context, const Json *args, bool executes, 
 bool tool_tune_and_log(Study *study, TuneOptions options, Json *result, Error *error) {
   Reports winners = {0};
   if (!tune_run(study, options, result, &winners, error)) return false;
-  const char *device = study->on_gpu
-                           ? study->device_name
-                           : str_format(study->arena, "simulated %s", study->target->name);
   EACH (report, winners) {
     const Plan *plan =
         plan_load(study->arena, &study->workspace, json_get_text(*report, "plan"), error);
-    if (!plan || !devlog_record(&study->workspace, plan, *report, device, error)) return false;
+    if (!plan || !devlog_update(&study->workspace, study->lab->store, plan, NULL, NULL, error))
+      return false;
   }
   if (winners.count)
     json_set_string(result, "devlog",
