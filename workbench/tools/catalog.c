@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "plan/suite.h"
+#include "tools/catalog_knowledge.h"
 #include "workspace/names.h"
 
 static Json *add_item(Json *items, const char *name, const char *summary) {
@@ -168,7 +169,8 @@ static bool list_primitives(const Context *context, Json *items, Error *error) {
 }
 
 static bool show_primitive(const Context *context, const char *name, Json *result, Error *error) {
-  return show_text(context, "kernels/include/kwb", name, ".cuh", result, error);
+  return show_text(context, "kernels/include/kwb", name, ".cuh", result, error) &&
+         (json_count(result) || show_reference(context, name, result, error));
 }
 
 static bool list_docs(const Context *context, Json *items, Error *error) {
@@ -198,6 +200,8 @@ const Kind *catalog_kinds(void) {
       {"doc", list_docs, show_doc},
       {"primitive", list_primitives, show_primitive},
       {"devlog", list_devlogs, show_devlog},
+      {"skill", list_skills, show_skill},
+      {"knowledge", list_knowledge, show_knowledge},
       {"run", NULL, show_run},
       {0},
   };

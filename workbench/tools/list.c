@@ -13,9 +13,10 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
     const bool usual = str_equal(kind->name, "op") || str_equal(kind->name, "plan") ||
                        str_equal(kind->name, "suite");
     if (only ? kind != only : !usual) continue;
-    if (!kind->list(context, json_set_array(result, str_format(context->arena, "%ss", kind->name)),
-                    error))
-      return false;
+    const char *plural = str_equal(kind->name, "knowledge")
+                             ? kind->name
+                             : str_format(context->arena, "%ss", kind->name);
+    if (!kind->list(context, json_set_array(result, plural), error)) return false;
   }
   if (only) return true;
   Json *kinds = json_set_array(result, "kinds");

@@ -14,6 +14,9 @@
   X(TUNE_TOOL)        \
   X(BENCH_TOOL)       \
   X(HISTORY_TOOL)     \
+  X(DEVLOG_ADD_TOOL)  \
+  X(KB_SEARCH_TOOL)   \
+  X(KB_ADD_TOOL)      \
   X(EXPORT_RUNS_TOOL) \
   X(IMPORT_RUNS_TOOL)
 

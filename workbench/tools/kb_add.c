@@ -1,0 +1,136 @@
+// kwb kb add: write a knowledge entry into the workspace.
+#include <string.h>
+#include <unistd.h>
+
+#include "knowledge/article.h"
+#include "knowledge/index.h"
+#include "tools/tool.h"
+#include "workspace/names.h"
+
+static const char *const CATEGORIES[] = {"optimizations", "anti-patterns", "languages", "devices",
+                                         NULL};
+
+// NULL if the argument is absent or blank.
+static const char *trimmed(const Json *args, const char *name) {
+  const char *text = json_get_text(args, name);
+  if (text) text = str_trim(json_arena(args), text);
+  return text && *text ? text : NULL;
+}
+
+static bool check_evidence(const Context *context, Strings plans, Error *error) {
+  EACH (plan, plans) {
+    Entry entry;
+    if (names_find(context->arena, &context->lab->workspace, *plan, &entry, error) && !entry.is_op)
+      continue;
+    error_set(error, ERROR_BAD_INPUT, "`evidence` names plans, and `%.80s` is none", *plan);
+    return HINT(error, "name the plans whose devlogs bear the entry out, and put the rest in "
+                       "`text`; or leave it out, and the entry is marked untested");
+  }
+  return true;
+}
+
+static bool read_article(const Context *context, const Json *args, Article *article, Error *error) {
+  Arena *arena = context->arena;
+  *article = (Article){
+      .id = trimmed(args, "id"),
+      .category = json_get_text(args, "category"),
+      .title = trimmed(args, "title"),
+      .summary = trimmed(args, "summary"),
+      .trigger = trimmed(args, "trigger"),
+      .weight = trimmed(args, "weight"),
+      .tags = article_split_list(arena, trimmed(args, "tags")),
+      .evidence = article_split_list(arena, trimmed(args, "evidence")),
+      .body = trimmed(args, "text"),
+  };
+  if (!article->title || !article->body) {
+    error_set(error, ERROR_BAD_INPUT, "`%s` is empty", article->title ? "text" : "title");
+    return HINT(error, "an entry needs a title, and a text that says what was learned");
+  }
+  if (!article->id) article->id = article_id_from(arena, article->title);
+  return article_check_id(article->id, error) && check_evidence(context, article->evidence, error);
+}
+
+// Where the entry goes: a new file, or with `replace` that of the entry with its id.
+static const char *choose_path(const Context *context, const Article *article, const char *text,
+                               bool replace, Error *error) {
+  const Workspace *workspace = &context->lab->workspace;
+  const Json *namesakes = index_find(context->arena, workspace, article->id, error);
+  if (!namesakes) return NULL;
+  const char *path = json_get_text(json_first(namesakes), "path");
+  if (!path) {
+    return str_format(context->arena, "knowledge/%s/%s.md",
+                      article->category ? article->category : CATEGORIES[0], article->id);
+  }
+  if (replace || str_equal(text, workspace_read(context->arena, workspace, path, error)))
+    return path;
+  error_set(error, ERROR_BAD_INPUT, "the entry `%s` exists, in %s", article->id, path);
+  error_hint(error, "choose another `id`, or read it with `show` and set `replace`");
+  return NULL;
+}
+
+static const char *save(const Context *context, const Article *article, bool replace,
+                        Error *error) {
+  const Workspace *workspace = &context->lab->workspace;
+  const char *text = article_print(context->arena, article);
+  Article read_back;
+  if (!article_parse(context->arena, "new.md", text, &read_back, error)) return NULL;
+  if (strlen(text) > WORKSPACE_MAX_FILE_BYTES) {
+    error_set(error, ERROR_BAD_INPUT, "the entry is over %d bytes", WORKSPACE_MAX_FILE_BYTES);
+    error_hint(error, "split it up");
+    return NULL;
+  }
+  const int lock = workspace_lock(workspace, error);
+  if (lock < 0) return NULL;
+  const char *path = choose_path(context, article, text, replace, error);
+  const bool ok = path && workspace_write(workspace, path, text, error);
+  close(lock);
+  return ok ? path : NULL;
+}
+
+static bool run(const Context *context, const Json *args, Json *result, Error *error) {
+  Article article;
+  if (!read_article(context, args, &article, error)) return false;
+  const char *path = save(context, &article, json_get_bool(args, "replace"), error);
+  if (!path) return false;
+  json_set_string(result, "id", article.id);
+  json_set_string(result, "path", path);
+  json_set_bool(result, "untested", !article.evidence.count);
+  json_set(result, "missing_sections",
+           json_strings(context->arena, article_missing_sections(context->arena, &article)));
+  return true;
+}
+
+static void view(Screen *screen, const Json *result) {
+  screen_status(screen, TONE_GOOD, "Wrote", "%s%s", json_get_text(result, "path"),
+                json_get_bool(result, "untested") ? " (untested)" : "");
+  Text missing = text_open(screen->text.arena);
+  JSON_EACH (section, json_get(result, "missing_sections")) {
+    text_separate(&missing, ", ");
+    text_append(&missing, json_text(section));
+  }
+  if (missing.length) screen_status(screen, TONE_NOTE, "Note", "no section for: %s", missing.data);
+}
+
+static const Arg ARGS[] = {
+    {"title", ARG_STRING, ARG_REQUIRED | ARG_POSITIONAL, "The lesson, in a line", NULL},
+    {"text", ARG_TEXT, ARG_REQUIRED | ARG_POSITIONAL,
+     "Markdown, with ## When, Mechanism, How, Pitfalls, Evidence", NULL},
+    {"category", ARG_STRING, 0, "Default: optimizations", CATEGORIES},
+    {"trigger", ARG_STRING, 0, "When profile suggests it: an expression over its figures", NULL},
+    {"evidence", ARG_STRING, 0, "Plans that bear it out, comma-separated", NULL},
+    {"id", ARG_STRING, 0, "Default: from the title", NULL},
+    {"replace", ARG_BOOL, 0, "Overwrite the entry with this id", NULL},
+    {"summary", ARG_STRING, ARG_EXPERT, "What to do, in a sentence", NULL},
+    {"tags", ARG_STRING, ARG_EXPERT, "More words to find it by, comma-separated", NULL},
+    {"weight", ARG_STRING, ARG_EXPERT, "How promising it is once triggered, from 0 to 1", NULL},
+    {0},
+};
+
+const Tool KB_ADD_TOOL = {
+    .name = "kb_add",
+    .summary = "Record a lesson in the knowledge base",
+    .args = ARGS,
+    .effects = EFFECT_WRITES,
+    .run = run,
+    .view = view,
+};
