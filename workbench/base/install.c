@@ -57,8 +57,14 @@ static Strings toolkit_roots(Arena *arena) {
     return roots;
   }
   const char *const usual[] = {
-      getenv("CUDA_HOME"), getenv("CUDA_PATH"), install_path(arena, "cuda"),
-      "/usr/local/cuda",   "/opt/cuda",         "/usr",
+      getenv("CUDA_HOME"),
+      getenv("CUDA_PATH"),
+      install_path(arena, "cuda"),
+      install_path(arena, "lib/kwb/cuda"),       // from `make install`
+      install_path(arena, "../../nvidia/cu13"),  // beside the Python package
+      "/usr/local/cuda",
+      "/opt/cuda",
+      "/usr",
   };
   for (size_t i = 0; i < COUNT_OF(usual); i++) {
     if (usual[i] && *usual[i]) LIST_PUSH(arena, roots, usual[i]);

@@ -196,3 +196,29 @@ bool arguments_pack(const Launch *launch, const Stage *stage, const Kernel *kern
   }
   return true;
 }
+
+static void locate_member(const Argument *argument, size_t start, Slot *slot) {
+  *slot = (Slot){start, member_dtype(argument)};
+  size_t offset = 0;
+  for (const Argument *at = argument + 1; at < next_argument(argument); at = next_argument(at)) {
+    const Extent member = member_extent(at);
+    offset = align_up(offset, member.alignment);
+    locate_member(at, start + offset, slot + (at - argument));
+    offset += member.size;
+  }
+}
+
+void arguments_locate(const Launch *launch, const Stage *stage, const Kernel *kernel, Slot *slots) {
+  const Argument *const first = &launch->arguments[stage->first_argument];
+  const Argument *argument = first;
+  size_t offset = 0;
+  EACH (parameter, kernel->parameters) {
+    Slot *slot = &slots[argument - first];
+    offset = align_up(offset, (size_t)parameter->alignment);
+    locate_member(argument, offset, slot);
+    if (parameter->kind == PARAMETER_SCALAR) slot->dtype = parameter->dtype;
+    if (parameter->kind == PARAMETER_BOOL) slot->dtype = DTYPE_COUNT;
+    offset += (size_t)parameter->size;
+    argument = next_argument(argument);
+  }
+}

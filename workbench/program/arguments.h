@@ -25,3 +25,12 @@ typedef struct {
 // With no `placement` it only checks that.
 bool arguments_pack(const Launch *launch, const Stage *stage, const Kernel *kernel,
                     const Placement *placement, PackedArguments *packed, Error *error);
+
+// Where one argument, or one member of a struct, lies in PackedArguments.bytes.
+typedef struct {
+  size_t offset;
+  Dtype dtype;  // of a scalar; DTYPE_COUNT for a parameter that is a bool
+} Slot;
+
+// Fills a slot for each of the stage's arguments, which must fit the kernel.
+void arguments_locate(const Launch *launch, const Stage *stage, const Kernel *kernel, Slot *slots);

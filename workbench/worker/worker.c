@@ -40,6 +40,10 @@ void worker_close(Worker *worker) {
   arena_close(worker->arena);
 }
 
+void worker_rest(Worker *worker) {
+  child_stop(&worker->child, NULL);
+}
+
 static bool send_job(Worker *worker, const Packet *job, Error *error) {
   if (worker->child.pid && channel_send(worker->child.socket, job)) return true;
   child_stop(&worker->child, NULL);

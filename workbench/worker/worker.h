@@ -17,6 +17,9 @@ typedef struct Worker Worker;
 Worker *worker_open(const char *device, Strings wrapper, Error *error);
 void worker_close(Worker *worker);
 
+// Ends the process, which gives its device memory back. The next job starts another.
+void worker_rest(Worker *worker);
+
 typedef struct {
   Json *result;        // NULL if the worker died or was stopped while a contender ran
   Finding finding;     // says so, in that case

@@ -13,6 +13,9 @@
   X(cuDeviceGet) X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetUuid) X(cuDeviceGetAttribute) \
   X(cuDeviceGetPCIBusId) X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain)                           \
   X(cuCtxSetCurrent) X(cuCtxGetCurrent) X(cuCtxGetDevice)                                          \
+  X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxSynchronize) X(cuDevicePrimaryCtxRelease)          \
+  X(cuFuncGetAttribute) X(cuStreamDestroy) X(cuStreamWaitEvent)                                    \
+  X(cuThreadExchangeStreamCaptureMode)                                                             \
   X(cuMemAlloc) X(cuMemFree) X(cuMemGetAllocationGranularity) X(cuMemCreate) X(cuMemRelease)       \
   X(cuMemAddressReserve) X(cuMemAddressFree) X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess)           \
   X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async)                \
