@@ -4,6 +4,7 @@
 
 const Command *const *commands_all(void) {
   static const Command *const ALL[] = {
+      &INIT_COMMAND,
       &CALL_COMMAND,
       NULL,
   };

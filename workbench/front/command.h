@@ -17,6 +17,7 @@ typedef struct {
   int (*run)(const Invocation *invocation, const Json *args);  // returns the exit status
 } Command;
 
+extern const Command INIT_COMMAND;
 extern const Command CALL_COMMAND;
 
 // Ends in NULL.

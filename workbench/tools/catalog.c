@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "plan/starter.h"
 #include "plan/suite.h"
 #include "tools/catalog_knowledge.h"
 #include "workspace/names.h"
@@ -71,6 +72,8 @@ static bool show_op(const Context *context, const char *name, Json *result, Erro
   add_main_sources(op->setup, sources);
   add_main_sources(op->reference, sources);
   add_main_sources(op->verify, sources);
+  const Starter starter = starter_make(context->arena, &context->lab->workspace, op);
+  json_set(result, "starter", starter_to_json(context->arena, &starter));
   return true;
 }
 

@@ -44,6 +44,14 @@ static void view(Screen *screen, const Json *result) {
     screen_print(screen, TONE_NOTE, "\n// %s\n", json_key(source));
     screen_print(screen, TONE_PLAIN, "%s", json_text(source));
   }
+  const Json *starter = json_get(result, "starter");
+  if (starter) {
+    screen_print(screen, TONE_NOTE,
+                 "\n// a starter for `kwb propose`: its definition and source\n");
+    screen_print(screen, TONE_PLAIN, "%s\n\n%s",
+                 json_pretty(arena, json_get(starter, "definition")),
+                 json_get_text(starter, "source"));
+  }
   Strings plans = {0};
   JSON_EACH (plan, json_get(result, "plans")) LIST_PUSH(arena, plans, json_text(plan));
   if (plans.count)

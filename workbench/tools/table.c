@@ -10,6 +10,9 @@
   X(COMPILE_TOOL)     \
   X(CHECK_TOOL)       \
   X(EVALUATE_TOOL)    \
+  X(PROPOSE_TOOL)     \
+  X(CLONE_TOOL)       \
+  X(DEFINE_OP_TOOL)   \
   X(COMPARE_TOOL)     \
   X(TUNE_TOOL)        \
   X(BENCH_TOOL)       \

@@ -1,0 +1,109 @@
+#include "lab/versions.h"
+
+#include <string.h>
+
+#include "workspace/names.h"
+
+static const char *note_key(Arena *arena, const char *name) {
+  return str_format(arena, "provisional %s", name);
+}
+
+static const char *hash_of_file(Arena *arena, const Workspace *workspace, const char *path) {
+  Error unreadable;
+  const char *text = workspace_read(arena, workspace, path, &unreadable);
+  if (!text) return NULL;
+  const Digest digest = hash_of(text, strlen(text));
+  return str_copy(arena, digest.hex);
+}
+
+Workspace versions_preview(const Lab *lab, Drafts files) {
+  Workspace preview = lab->workspace;
+  preview.drafts.items = files.items;
+  preview.drafts.count = preview.drafts.capacity = files.count;
+  return preview;
+}
+
+bool versions_mark_provisional(Lab *lab, const char *name, Drafts files, Error *error) {
+  Arena *arena = arena_open();
+  const Workspace saved = versions_preview(lab, files);
+  Json *hashes = json_object(arena);
+  EACH (file, files) json_set_string(hashes, file->path, hash_of_file(arena, &saved, file->path));
+  const bool ok = notes_set(lab->store, note_key(arena, name), hashes, error);
+  arena_close(arena);
+  return ok;
+}
+
+// A pass rests on a plan's files if it is of that plan, or of another that uses one of them.
+static bool has_pass(Lab *lab, Arena *arena, const char *name, bool *passed, Error *error) {
+  Json *values = json_array(arena);
+  json_push(values, json_string(arena, name));
+  const Json *rows = store_read(
+      lab->store, arena,
+      "SELECT 1 FROM plans WHERE (op = ?1 OR instr(files, '/' || ?1 || '.')) AND EXISTS "
+      "(SELECT 1 FROM runs WHERE plan = plans.name AND plan_hash = plans.hash AND verdict = 'pass')"
+      " LIMIT 1",
+      values, error);
+  *passed = json_count(rows) > 0;
+  return rows;
+}
+
+bool versions_provisional_paths(Lab *lab, Arena *arena, const char *name, Strings *paths,
+                                Error *error) {
+  Json *hashes = NULL;
+  bool passed = false;
+  *paths = (Strings){0};
+  if (!notes_get(lab->store, arena, note_key(arena, name), &hashes, error)) return false;
+  if (hashes && !has_pass(lab, arena, name, &passed, error)) return false;
+  JSON_EACH (hash, hashes) {
+    if (passed || !str_equal(json_text(hash), hash_of_file(arena, &lab->workspace, json_key(hash))))
+      return true;
+  }
+  JSON_EACH (hash, hashes) LIST_PUSH(arena, *paths, json_key(hash));
+  return true;
+}
+
+const char *versions_next_name(Lab *lab, Arena *arena, const char *name, Error *error) {
+  const Json *stored =
+      store_read(lab->store, arena, "SELECT DISTINCT name FROM plans", NULL, error);
+  if (!stored) return NULL;
+  const Entries entries = names_list(arena, &lab->workspace);
+  Strings known = {0};
+  JSON_EACH (row, stored) LIST_PUSH(arena, known, json_get_text(row, "name"));
+  EACH (entry, entries) LIST_PUSH(arena, known, entry->name);
+
+  const char *design = name_design(arena, name);
+  int newest = 1;
+  EACH (other, known) {
+    if (str_equal(name_design(arena, *other), design))
+      newest = MAX_OF(newest, name_version(*other));
+  }
+  const char *next = str_format(arena, "%s_v%d", design, newest + 1);
+  return name_check(next, error) ? next : NULL;
+}
+
+bool versions_check_free(Lab *lab, Arena *arena, Drafts files, Strings overwritable, Error *error) {
+  const Workspace saved = versions_preview(lab, files);
+  EACH (file, files) {
+    if (!workspace_has(&lab->workspace, file->path) || strings_contain(overwritable, file->path) ||
+        str_equal(hash_of_file(arena, &lab->workspace, file->path),
+                  hash_of_file(arena, &saved, file->path))) {
+      continue;
+    }
+    error_set(error, ERROR_BAD_INPUT, "%s exists already, and would be lost", file->path);
+    return HINT(error, "choose another name");
+  }
+  return true;
+}
+
+bool versions_save(Lab *lab, Drafts files, Error *error) {
+  EACH (file, files) {
+    if (!workspace_write(&lab->workspace, file->path, file->text, error)) return false;
+  }
+  return true;
+}
+
+Json *versions_paths(Arena *arena, Drafts files) {
+  Json *paths = json_array(arena);
+  EACH (file, files) json_push(paths, json_string(arena, file->path));
+  return paths;
+}

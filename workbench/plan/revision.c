@@ -1,0 +1,157 @@
+// Opening a revision and changing it.
+#include "plan/revision.h"
+
+#include <string.h>
+
+#include "base/schema.h"
+#include "plan/sources.h"
+#include "workspace/edit.h"
+#include "workspace/names.h"
+
+static const Key EDIT_KEYS[] = {
+    {"file", IS_STRING | IS_NULL},
+    {"old", IS_STRING | IS_REQUIRED},
+    {"new", IS_STRING | IS_REQUIRED},
+    {0},
+};
+
+static const char *definition_path(const Revision *revision) {
+  return str_format(revision->arena, "plans/%s/%s.json", revision->op,
+                    revision->base ? revision->base : "plan");
+}
+
+static bool locate_source(Revision *revision, const char *file, Error *error) {
+  Arena *arena = revision->arena;
+  const char *path = path_normalize(arena, str_format(arena, "kernels/%s/%s", revision->op, file));
+  if (file[0] == '/' || !path || !str_starts(path, "kernels/")) {
+    error_set(error, ERROR_BAD_INPUT, "the source `%s` lies outside kernels/", file);
+    return HINT(error, "leave `source` out of the definition");
+  }
+  revision->source = path;
+  return true;
+}
+
+// A definition that names no source keeps the one that the revision has.
+static bool adopt_definition(Revision *revision, Json *definition, Error *error) {
+  if (!schema_expect(definition, IS_OBJECT, error)) return false;
+  const char *op = json_get_text(definition, "op");
+  if (op && !str_equal(op, revision->op)) {
+    error_set(error, ERROR_BAD_INPUT, "`%s` answers the op `%s`, not `%s`", revision->base,
+              revision->op, op);
+    return HINT(error, "give a plan for another op a name of its own, and no `parent` argument");
+  }
+  const char *file = json_get_text(definition, "source");
+  const char *name = json_get_text(definition, "name");
+  if (!file && !revision->source) file = str_format(revision->arena, "%s.cu", name ? name : "");
+  revision->definition = definition;
+  return !file || locate_source(revision, file, error);
+}
+
+static bool parse_definition(Revision *revision, const char *text, Error *error) {
+  Json *json = json_parse(revision->arena, text, strlen(text), definition_path(revision), error);
+  revision->definition_text = text;
+  return json && adopt_definition(revision, json, error);
+}
+
+// The copy has a list of drafts of its own.
+static Revision start(Arena *arena, const Workspace *workspace, const char *op) {
+  Revision revision = {arena, *workspace, op, .definition = json_object(arena)};
+  revision.workspace.drafts.capacity = revision.workspace.drafts.count;
+  return revision;
+}
+
+bool revision_open(Arena *arena, const Workspace *workspace, const char *plan, Revision *revision,
+                   Error *error) {
+  Entry entry;
+  if (!names_find(arena, workspace, plan, &entry, error)) return false;
+  if (entry.is_op) {
+    error_set(error, ERROR_BAD_INPUT, "`%s` is an op, not a plan", plan);
+    return HINT(error, "ops and plans share one namespace; `kwb show %s` lists its plans", plan);
+  }
+  *revision = start(arena, workspace, entry.op);
+  revision->base = entry.name;
+  const char *text = workspace_read(arena, workspace, entry.path, error);
+  return text && locate_source(revision, str_format(arena, "%s.cu", plan), error) &&
+         parse_definition(revision, text, error);
+}
+
+bool revision_open_empty(Arena *arena, const Workspace *workspace, const char *op,
+                         Revision *revision, Error *error) {
+  *revision = start(arena, workspace, op);
+  return op_load(arena, workspace, op, error);
+}
+
+bool revision_define(Revision *revision, const Json *definition, Error *error) {
+  Json *merged = json_get(definition, "op") ? json_object(revision->arena) : revision->definition;
+  JSON_EACH (member, definition) {
+    if (json_kind(member) == JSON_NULL) json_remove(merged, json_key(member));
+    if (json_kind(member) != JSON_NULL) json_set(merged, json_key(member), member);
+  }
+  revision->definition_text = NULL;
+  return adopt_definition(revision, merged, error);
+}
+
+void revision_set_source(Revision *revision, const char *text) {
+  LIST_PUSH(revision->arena, revision->workspace.drafts, (Draft){revision->source, text});
+}
+
+// The author may be quoting the file, or the definition as a tool printed it.
+static bool edit_definition(Revision *revision, const char *old, const char *replacement,
+                            Error *error) {
+  Arena *arena = revision->arena;
+  const char *pretty = json_pretty(arena, revision->definition);
+  const char *const forms[] = {revision->definition_text ? revision->definition_text : pretty,
+                               pretty, json_print(arena, revision->definition)};
+  const char *text = forms[0];
+  for (size_t i = 1; i < COUNT_OF(forms); i++) {
+    if (!strstr(text, old) && strstr(forms[i], old)) text = forms[i];
+  }
+  text = edit_apply(arena, definition_path(revision), text, old, replacement, error);
+  return text && parse_definition(revision, text, error);
+}
+
+// The path that `file` is, or ends in. With no `file`, the main source.
+static const char *find_file(const Revision *revision, const char *file, Error *error) {
+  Arena *arena = revision->arena;
+  if (!file) return revision->source;
+  Sources sources = {0};
+  if (workspace_has(&revision->workspace, revision->source) &&
+      !sources_gather(arena, &revision->workspace, revision->source, &sources, error)) {
+    return NULL;
+  }
+  Strings paths = {0};
+  LIST_PUSH(arena, paths, definition_path(revision));
+  EACH (source, sources) LIST_PUSH(arena, paths, source->path);
+  EACH (path, paths) {
+    if (str_equal(*path, file) || str_ends(*path, str_format(arena, "/%s", file))) return *path;
+  }
+  error_set(error, ERROR_BAD_INPUT, "`%s` is none of the plan's own files", file);
+  error_hint(error, "choose from: %s", str_join(arena, paths, ", "));
+  return NULL;
+}
+
+static bool apply_edit(Revision *revision, const Json *edit, Error *error) {
+  if (!schema_check(edit, EDIT_KEYS, error)) return false;
+  const char *path = find_file(revision, json_get_text(edit, "file"), error);
+  const char *old = json_get_text(edit, "old");
+  const char *replacement = json_get_text(edit, "new");
+  if (!path) return false;
+  if (str_starts(path, "plans/")) return edit_definition(revision, old, replacement, error);
+
+  const char *text = workspace_read(revision->arena, &revision->workspace, path, error);
+  if (text) text = edit_apply(revision->arena, path, text, old, replacement, error);
+  if (text) LIST_PUSH(revision->arena, revision->workspace.drafts, (Draft){path, text});
+  return text;
+}
+
+bool revision_edit(Revision *revision, const Json *edits, Error *error) {
+  size_t index = 0;
+  JSON_EACH (edit, edits) {
+    if (!apply_edit(revision, edit, error)) {
+      if (!str_starts(error->message, "edits")) error_place(error, "edits[%zu]", index);
+      return false;
+    }
+    index++;
+  }
+  return true;
+}

@@ -1,0 +1,16 @@
+// A starter: the plan to begin with for any op. It is valid, compiles, and takes every tensor by
+// its right type. It fills the outputs with zeros, so it is `wrong` until the maths is written.
+#pragma once
+
+#include "plan/plan.h"
+
+typedef struct {
+  const char *name;  // "<op>_simple", unless that is taken
+  Json *definition;
+  const char *source;
+} Starter;
+
+Starter starter_make(Arena *arena, const Workspace *workspace, const Op *op);
+
+// {"definition", "source"}: the arguments of `propose`.
+Json *starter_to_json(Arena *arena, const Starter *starter);

@@ -1,0 +1,74 @@
+// kwb clone: start a new design as a copy of a plan.
+#include <unistd.h>
+
+#include "lab/versions.h"
+#include "tools/tool.h"
+#include "workspace/names.h"
+
+static bool check_unused(const Context *context, const char *name, Error *error) {
+  if (!name_check(name, error)) return false;
+  const Entries entries = names_list(context->arena, &context->lab->workspace);
+  EACH (entry, entries) {
+    if (!str_equal(entry->name, name)) continue;
+    error_set(error, ERROR_BAD_INPUT, "the name `%s` is taken by %s", name, entry->path);
+    return HINT(error, "choose another, or use `propose` to make the next version of a plan");
+  }
+  return true;
+}
+
+static bool clone_plan(const Context *context, const char *plan, const char *name, Json *result,
+                       Error *error) {
+  Arena *arena = context->arena;
+  Revision revision;
+  if (!revision_open(arena, &context->lab->workspace, plan, &revision, error) ||
+      !check_unused(context, name, error)) {
+    return false;
+  }
+  const Json *kernels = revision_rename_kernels(&revision, name, error);
+  Drafts files;
+  if (!kernels || !revision_files(&revision, name, plan, &files, error) ||
+      !versions_check_free(context->lab, arena, files, (Strings){0}, error)) {
+    return false;
+  }
+  const Workspace preview = versions_preview(context->lab, files);
+  if (!plan_load(arena, &preview, name, error) || !versions_save(context->lab, files, error))
+    return false;
+  json_set_string(result, "plan", name);
+  json_set_string(result, "parent", plan);
+  json_set(result, "files", versions_paths(arena, files));
+  json_set(result, "kernels", kernels);
+  return true;
+}
+
+static bool run(const Context *context, const Json *args, Json *result, Error *error) {
+  const int lock = workspace_lock(&context->lab->workspace, error);
+  if (lock < 0) return false;
+  const bool ok =
+      clone_plan(context, json_get_text(args, "plan"), json_get_text(args, "name"), result, error);
+  close(lock);
+  return ok;
+}
+
+static void view(Screen *screen, const Json *result) {
+  screen_status(screen, TONE_GOOD, "Cloned", "%s as %s", json_get_text(result, "parent"),
+                json_get_text(result, "plan"));
+  JSON_EACH (file, json_get(result, "files"))
+    screen_status(screen, TONE_NOTE, "Wrote", "%s", json_text(file));
+  JSON_EACH (kernel, json_get(result, "kernels"))
+    screen_status(screen, TONE_NOTE, "Renamed", "%s to %s", json_key(kernel), json_text(kernel));
+}
+
+static const Arg ARGS[] = {
+    {"plan", ARG_STRING, ARG_REQUIRED | ARG_POSITIONAL, "The plan to copy", NULL},
+    {"name", ARG_STRING, ARG_REQUIRED | ARG_POSITIONAL, "The copy's name", NULL},
+    {0},
+};
+
+const Tool CLONE_TOOL = {
+    .name = "clone",
+    .summary = "Copy a plan as a new design, renaming its files and kernels",
+    .args = ARGS,
+    .effects = EFFECT_WRITES,
+    .run = run,
+    .view = view,
+};

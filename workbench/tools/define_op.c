@@ -1,0 +1,156 @@
+// kwb define op: pose a new question, after trying that its reference runs and can tell right from
+// wrong.
+#include <unistd.h>
+
+#include "lab/evaluate.h"
+#include "lab/versions.h"
+#include "plan/starter.h"
+#include "tools/common.h"
+#include "tune/best.h"
+#include "workspace/names.h"
+
+static bool check_name(const char *name, Error *error) {
+  if (!name) {
+    error_set(error, ERROR_BAD_INPUT, "the op's definition has no `name`");
+    return HINT(error, "`kwb show formats` describes ops, and `kwb show rmsnorm` is an example");
+  }
+  if (!str_equal(name, "suites") && !str_equal(name, "include")) return name_check(name, error);
+  error_set(error, ERROR_BAD_INPUT, "`%s` is the name of one of kwb's own folders", name);
+  return HINT(error, "choose another");
+}
+
+// The source is always saved as reference.cu, whatever the op's pipelines call it.
+static Drafts op_files(Arena *arena, const char *name, const Json *args) {
+  static const char *const PIPELINES[] = {"setup", "reference", "verify"};
+  const char *source = json_get_text(args, "source");
+  Json *definition = json_object(arena);
+  json_set_int(definition, "format", PLAN_FORMAT);
+  json_merge(definition, json_get(args, "definition"));
+  Drafts files = {0};
+  for (size_t i = 0; source && i < COUNT_OF(PIPELINES); i++) {
+    Json *pipeline = json_get(definition, PIPELINES[i]);
+    if (json_get(pipeline, "source")) json_remove(pipeline, "source");
+  }
+  if (source)
+    LIST_PUSH(arena, files, (Draft){str_format(arena, "kernels/%s/reference.cu", name), source});
+  LIST_PUSH(arena, files,
+            (Draft){str_format(arena, "plans/%s/op.json", name),
+                    str_format(arena, "%s\n", json_pretty(arena, definition))});
+  return files;
+}
+
+static bool check_replaceable(const Context *context, const char *name, Drafts files,
+                              Error *error) {
+  Strings provisional;
+  if (!versions_provisional_paths(context->lab, context->arena, name, &provisional, error))
+    return false;
+  if (versions_check_free(context->lab, context->arena, files, provisional, error)) return true;
+  return HINT(error, "an op stays as it is once a plan has passed it, or a person has written it; "
+                     "give the changed op another name");
+}
+
+// Judges the starter, which answers with zeros. That runs the op's own kernels, and the judge
+// refuses an op that zeros pass.
+static bool try_op(Study *study, const Json *args, const Op *op, const Starter *starter,
+                   Json *result, Error *error) {
+  Arena *arena = study->arena;
+  LIST_PUSH(
+      arena, study->workspace.drafts,
+      (Draft){str_format(arena, "kernels/%s/%s.cu", op->name, starter->name), starter->source});
+  LIST_PUSH(arena, study->workspace.drafts,
+            (Draft){str_format(arena, "plans/%s/%s.json", op->name, starter->name),
+                    json_pretty(arena, starter->definition)});
+  Request request;
+  Attempt attempt;
+  if (!best_resolve(study, starter->name, json_get(args, "params"), NULL, &request, error) ||
+      !attempt_open(study, &request, &attempt, error) ||
+      !build_question(study, attempt.posed, error) || !attempt_check(study, &attempt, error)) {
+    return false;
+  }
+  const bool ran = attempt.finding.verdict == VERDICT_WRONG || finding_passed(&attempt.finding);
+  json_set(result, "params", json_get(attempt.report, "params"));
+  json_set_number(result, "flops", attempt.posed->roofline.flops);
+  json_set_number(result, "bytes", attempt.posed->roofline.bytes);
+  json_set_string(result, "bound", attempt.posed->roofline.bound);
+  json_set_figure(result, "floor_us", attempt.posed->roofline.floor_us);
+  json_set_string(result, "target", study->target->name);
+  json_set_bool(result, "reference_ran", ran);
+  if (!ran) {
+    json_set_format(result, "warning", "the reference compiles, but has not run: %s",
+                    attempt.finding.reason);
+  }
+  return true;
+}
+
+static bool save(const Context *context, const char *name, Drafts files, Error *error) {
+  const int lock = workspace_lock(&context->lab->workspace, error);
+  if (lock < 0) return false;
+  const bool is_unchanged =
+      workspace_has(&context->lab->workspace, files.items[files.count - 1].path) &&
+      versions_check_free(context->lab, context->arena, files, (Strings){0}, error);
+  const bool ok = is_unchanged || (check_replaceable(context, name, files, error) &&
+                                   versions_save(context->lab, files, error) &&
+                                   versions_mark_provisional(context->lab, name, files, error));
+  close(lock);
+  return ok;
+}
+
+static bool run(const Context *context, const Json *args, Json *result, Error *error) {
+  Arena *arena = context->arena;
+  const char *name = json_get_text(json_get(args, "definition"), "name");
+  if (!check_name(name, error)) return false;
+  const Drafts files = op_files(arena, name, args);
+  const Workspace preview = versions_preview(context->lab, files);
+  if (!check_replaceable(context, name, files, error)) return false;
+  const Op *op = op_load(arena, &preview, name, error);
+  if (!op && error->code == ERROR_NOT_FOUND && !json_get(args, "source"))
+    return HINT(error, "give the reference kernel's text as `source`");
+  Study study;
+  if (!op || !tool_open_study(context, args, true, &study, error)) return false;
+
+  const Starter starter = starter_make(arena, &preview, op);
+  study.workspace = preview;
+  json_set_string(result, "op", name);
+  if (!try_op(&study, args, op, &starter, result, error) || !save(context, name, files, error))
+    return false;
+  json_set(result, "files", versions_paths(arena, files));
+  json_set(result, "starter", starter_to_json(arena, &starter));
+  json_set_string(result, "next", "write the maths into the starter, and `propose` it");
+  return true;
+}
+
+static void view(Screen *screen, const Json *result) {
+  Arena *arena = screen->text.arena;
+  screen_status(screen, TONE_GOOD, "Defined", "%s %s", json_get_text(result, "op"),
+                show_pairs(arena, json_get(result, "params"), " "));
+  JSON_EACH (file, json_get(result, "files"))
+    screen_status(screen, TONE_NOTE, "Wrote", "%s", json_text(file));
+  screen_status(screen, TONE_NOTE, "Predicted", "no less than %s on the %s, for %s and %s",
+                show_time(arena, json_get_number(result, "floor_us")),
+                json_get_text(result, "target"),
+                show_quantity(arena, json_get_number(result, "flops"), "FLOP"),
+                show_quantity(arena, json_get_number(result, "bytes"), "B"));
+  if (json_get(result, "warning"))
+    screen_status(screen, TONE_WARNING, "Warning", "%s", json_get_text(result, "warning"));
+  screen_status(screen, TONE_NOTE, "Next", "`kwb show %s` gives a starter plan",
+                json_get_text(result, "op"));
+}
+
+static const Arg ARGS[] = {
+    {"definition", ARG_OBJECT, ARG_REQUIRED | ARG_POSITIONAL, "The op; see `show formats`", NULL},
+    {"source", ARG_TEXT, 0, "Its reference kernel, in plain CUDA and f64", NULL},
+    {"params", ARG_PAIRS, ARG_EXPERT, "The params to try it at", NULL},
+    {"target", ARG_STRING, ARG_EXPERT, "A GPU's description", NULL},
+    {"device", ARG_STRING, ARG_EXPERT, "auto, cuda:N or sim", NULL},
+    TIMEOUT_ARG,
+    {0},
+};
+
+const Tool DEFINE_OP_TOOL = {
+    .name = "define_op",
+    .summary = "Add an op: its tensors, reference and tolerance; gives a starter plan",
+    .args = ARGS,
+    .effects = EFFECT_COMPILES | EFFECT_RUNS | EFFECT_WRITES,
+    .run = run,
+    .view = view,
+};

@@ -1,0 +1,194 @@
+// kwb propose: save a plan, whole or as changes to a parent, and evaluate it.
+#include <unistd.h>
+
+#include "lab/evaluate.h"
+#include "lab/versions.h"
+#include "render/views.h"
+#include "tools/common.h"
+#include "tune/best.h"
+#include "workspace/names.h"
+
+typedef struct {
+  Revision revision;
+  const char *name;    // that it is saved under
+  const char *parent;  // or NULL
+  Strings replaced;    // the paths of the failed version whose place it takes
+  Drafts files;
+  Request request;
+} Proposal;
+
+static bool exists(const Context *context, const char *name) {
+  Entry entry;
+  Error error = {0};
+  return names_find(context->arena, &context->lab->workspace, name, &entry, &error) ||
+         error.code != ERROR_NOT_FOUND;
+}
+
+static bool open_revision(const Context *context, const Json *args, Revision *revision,
+                          Error *error) {
+  const Workspace *workspace = &context->lab->workspace;
+  const char *name = json_get_text(json_get(args, "definition"), "name");
+  const char *op = json_get_text(json_get(args, "definition"), "op");
+  const char *base = json_get_text(args, "parent");
+  if (!base && name && exists(context, name)) base = name;
+  if (base) return revision_open(context->arena, workspace, base, revision, error);
+  if (name && op) return revision_open_empty(context->arena, workspace, op, revision, error);
+  error_set(error, ERROR_BAD_INPUT,
+            "`propose` needs a `parent`, or a `definition` with its `name` and `op`");
+  return HINT(error, "`kwb show OP` gives a starter's definition and source");
+}
+
+static bool revise(const Context *context, const Json *args, Revision *revision, Error *error) {
+  const Json *definition = json_get(args, "definition");
+  const char *source = json_get_text(args, "source");
+  if (!open_revision(context, args, revision, error)) return false;
+  if (!definition && !source && !json_count(json_get(args, "edits"))) {
+    error_set(error, ERROR_BAD_INPUT, "the proposal changes nothing in `%s`", revision->base);
+    return HINT(error, "give `edits`, `source` or `definition`; `evaluate` judges a plan as it is");
+  }
+  if (definition && !revision_define(revision, definition, error)) return false;
+  if (source) revision_set_source(revision, source);
+  return revision_edit(revision, json_get(args, "edits"), error);
+}
+
+// A version that takes a failed one's place takes its parent too. One that cannot have the name
+// that it asks for follows the version that has it.
+static const char *choose_parent(const Proposal *proposal, const Json *args,
+                                 const char *inherited) {
+  const char *base = proposal->revision.base;
+  const char *stated = json_get_text(proposal->revision.definition, "parent");
+  if (str_equal(stated, proposal->name) || str_equal(stated, inherited)) stated = NULL;
+  if (str_equal(base, proposal->name)) return stated ? stated : inherited;
+  return stated && !json_get(args, "parent") ? stated : base;
+}
+
+static bool choose_name(const Context *context, const Json *args, Proposal *proposal,
+                        Error *error) {
+  const Revision *revision = &proposal->revision;
+  const char *wanted = json_get_text(revision->definition, "name");
+  proposal->name = wanted ? wanted : revision->base;
+  if (!name_check(proposal->name, error)) return false;
+  Revision holder = {0};
+  if (exists(context, proposal->name)) {
+    if (!revision_open(context->arena, &context->lab->workspace, proposal->name, &holder, error) ||
+        !versions_provisional_paths(context->lab, context->arena, proposal->name,
+                                    &proposal->replaced, error)) {
+      return false;
+    }
+    if (!str_equal(holder.op, revision->op)) {
+      error_set(error, ERROR_BAD_INPUT, "`%s` is a plan of the op `%s`", holder.base, holder.op);
+      return HINT(error, "choose another name");
+    }
+    if (!proposal->replaced.count)
+      proposal->name = versions_next_name(context->lab, context->arena, proposal->name, error);
+  }
+  proposal->parent = choose_parent(proposal, args, json_get_text(holder.definition, "parent"));
+  return proposal->name;
+}
+
+// Nothing is written until the plan has loaded and the op has accepted the params.
+static bool save(const Context *context, const Json *args, Study *study, Proposal *proposal,
+                 Error *error) {
+  Lab *lab = context->lab;
+  if (!revise(context, args, &proposal->revision, error) ||
+      !choose_name(context, args, proposal, error) ||
+      !revision_files(&proposal->revision, proposal->name, proposal->parent, &proposal->files,
+                      error) ||
+      !versions_check_free(lab, context->arena, proposal->files, proposal->replaced, error)) {
+    return false;
+  }
+  Request *request = &proposal->request;
+  Specialization form;
+  study->workspace = versions_preview(lab, proposal->files);
+  if (!best_resolve(study, proposal->name, json_get(args, "params"), json_get(args, "tiling"),
+                    request, error)) {
+    if (error->code == ERROR_NOT_FOUND && proposal->files.count == 1)
+      error_hint(error, "give the kernel's text as `source`, and name only plans that exist");
+    return false;
+  }
+  return specialize(context->arena, request, &form, error) &&
+         records_add_plan(lab->store, request->plan, error) &&
+         versions_save(lab, proposal->files, error);
+}
+
+static bool add_parent_time(Study *study, const Proposal *proposal, Json *result, Error *error) {
+  const Request *request = &proposal->request;
+  Best best = {0};
+  if (proposal->parent && study->on_gpu &&
+      !best_find(study, request->plan->op, proposal->parent, &request->params, &best, error)) {
+    return false;
+  }
+  if (best.run) json_set(result, "parent_best_us", json_get(best.run, "time_us"));
+  return true;
+}
+
+static bool run(const Context *context, const Json *args, Json *result, Error *error) {
+  Study study;
+  if (!tool_open_study(context, args, true, &study, error)) return false;
+  const int lock = workspace_lock(&context->lab->workspace, error);
+  if (lock < 0) return false;
+  Proposal proposal = {0};
+  const bool saved = save(context, args, &study, &proposal, error);
+  close(lock);
+  if (!saved) return false;
+
+  // It becomes provisional only now, so that no other proposal takes its place while it is judged.
+  Attempt attempt;
+  const bool judged = study_evaluate(&study, &proposal.request, true, &attempt, error);
+  const bool passed = judged && finding_passed(&attempt.finding);
+  if (!passed && !versions_mark_provisional(context->lab, proposal.name, proposal.files, error))
+    return false;
+  if (!judged) {
+    error_place(error, "saved as `%s`, but not judged", proposal.name);
+    return false;
+  }
+  json_merge(result, attempt.report);
+  json_set_string(result, "parent", proposal.parent);
+  json_set(result, "files", versions_paths(context->arena, proposal.files));
+  json_set_bool(result, "replaced", proposal.replaced.count > 0);
+  json_set_format(result, "next",
+                  passed ? "`tune` or `profile` %s, then say what changed and why with `devlog_add`"
+                         : "`propose` again with `parent` %s and the `edits` that mend it",
+                  proposal.name);
+  return add_parent_time(&study, &proposal, result, error);
+}
+
+static void view(Screen *screen, const Json *result) {
+  Arena *arena = screen->text.arena;
+  const char *parent = json_get_text(result, "parent");
+  screen_status(screen, TONE_NOTE, json_get_bool(result, "replaced") ? "Replaced" : "Saved",
+                "%s%s%s", json_get_text(result, "plan"), parent ? ", a child of " : "",
+                parent ? parent : "");
+  view_attempt(screen, result);
+  if (json_get(result, "parent_best_us")) {
+    screen_status(screen, TONE_NOTE, "Parent", "%s at its stored best",
+                  show_time(arena, json_get_number(result, "parent_best_us")));
+  }
+}
+
+static const Arg ARGS[] = {
+    {"parent", ARG_STRING, ARG_POSITIONAL, "The plan to change", NULL},
+    {"definition", ARG_OBJECT, 0,
+     "A whole plan (see `show formats`); or, without `op`, keys that replace the parent's", NULL},
+    {"source", ARG_TEXT, 0, "The whole kernel source", NULL},
+    {"edits", ARG_ARRAY, 0,
+     "[{file, old, new}]: `old` must occur once; `file` defaults to the kernel source", NULL},
+    PARAMS_ARG,
+    TILING_ARG,
+    TARGET_ARG,
+    DEVICE_ARG,
+    WARM_ARG,
+    SEED_ARG,
+    SANITIZE_ARG,
+    TIMEOUT_ARG,
+    {0},
+};
+
+const Tool PROPOSE_TOOL = {
+    .name = "propose",
+    .summary = "Save a plan and evaluate it; a version that passed is kept, and this is the next",
+    .args = ARGS,
+    .effects = EFFECT_COMPILES | EFFECT_RUNS | EFFECT_WRITES,
+    .run = run,
+    .view = view,
+};
