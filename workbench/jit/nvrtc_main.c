@@ -18,11 +18,12 @@
 #include "jit/cache.h"
 #include "jit/nvrtc_report.h"
 
-#define NVRTC_FUNCTIONS(X)                                                                       \
-  X(nvrtcCreateProgram)                                                                          \
-  X(nvrtcDestroyProgram) X(nvrtcAddNameExpression) X(nvrtcCompileProgram) X(nvrtcGetLoweredName) \
-      X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetPTXSize) X(nvrtcGetPTX)          \
-          X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetErrorString) X(nvrtcVersion)
+// clang-format off
+#define NVRTC_FUNCTIONS(X) \
+  X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcAddNameExpression) X(nvrtcCompileProgram) \
+  X(nvrtcGetLoweredName) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetPTXSize) \
+  X(nvrtcGetPTX) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetErrorString) X(nvrtcVersion)
+// clang-format on
 
 typedef struct {
   NVRTC_FUNCTIONS(FUNCTION_POINTER)
