@@ -86,13 +86,15 @@ typedef struct {
   bool fails;
 } Tree;
 
+static const __int128 UNDEFINED = (__int128)1 << 64;
+
 static __int128 apply(char sign, __int128 a, __int128 b) {
   switch (sign) {
     case '+': return a + b;
     case '-': return a - b;
     case '*': return a * b;
-    case '/': return a / b;
-    case '%': return a % b;
+    case '/': return b ? a / b : UNDEFINED;
+    case '%': return b ? a % b : UNDEFINED;
     case '^': return a ^ b;
     default: return a < b;
   }
@@ -108,7 +110,7 @@ static Tree random_tree(Arena *arena, uint64_t *seed, int depth) {
   const Tree b = random_tree(arena, seed, (int)(random_next(seed) % (unsigned)depth));
   const char sign = "+-*/%^<"[random_next(seed) % 7];
   Tree tree = {str_format(arena, "(%s %c %s)", a.text, sign, b.text), 0, true};
-  if (a.fails || b.fails || (strchr("/%", sign) && !b.value)) return tree;
+  if (a.fails || b.fails) return tree;
   tree.value = apply(sign, a.value, b.value);
   tree.fails = tree.value > INT64_MAX || tree.value < INT64_MIN;
   return tree;

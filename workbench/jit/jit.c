@@ -73,7 +73,8 @@ static void run_job(const Jit *jit, Helper *helper, Job *job) {
   job->cached = jit->cache && cache_load(job->arena, jit->cache, job->key, job->compiler->headers,
                                          &job->reply, &job->damage);
   if (job->cached) return;
-  if (helper->compiler != job->compiler || !channel_send(helper->child.socket, &job->request)) {
+  const bool running = helper->compiler && helper->compiler == job->compiler;
+  if (!running || !channel_send(helper->child.socket, &job->request)) {
     child_stop(&helper->child, NULL);
     helper->compiler = NULL;
     if (!child_start(&helper->child, job->compiler->argv, -1, &job->error)) return;

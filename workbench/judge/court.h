@@ -111,7 +111,7 @@ void trial_prepare(Judge *judge, Trial *trial);  // its other fields must be set
 void trial_discard(Judge *judge, Trial *trial);
 void trial_load_inputs(Judge *judge, const Trial *trial);
 void trial_reset_outputs(Judge *judge, const Trial *trial);
-Compare trial_comparison(const Judge *judge, const Trial *trial, int tensor);
+Compare trial_comparison(const Judge *judge, const Trial *trial, int index);
 void trial_compare_outputs(Judge *judge, const Trial *trial);
 // Reads the tallies. With `present`, the outputs that they count are still in memory.
 bool trial_read_outputs(Judge *judge, const Trial *trial, bool present, CheckResult *result,
@@ -123,5 +123,5 @@ void trial_inspect(Judge *judge, const Trial *trial, Finding *finding);
 
 // lesson.c
 // Says what is wrong with an output, and what pattern the wrong elements form.
-void lesson_write(Judge *judge, const Trial *trial, int tensor, const Tally *tally, bool present,
+void lesson_write(Judge *judge, const Trial *trial, int index, const Tally *tally, bool present,
                   Finding *finding);

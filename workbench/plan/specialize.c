@@ -55,30 +55,29 @@ static bool read_constants(Arena *arena, const Program *program, NamedCells cell
   return true;
 }
 
+// The kernels of a unit that this program may launch.
+static Strings used_kernels(Arena *arena, Program *program, int unit) {
+  Strings kernels = {0};
+  for (size_t i = 0; i < program->blueprint->stages.count; i++) {
+    const StageForm *stage = &program->blueprint->stages.items[i];
+    if (stage->unit != unit || !program_may_run(program, stage)) continue;
+    if (!strings_contain(kernels, stage->kernel)) LIST_PUSH(arena, kernels, stage->kernel);
+    program->kernel_of_stage[i] = strings_find(kernels, stage->kernel);
+  }
+  return kernels;
+}
+
 static bool build_units(Arena *arena, const Request *request, Program *program, Error *error) {
-  const Plan *plan = request->plan;
-  EACH (form, plan->units) {
-    LIST_PUSH(
-        arena, program->units,
-        (Unit){
-            .language = form->language, .arch = request->target->arch, .sources = form->sources});
-  }
-  for (size_t i = 0; i < plan->blueprint.stages.count; i++) {
-    const StageForm *stage = &plan->blueprint.stages.items[i];
-    Strings *kernels = &program->units.items[stage->unit].kernels;
-    if (!program_may_run(program, stage)) continue;
-    if (!strings_contain(*kernels, stage->kernel)) LIST_PUSH(arena, *kernels, stage->kernel);
-    program->kernel_of_stage[i] = strings_find(*kernels, stage->kernel);
-  }
-  for (size_t i = 0; i < plan->units.count; i++) {
-    const UnitForm *form = &plan->units.items[i];
-    Unit *unit = &program->units.items[i];
-    if (!unit->kernels.count) continue;
-    if (!read_constants(arena, program, form->constants, &unit->constants, error) ||
-        !read_constants(arena, program, form->defines, &unit->defines, error) ||
-        !read_constants(arena, program, form->options, &unit->options, error)) {
-      return false;
-    }
+  EACH (form, request->plan->units) {
+    Unit unit = {
+        .language = form->language, .arch = request->target->arch, .sources = form->sources};
+    unit.kernels = used_kernels(arena, program, (int)program->units.count);
+    const bool ok = !unit.kernels.count ||
+                    (read_constants(arena, program, form->constants, &unit.constants, error) &&
+                     read_constants(arena, program, form->defines, &unit.defines, error) &&
+                     read_constants(arena, program, form->options, &unit.options, error));
+    if (!ok) return false;
+    LIST_PUSH(arena, program->units, unit);
   }
   return true;
 }

@@ -74,7 +74,7 @@ const Tool *tools_find(const char *name, Error *error);
 const Arg *tool_arg(const Tool *tool, const char *name);
 
 // Checks the arguments and the permissions, and runs the tool. NULL on failure.
-Json *tool_run(const Context *context, const Tool *tool, const Json *args, Error *error);
+Json *tool_run(const Context *context, const Tool *tool, const Json *given, Error *error);
 
 // Answers {"tool": ..., "args": {...}} with a reply: {"ok": true, "result": ...} or {"ok": false,
 // "error": ...}.
