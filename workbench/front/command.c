@@ -4,9 +4,7 @@
 
 const Command *const *commands_all(void) {
   static const Command *const ALL[] = {
-      &INIT_COMMAND,
-      &CALL_COMMAND,
-      NULL,
+      &INIT_COMMAND, &MCP_COMMAND, &TOOLS_COMMAND, &CALL_COMMAND, NULL,
   };
   return ALL;
 }

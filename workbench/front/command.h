@@ -18,6 +18,8 @@ typedef struct {
 } Command;
 
 extern const Command INIT_COMMAND;
+extern const Command MCP_COMMAND;
+extern const Command TOOLS_COMMAND;
 extern const Command CALL_COMMAND;
 
 // Ends in NULL.
@@ -31,6 +33,9 @@ int command_fail(const Invocation *invocation, const Error *error);
 
 // "kb search" for "kb_search".
 const char *command_spelling(Arena *arena, const char *name);
+
+// "kwb check PLAN [param=value ...] [--flag ...]"
+const char *help_usage(Arena *arena, const Tool *tool);
 
 // With `tool` NULL, the overview.
 void help_write(Screen *screen, const Tool *tool);

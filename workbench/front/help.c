@@ -33,6 +33,28 @@ static const char *placeholder(Arena *arena, const Arg *arg) {
   return upper;
 }
 
+static bool is_flag(const Arg *arg) {
+  return !str_equal(arg->name, "params") && !(arg->flags & ARG_POSITIONAL);
+}
+
+static const char *spelled(Arena *arena, const Arg *arg) {
+  if (str_equal(arg->name, "params")) return "param=value ...";
+  if (!is_flag(arg)) return placeholder(arena, arg);
+  return str_format(arena, "--%s %s", replaced(arena, arg->name, '_', '-'),
+                    placeholder(arena, arg));
+}
+
+const char *help_usage(Arena *arena, const Tool *tool) {
+  Text usage = text_open(arena);
+  text_printf(&usage, "kwb %s", command_spelling(arena, tool->name));
+  for (const Arg *arg = tool->args; arg->name; arg++) {
+    if (!is_flag(arg))
+      text_printf(&usage, arg->flags & ARG_REQUIRED ? " %s" : " [%s]", spelled(arena, arg));
+  }
+  text_append(&usage, " [--flag ...]");
+  return usage.data;
+}
+
 static void write_overview(Screen *screen) {
   static const char *const HEADINGS[] = {"command", "what it does", NULL};
   Arena *arena = screen->text.arena;
@@ -62,17 +84,9 @@ void help_write(Screen *screen, const Tool *tool) {
     return;
   }
   Arena *arena = screen->text.arena;
-  Text usage = text_open(arena);
   Grid grid = grid_open(arena, HEADINGS);
   for (const Arg *arg = tool->args; arg->name; arg++) {
-    const bool is_params = str_equal(arg->name, "params");
-    const char *shown = is_params ? "param=value ..." : placeholder(arena, arg);
-    if (is_params || arg->flags & ARG_POSITIONAL) {
-      text_printf(&usage, arg->flags & ARG_REQUIRED ? " %s" : " [%s]", shown);
-    } else {
-      shown = str_format(arena, "--%s %s", replaced(arena, arg->name, '_', '-'), shown);
-    }
-    grid_add(&grid, shown);
+    grid_add(&grid, spelled(arena, arg));
     grid_add(&grid, arg->summary);
   }
   grid_add(&grid, "--json");
@@ -81,7 +95,6 @@ void help_write(Screen *screen, const Tool *tool) {
   grid_add(&grid, "Default: KWB_WORKSPACE, else the nearest folder with .kwb/, else this one");
   screen_print(screen, TONE_PLAIN, "%s\n\n", tool->summary);
   screen_print(screen, TONE_GOOD, "Usage:");
-  screen_print(screen, TONE_PLAIN, " kwb %s%s [--flag ...]\n\n",
-               command_spelling(arena, tool->name), usage.data);
+  screen_print(screen, TONE_PLAIN, " %s\n\n", help_usage(arena, tool));
   screen_grid(screen, &grid);
 }

@@ -91,6 +91,8 @@ static int run(CommandLine *line) {
   if (*command) line->words = (Strings){line->words.items + 1, line->words.count - 1, 0};
   if (tool && line->help) return print_help(invocation->arena, tool);
   const Json *args = tool ? command_read_args(invocation->arena, tool, line->words, &error) : NULL;
+  const Context no_lab = {.arena = invocation->arena, .permitted = EFFECT_ALL};
+  if (args && *command) args = tool_check_args(&no_lab, tool, args, &error);
   if (!args) return command_fail(invocation, &error);
   return *command ? (*command)->run(invocation, args) : run_tool(invocation, tool, args);
 }

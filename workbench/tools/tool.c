@@ -73,7 +73,7 @@ static const Json *read_arg(const Context *context, const Arg *arg, const Json *
   return ok ? given : NULL;
 }
 
-static Json *read_args(const Context *context, const Tool *tool, const Json *given, Error *error) {
+Json *tool_check_args(const Context *context, const Tool *tool, const Json *given, Error *error) {
   if (!schema_expect(given, IS_OBJECT | IS_NULL, error)) return NULL;
   Json *args = json_object(context->arena);
   Strings names = {0};
@@ -115,7 +115,7 @@ Json *tool_run(const Context *context, const Tool *tool, const Json *given, Erro
     error_hint(error, "run it from the command line");
     return NULL;
   }
-  const Json *args = read_args(context, tool, given, error);
+  const Json *args = tool_check_args(context, tool, given, error);
   Json *result = json_object(context->arena);
   const bool ok = args && dispatch(context, tool, args, result, error);
   jit_abandon(context->lab->jit);

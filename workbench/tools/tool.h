@@ -73,6 +73,9 @@ const Tool *const *tools_all(void);
 const Tool *tools_find(const char *name, Error *error);
 const Arg *tool_arg(const Tool *tool, const char *name);
 
+// The arguments in their clean form, or NULL. The context needs no lab.
+Json *tool_check_args(const Context *context, const Tool *tool, const Json *given, Error *error);
+
 // Checks the arguments and the permissions, and runs the tool. NULL on failure.
 Json *tool_run(const Context *context, const Tool *tool, const Json *given, Error *error);
 

@@ -1,0 +1,118 @@
+// kwb tools: the table of tools, as definitions for a model or as the reference page.
+#include <stdio.h>
+
+#include "front/command.h"
+#include "front/definitions.h"
+
+static const char PAGE_HEAD[] =
+    "# Tools\n\n"
+    "<!-- Made from the table of tools by `make docs`. -->\n\n"
+    "A tool has the same name and arguments on the command line, in `kwb call` and over MCP. On\n"
+    "the command line `kb_search` is `kwb kb search`, an argument `max_turns` is `--max-turns`,\n"
+    "`params` are written `name=value`, and `@FILE` reads a long text or JSON from a file. Every\n"
+    "command also takes `--json` and `--workspace DIR`.\n\n"
+    "Arguments marked *expert* are accepted from anyone, but left out of the definitions that a\n"
+    "model reads. [agents.md](agents.md) says how to connect one.\n";
+
+static void append_cell(Text *page, const char *text) {
+  text_append(page, " ");
+  bool in_code = false;
+  for (const char *c = text; *c; c++) {
+    in_code ^= *c == '`';
+    if (*c == '|' || (!in_code && (*c == '<' || *c == '*'))) text_append(page, "\\");
+    text_append_bytes(page, c, 1);
+  }
+  text_append(page, " |");
+}
+
+static void append_argument(Text *page, const Arg *arg) {
+  Arena *arena = page->arena;
+  text_printf(page, "| `%s`%s%s |", arg->name, arg->flags & ARG_REQUIRED ? " (required)" : "",
+              arg->flags & ARG_EXPERT ? " (*expert*)" : "");
+  const char *type = arg->type == ARG_PATH ? "path" : arg_json_type(arg);
+  if (arg->choices)
+    type = str_format(arena, "`%s`", str_join(arena, strings_of(arg->choices), "`, `"));
+  append_cell(page, type);
+  append_cell(page, arg->summary);
+  text_append(page, "\n");
+}
+
+static const char *describe_effects(Arena *arena, const Tool *tool) {
+  Strings effects = {0};
+  if (tool->effects & EFFECT_COMPILES) LIST_PUSH(arena, effects, "compiles");
+  if (tool->effects & EFFECT_RUNS) LIST_PUSH(arena, effects, "runs kernels");
+  if (tool->effects & EFFECT_WRITES) LIST_PUSH(arena, effects, "writes in the workspace");
+  if (tool->effects & EFFECT_FILES) LIST_PUSH(arena, effects, "uses files outside the workspace");
+  return str_format(arena, " Effects: %s.%s",
+                    effects.count ? str_join(arena, effects, ", ") : "none",
+                    tool_is_offered(tool, AGENT_EFFECTS) ? "" : " Not offered to models.");
+}
+
+static void append_section(Text *page, const Tool *tool, const char *remarks) {
+  text_printf(page, "\n### %s\n\n    %s\n\n%s.%s\n", tool->name, help_usage(page->arena, tool),
+              tool->summary, remarks);
+  if (tool->args->name) text_append(page, "\n| Argument | Type | Meaning |\n|---|---|---|\n");
+  for (const Arg *arg = tool->args; arg->name; arg++) append_argument(page, arg);
+}
+
+static void append_index_row(Text *page, const Tool *tool) {
+  text_printf(page, "| [%s](#%s) |", tool->name, tool->name);
+  append_cell(page, tool->summary);
+  text_append(page, "\n");
+}
+
+static const char *reference_page(Arena *arena) {
+  Text page = text_open(arena);
+  text_printf(&page, "%s\n| Name | What it does |\n|---|---|\n", PAGE_HEAD);
+  for (const Tool *const *tool = tools_all(); *tool; tool++) append_index_row(&page, *tool);
+  for (const Command *const *command = commands_all(); *command; command++)
+    append_index_row(&page, &(*command)->usage);
+  text_append(&page, "\n## The tools\n");
+  for (const Tool *const *tool = tools_all(); *tool; tool++)
+    append_section(&page, *tool, describe_effects(arena, *tool));
+  text_append(&page, "\n## Commands that only the command line has\n");
+  for (const Command *const *command = commands_all(); *command; command++)
+    append_section(&page, &(*command)->usage, "");
+  return page.data;
+}
+
+// One definition to a line: still JSON, with no space spent on indentation.
+static const char *definitions_text(Arena *arena, const Json *definitions) {
+  Strings lines = {0};
+  JSON_EACH (definition, definitions) LIST_PUSH(arena, lines, json_print(arena, definition));
+  return str_format(arena, "[\n%s\n]\n", str_join(arena, lines, ",\n"));
+}
+
+static int run(const Invocation *invocation, const Json *args) {
+  Arena *arena = invocation->arena;
+  const char *format = json_get(args, "format") ? json_get_text(args, "format") : "mcp";
+  const int dialect = strings_find(strings_of(DIALECT_NAMES), format);
+  Json *result = json_object(arena);
+  const char *text = NULL;
+  if (dialect < 0) {
+    text = reference_page(arena);
+    json_set_string(result, "text", text);
+  } else {
+    const Json *definitions = tool_definitions(arena, (Dialect)dialect, AGENT_EFFECTS);
+    text = definitions_text(arena, json_set(result, "tools", definitions));
+    json_set_string(result, "instructions", AGENT_INSTRUCTIONS);
+  }
+  if (invocation->json)
+    text = str_format(arena, "%s\n", json_print(arena, reply_make(arena, result, NULL)));
+  if (fputs(text, stdout) >= 0 && fflush(stdout) == 0) return 0;
+  Error error = {0};
+  error_from_errno(&error, "write", "the answer");
+  return command_fail(&(Invocation){.arena = arena}, &error);
+}
+
+static const char *const FORMATS[] = {"mcp", "openai", "anthropic", "markdown", NULL};
+
+static const Arg ARGS[] = {
+    {"format", ARG_STRING, 0, "For a model's API (default: mcp), or the reference page", FORMATS},
+    {0},
+};
+
+const Command TOOLS_COMMAND = {
+    {.name = "tools", .summary = "Print the tools' definitions", .args = ARGS},
+    run,
+};
