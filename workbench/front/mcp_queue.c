@@ -173,7 +173,7 @@ static bool continues(const Job *job, const Json *request) {
 static Job *new_job(McpQueue *queue, const Json *request) {
   Arena *arena = arena_open();
   Job *job = NEW(arena, Job);
-  *job = (Job){queue, arena, arena_open(), json_clone(arena, request)};
+  *job = (Job){queue, arena, arena_open(), .request = json_clone(arena, request)};
   job->watch.deadline = clock_seconds() + SEARCH_SHARE * queue->patience_s;
   return job;
 }
