@@ -163,16 +163,22 @@ static bool has_exited(const Child *child) {
   return waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid;
 }
 
+void child_finish(Child *child, double timeout_s, const Watch *watch) {
+  if (!child->pid) return;
+  shutdown(child->socket, SHUT_WR);
+  const double deadline = clock_seconds() + timeout_s;
+  while (!has_exited(child) && !watch_cancelled(watch) && clock_seconds() < deadline) {
+    clock_sleep(0.002);
+  }
+}
+
 bool child_run(Arena *arena, const char *const *argv, double timeout_s, const Watch *watch,
                ProgramResult *result, Error *error) {
   const int log = child_log_open();
   Child child;
   const bool started = child_start(&child, argv, log, error);
   if (started) {
-    const double deadline = clock_seconds() + timeout_s;
-    while (!has_exited(&child) && !watch_cancelled(watch) && clock_seconds() < deadline) {
-      clock_sleep(0.002);
-    }
+    child_finish(&child, timeout_s, watch);
     result->timed_out = !has_exited(&child);
     const int status = stop(&child);
     result->status = WIFEXITED(status) ? WEXITSTATUS(status) : -1;

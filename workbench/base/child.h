@@ -21,6 +21,9 @@ bool child_start(Child *child, const char *const *argv, int log, Error *error);
 // Kills the child's group and returns how it had ended, such as "signal 11 (Segmentation fault)".
 const char *child_stop(Child *child, Arena *arena);
 
+// Hangs up on the child, and waits until it has exited or the time is up. Stop it afterwards.
+void child_finish(Child *child, double timeout_s, const Watch *watch);
+
 // The helper's side: returns its socket. The helper exits at once when its parent is gone.
 int child_attach(void);
 

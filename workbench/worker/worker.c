@@ -44,6 +44,10 @@ void worker_rest(Worker *worker) {
   child_stop(&worker->child, NULL);
 }
 
+void worker_finish(Worker *worker, double timeout_s, const Watch *watch) {
+  child_finish(&worker->child, timeout_s, watch);
+}
+
 static bool send_job(Worker *worker, const Packet *job, Error *error) {
   if (worker->child.pid && channel_send(worker->child.socket, job)) return true;
   child_stop(&worker->child, NULL);

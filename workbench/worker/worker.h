@@ -17,6 +17,9 @@ typedef struct Worker Worker;
 Worker *worker_open(const char *device, Strings wrapper, Error *error);
 void worker_close(Worker *worker);
 
+// Lets the process end by itself, for a wrapper that reports only then. Waits up to `timeout_s`.
+void worker_finish(Worker *worker, double timeout_s, const Watch *watch);
+
 // Ends the process, which gives its device memory back. The next job starts another.
 void worker_rest(Worker *worker);
 
