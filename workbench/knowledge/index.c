@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "knowledge/article.h"
 #include "knowledge/query.h"
 #include "knowledge/survey.h"
@@ -134,6 +135,7 @@ static bool refresh(const Index *index, Survey *survey, Error *error) {
       store_read(index->store, index->arena, "SELECT fingerprint FROM state", NULL, error);
   if (!state) return false;
   if (json_get_int(json_first(state), "fingerprint", -1) == survey->fingerprint) return true;
+  clock_sleep(survey->unsettled_s);
   return store_begin(index->store, error) &&
          store_end(index->store, apply_changes(index, survey, error), error);
 }

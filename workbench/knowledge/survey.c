@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -10,6 +11,8 @@
 #include "base/random.h"
 
 enum { MAX_DEPTH = 8 };
+static const double FINE_TICK_S = 0.011;
+static const double COARSE_TICK_S = 2;
 
 typedef struct {
   Arena *arena;
@@ -30,14 +33,15 @@ static uint64_t mix_text(uint64_t state, const char *text) {
   return mix(state, 0);
 }
 
-// A file's times move in ticks, so a second edit within one would leave no trace. A file that
-// young gets a stamp that never recurs, and is read again next time.
+// A file's times move in ticks, so a second edit within one would leave no trace. A young file is
+// read only once its tick is over; or where ticks are whole seconds, read again next time.
 static int64_t stamp_of(const Walk *walk, const char *path, const struct stat *status) {
   const struct timespec changed = status->st_ctim;
   const double age_s = (double)(walk->now.tv_sec - changed.tv_sec) +
                        (double)(walk->now.tv_nsec - changed.tv_nsec) / 1e9;
-  const double tick_s = changed.tv_nsec ? 0.02 : 2;
-  uint64_t stamp = age_s > -tick_s && age_s < tick_s ? random_fresh() : mix_text(0, KWB_VERSION);
+  if (changed.tv_nsec && fabs(age_s) < FINE_TICK_S) walk->survey->unsettled_s = FINE_TICK_S;
+  const bool is_unsure = !changed.tv_nsec && fabs(age_s) < COARSE_TICK_S;
+  uint64_t stamp = is_unsure ? random_fresh() : mix_text(0, KWB_VERSION);
   stamp = mix(mix_text(stamp, path), status->st_ino);
   stamp = mix(mix(stamp, (uint64_t)changed.tv_sec), (uint64_t)changed.tv_nsec);
   stamp = mix(mix(stamp, (uint64_t)status->st_mtim.tv_nsec), (uint64_t)status->st_size);

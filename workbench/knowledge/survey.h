@@ -17,6 +17,7 @@ typedef struct {
   LIST(Sighting) files;
   size_t own_files;     // of the workspace's own layer
   int64_t fingerprint;  // of all paths and stamps
+  double unsettled_s;   // how long to wait before what the files hold can be filed under the stamps
 } Survey;
 
 Survey survey_take(Arena *arena, const Workspace *workspace);

@@ -7,7 +7,8 @@ static const char *const FIGURES[] = {
     // The problem and the card.
     "flops", "bytes", "intensity", "floor_us", "compute_bits", "compute_capability", "sms", "l2_bytes",
     // The pipeline.
-    "stages", "pdl", "time_us", "roofline_share", "headroom", "gap_share", "overlap_share",
+    "stages", "pdl", "time_us", "roofline_share", "at_roofline", "gap_share", "overlap_share",
+    "model_traffic", "dram_traffic", "l2_traffic",
     // The main stage's launch.
     "blocks", "threads", "cluster", "cooperative", "launch_bounds", "registers", "smem_bytes",
     "spill_bytes", "stack_bytes", "blocks_per_sm", "occupancy", "warps_per_sm", "waves",
@@ -22,9 +23,9 @@ static const char *const FIGURES[] = {
     "instructions.setmaxnreg", "instructions.branch", "instructions.other",
     // Its counters.
     "dram_share", "l2_share", "l1_share", "issue_share", "tensor_share", "achieved_occupancy",
-    "l2_hit_rate", "dram_traffic", "load_traffic", "sector_efficiency", "bank_conflicts",
+    "l2_hit_rate", "sector_efficiency", "bank_conflicts",
     "active_lanes", "stalls.memory", "stalls.shared", "stalls.barrier", "stalls.math",
-    "stalls.throttle", "stalls.dependency", "stalls.other",
+    "stalls.throttle", "stalls.dependency",
     NULL};
 // clang-format on
 

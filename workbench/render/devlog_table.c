@@ -115,7 +115,7 @@ static const char *find_bottleneck(Arena *arena, const Json *runs, const Row *ro
     const char *reason = json_get_text(detail, "bottleneck_reason");
     if (name && reason && agree(run, row->best, "program_hash") &&
         str_equal(row_key(arena, run), row->key))
-      return str_format(arena, "%s: %s", name, reason);
+      return str_format(arena, "%s%s: %s", name, is_simulated(run) ? " (predicted)" : "", reason);
   }
   return NULL;
 }

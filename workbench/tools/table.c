@@ -13,6 +13,7 @@
   X(PROPOSE_TOOL)     \
   X(CLONE_TOOL)       \
   X(DEFINE_OP_TOOL)   \
+  X(PROFILE_TOOL)     \
   X(COMPARE_TOOL)     \
   X(TUNE_TOOL)        \
   X(BENCH_TOOL)       \

@@ -1,0 +1,157 @@
+#include "render/profile_view.h"
+
+#include <math.h>
+
+#include "render/views.h"
+
+enum { TIMELINE_WIDTH = 24, MOST_PARTS = 7 };
+
+static const char *share_of(const Json *object, const char *key) {
+  return show_share(json_arena(object), json_get_number(object, key));
+}
+
+static const char *count_of(const Json *object, const char *key) {
+  return json_print(json_arena(object), json_get(object, key));
+}
+
+static const char *timeline(Arena *arena, const Json *stage, double span_us) {
+  const double start = json_get_number(stage, "start_us") / span_us * TIMELINE_WIDTH;
+  const double end = start + json_get_number(stage, "time_us") / span_us * TIMELINE_WIDTH;
+  if (!isfinite(end)) return NULL;
+  Text bar = text_open(arena);
+  for (int i = 0; i < TIMELINE_WIDTH; i++) text_append(&bar, i + 1 > start && i < end ? "#" : ".");
+  return bar.data;
+}
+
+static void view_stages(Screen *screen, const Json *report) {
+  Arena *arena = screen->text.arena;
+  const Json *stages = json_get(report, "stages");
+  const bool has_timeline = json_count(stages) > 1 && json_get_bool(report, "measured");
+  const char *const headings[] = {
+      "kernel", ">time",   ">grid",      ">waves",     ">regs",
+      ">smem",  ">spills", ">occupancy", "limited by", has_timeline ? "timeline" : NULL,
+      NULL};
+  Grid grid = grid_open(arena, headings);
+  JSON_EACH (stage, stages) {
+    grid_add(&grid, json_get_text(stage, "kernel"));
+    grid_add(&grid, show_time(arena, json_get_number(stage, "time_us")));
+    grid_add(&grid,
+             str_format(arena, "%s x %s", count_of(stage, "blocks"), count_of(stage, "threads")));
+    grid_add(&grid, str_format(arena, "%.2f", json_get_number(stage, "waves")));
+    grid_add(&grid, count_of(stage, "registers"));
+    grid_add(&grid, show_quantity(arena, json_get_number(stage, "smem_bytes"), "B"));
+    grid_add(&grid, show_quantity(arena, json_get_number(stage, "spill_bytes"), "B"));
+    grid_add(&grid, share_of(stage, "occupancy"));
+    grid_add(&grid, json_get_text(stage, "limiter"));
+    if (has_timeline) grid_add(&grid, timeline(arena, stage, json_get_number(report, "time_us")));
+  }
+  screen_print(screen, TONE_PLAIN, "\n");
+  screen_grid(screen, &grid);
+  screen_print(screen, TONE_PLAIN, "\n");
+  if (has_timeline) {
+    screen_status(screen, TONE_NOTE, "Pipeline",
+                  "%s of the stages' time overlaps; for %s of the whole nothing runs",
+                  share_of(report, "overlap_share"), share_of(report, "gap_share"));
+  }
+  if (json_count(stages) > 1) {
+    screen_status(
+        screen, TONE_NOTE, "Main stage", "%s",
+        json_get_text(json_at(stages, (size_t)json_get_int(report, "main_stage", 0)), "kernel"));
+  }
+}
+
+// "memory 61%, barrier 12%": the largest members, as shares of `whole`.
+static const char *largest_parts(Arena *arena, const Json *members, double whole) {
+  Json *left = json_clone(arena, members);
+  json_remove(left, "total");
+  json_remove(left, "other");
+  Text text = text_open(arena);
+  for (int part = 0; part < MOST_PARTS && json_count(left); part++) {
+    const Json *largest = json_first(left);
+    JSON_EACH (member, left) {
+      if (json_as_number(member) > json_as_number(largest)) largest = member;
+    }
+    if (!(json_as_number(largest) / whole >= 0.01)) break;
+    text_separate(&text, ", ");
+    text_printf(&text, "%s %s", json_key(largest),
+                show_share(arena, json_as_number(largest) / whole));
+    json_remove(left, json_key(largest));
+  }
+  return text.data;
+}
+
+static void view_code(Screen *screen, const Json *stage) {
+  const Json *instructions = json_get(stage, "instructions");
+  if (!json_count(instructions)) return;
+  Text widths = text_open(screen->text.arena);
+  if (json_get_int(stage, "load_bytes", 0))
+    text_printf(&widths, ", %s-byte loads", count_of(stage, "load_bytes"));
+  if (json_get_int(stage, "store_bytes", 0))
+    text_printf(&widths, ", %s-byte stores", count_of(stage, "store_bytes"));
+  screen_status(
+      screen, TONE_NOTE, "Code", "%s PTX instructions%s\n%s", count_of(instructions, "total"),
+      widths.data,
+      largest_parts(screen->text.arena, instructions, json_get_number(instructions, "total")));
+}
+
+// What both the counters and the simulator can tell.
+static const char *access_quality(Arena *arena, const Json *figures) {
+  Text text = text_open(arena);
+  if (!isnan(json_get_number(figures, "active_lanes")))
+    text_printf(&text, "%.1f of 32 lanes active", json_get_number(figures, "active_lanes"));
+  if (!isnan(json_get_number(figures, "sector_efficiency"))) {
+    text_separate(&text, ", ");
+    text_printf(&text, "%s of each sector used", share_of(figures, "sector_efficiency"));
+  }
+  if (!isnan(json_get_number(figures, "bank_conflicts"))) {
+    text_separate(&text, ", ");
+    text_printf(&text, "%.2fx the ideal shared-memory passes",
+                json_get_number(figures, "bank_conflicts"));
+  }
+  return text.data;
+}
+
+static void view_counters(Screen *screen, const Json *report, const Json *counters) {
+  Arena *arena = screen->text.arena;
+  if (!json_count(counters)) {
+    if (json_get_text(report, "no_counters"))
+      screen_status(screen, TONE_WARNING, "No counters", "%s",
+                    json_get_text(report, "no_counters"));
+    return;
+  }
+  screen_status(screen, TONE_NOTE, "Busy",
+                "device memory %s, L2 %s, L1 %s, issue %s, tensor cores %s; occupancy %s",
+                share_of(counters, "dram_share"), share_of(counters, "l2_share"),
+                share_of(counters, "l1_share"), share_of(counters, "issue_share"),
+                share_of(counters, "tensor_share"), share_of(counters, "achieved_occupancy"));
+  screen_status(screen, TONE_NOTE, "Traffic",
+                "%.2fx the op's bytes in device memory, %.2fx read from L2, which hits %s",
+                json_get_number(report, "dram_traffic"), json_get_number(report, "l2_traffic"),
+                share_of(counters, "l2_hit_rate"));
+  screen_status(screen, TONE_NOTE, "Accesses", "%s", access_quality(arena, counters));
+  screen_status(screen, TONE_NOTE, "Stalls", "%s",
+                largest_parts(arena, json_get(counters, "stalls"), 1));
+}
+
+static void view_diagnosis(Screen *screen, const Json *report) {
+  const char *name = json_get_text(report, "bottleneck");
+  const bool predicted = str_equal(json_get_text(report, "basis"), "predicted");
+  screen_status(screen, TONE_WARNING, "Bottleneck", "%s%s: %s", name ? name : "unknown",
+                predicted ? " (predicted)" : "", json_get_text(report, "bottleneck_reason"));
+  JSON_EACH (suggestion, json_get(report, "suggestions")) {
+    screen_status(screen, TONE_GOOD, "Try", "%s: %s\nsince %s", json_get_text(suggestion, "id"),
+                  json_get_text(suggestion, "title"),
+                  show_pairs(screen->text.arena, json_get(suggestion, "because"), ", "));
+  }
+}
+
+void view_profile(Screen *screen, const Json *report) {
+  view_attempt(screen, report);
+  if (!json_get(report, "main_stage")) return;
+  const Json *main =
+      json_at(json_get(report, "stages"), (size_t)json_get_int(report, "main_stage", 0));
+  view_stages(screen, report);
+  view_code(screen, main);
+  view_counters(screen, report, json_get(main, "counters"));
+  view_diagnosis(screen, report);
+}

@@ -1,0 +1,43 @@
+// kwb profile: where a plan's time goes, and what to try next.
+#include "knowledge/profile.h"
+
+#include "render/devlog.h"
+#include "render/profile_view.h"
+#include "tools/common.h"
+
+static bool run(const Context *context, const Json *args, Json *result, Error *error) {
+  const bool with_counters = !json_get(args, "counters") || json_get_bool(args, "counters");
+  Study study;
+  Request request;
+  Attempt attempt;
+  if (!tool_open_request(context, args, true, &study, &request, error) ||
+      !study_profile(&study, &request, with_counters, &attempt, error))
+    return false;
+  json_merge(result, attempt.report);
+  json_remove(result, "cases");  // the stored run has them
+  return !devlog_covers(&study.workspace, request.plan->name) ||
+         devlog_update(&study.workspace, study.lab->store, request.plan, NULL, NULL, error);
+}
+
+static const Arg ARGS[] = {
+    PLAN_ARG,
+    PARAMS_ARG,
+    TILING_ARG,
+    TARGET_ARG,
+    DEVICE_ARG,
+    {"counters", ARG_BOOL, ARG_EXPERT, "With =false, skip Nsight Compute, which takes seconds",
+     NULL},
+    WARM_ARG,
+    SEED_ARG,
+    TIMEOUT_ARG,
+    {0},
+};
+
+const Tool PROFILE_TOOL = {
+    .name = "profile",
+    .summary = "Evaluate a plan, name its bottleneck, and suggest what to try",
+    .args = ARGS,
+    .effects = EFFECT_COMPILES | EFFECT_RUNS | EFFECT_WRITES,
+    .run = run,
+    .view = view_profile,
+};
