@@ -1,5 +1,7 @@
 // Timing. Contenders take turns in a random order, since a GPU's speed drifts with its load.
-// Each sample is a whole trial: fresh poison, a cold cache, the launch, and a check of its output.
+// Where a module's code lands in memory moves a short kernel's time by a percent or so, so a
+// careful race has several heats, and each loads the contenders anew in another order. Each sample
+// is a whole trial: fresh poison, a cold cache, the launch, and a check of its output.
 #include <math.h>
 
 #include "base/clock.h"
@@ -7,6 +9,7 @@
 #include "judge/court.h"
 #include "judge/statistics.h"
 
+// When a heat ends.
 typedef struct {
   size_t rounds_per_batch;
   size_t least_samples;
@@ -16,13 +19,20 @@ typedef struct {
 } StoppingRule;
 
 static const StoppingRule QUICK = {6, 6, 60, 0.01, 0.05};
-static const StoppingRule CAREFUL = {10, 40, 1000, 0.002, 1.0};
+static const StoppingRule CAREFUL = {6, 6, 120, 0.005, 0.12};
+
+// The true ratio lies between the extremes of eight heats with 99.2% confidence. Kernels so slow
+// that these would take long have fewer, and do not feel where their code is.
+enum { HEATS = 8 };
+static const double MOST_SECONDS = 2;
 
 typedef struct {
   Entrant entrant;
   Trial trials[SIDES];
   CheckResult result;
   Samples span, busy, stage_start[MAX_STAGES], stage[MAX_STAGES];
+  Samples heat;     // the spans of the present heat
+  Samples medians;  // of the heats
 } Runner;
 
 typedef struct {
@@ -33,7 +43,13 @@ typedef struct {
   Entrant verifier;
   Json *conditions;
   uint64_t shuffle;
+  size_t heat;
 } Race;
+
+// Who is the `nth` to be loaded in this heat.
+static size_t lane(const Race *race, size_t nth, size_t count) {
+  return (nth + race->heat) % count;
+}
 
 static bool is_running(const Runner *runner) {
   return finding_passed(&runner->result.finding);
@@ -53,6 +69,7 @@ static void set_cache(const Race *race, int side) {
 static void keep_sample(Arena *arena, Runner *runner, const Span *span) {
   if (isnan(span->span_us)) return;
   LIST_PUSH(arena, runner->span, span->span_us);
+  LIST_PUSH(arena, runner->heat, span->span_us);
   if (!isnan(span->busy_us)) LIST_PUSH(arena, runner->busy, span->busy_us);
   for (int i = 0; i < MAX_STAGES && !isnan(span->stage_us[i]); i++) {
     LIST_PUSH(arena, runner->stage_start[i], span->stage_start_us[i]);
@@ -111,7 +128,7 @@ static bool is_settled(const Runner *runners, size_t count, const StoppingRule *
     return true;
   for (const Runner *runner = runners; runner < runners + count; runner++) {
     if (!is_running(runner)) continue;
-    if (rounds < rule->least_samples || samples_summarize(runner->span).noise > rule->noise)
+    if (rounds < rule->least_samples || samples_summarize(runner->heat).noise > rule->noise)
       return false;
   }
   return true;
@@ -135,10 +152,13 @@ static void enter(Race *race, Runner *runner, int slot) {
   }
 }
 
-static bool run_race(Race *race, Runner *runners, size_t count, const StoppingRule *rule,
+static bool run_heat(Race *race, Runner *runners, size_t count, const StoppingRule *rule,
                      Error *error) {
   Judge *judge = race->judge;
-  for (size_t i = 0; i < count; i++) enter(race, &runners[i], (int)i);
+  for (size_t nth = 0; nth < count; nth++) {
+    const size_t i = lane(race, nth, count);
+    enter(race, &runners[i], (int)i);
+  }
 
   // The first launches load code and wake the clocks. They also show how many fit a short batch.
   double start = clock_seconds();
@@ -152,6 +172,8 @@ static bool run_race(Race *race, Runner *runners, size_t count, const StoppingRu
     ok = read_tallies(race, runners, count, error);
   }
   for (Runner *runner = runners; runner < runners + count; runner++) {
+    LIST_PUSH(judge->executor->arena, runner->medians, samples_summarize(runner->heat).median);
+    runner->heat.count = 0;
     for (int side = 0; side < SIDES; side++) {
       if (runner->trials[side].work && !judge->executor->lost)
         trial_inspect(judge, &runner->trials[side], &runner->result.finding);
@@ -170,7 +192,7 @@ static bool choose_variant(Race *race, Entrant *entrant, Error *error) {
     for (size_t i = 0; i < count; i++)
       runners[i].entrant = (Entrant){.baseline = entrant->baseline, .variant = (int)i};
     const StoppingRule rule = {6, 12, 60, 0.005, 0.3};
-    if (!run_race(race, runners, count, &rule, error)) return false;
+    if (!run_heat(race, runners, count, &rule, error)) return false;
     double fastest = INFINITY;
     judge->baseline_variant = 0;
     for (size_t i = 0; i < count; i++) {
@@ -186,6 +208,7 @@ static bool choose_variant(Race *race, Entrant *entrant, Error *error) {
 
 static bool open_runner(Race *race, Contender contender, Runner *runner, Error *error) {
   Judge *judge = race->judge;
+  if (!is_running(runner)) return true;
   if (!contender.baseline) {
     if (!entrant_open(judge, contender.routine, false, &runner->entrant)) {
       runner->result.finding = executor_take_finding(judge->executor);
@@ -224,7 +247,25 @@ static bool open_race(Race *race, Error *error) {
   return judge_blame_op(&finding, "verifier", error);
 }
 
-static void write_runner(Runner *runner, const Runner *first, Json *json) {
+static bool run_race(Race *race, const Contender *contenders, Runner *runners, size_t count,
+                     Error *error) {
+  const bool quick = race->options.quick;
+  const double start = clock_seconds();
+  bool ok = true;
+  for (race->heat = 0; ok && race->heat < (quick ? 1 : HEATS); race->heat++) {
+    const bool tired = race->heat >= 2 && clock_seconds() - start > MOST_SECONDS;
+    if (tired || race->judge->executor->lost) break;
+    for (size_t nth = 0; ok && nth < count; nth++) {
+      const size_t i = lane(race, nth, count);
+      ok = open_runner(race, contenders[i], &runners[i], error);
+    }
+    ok = ok && run_heat(race, runners, count, quick ? &QUICK : &CAREFUL, error);
+    for (size_t i = 0; i < count; i++) entrant_close(race->judge, &runners[i].entrant);
+  }
+  return ok;
+}
+
+static void write_runner(Runner *runner, const Routine *routine, const Runner *first, Json *json) {
   if (!runner->span.count) {
     finding_fail(&runner->result.finding, json_arena(json), VERDICT_UNSUPPORTED, "no_samples",
                  "the timer saw no launch: nothing ran, or another profiler holds the GPU");
@@ -239,7 +280,6 @@ static void write_runner(Runner *runner, const Runner *first, Json *json) {
   json_set_figure(json, "busy_us", samples_summarize(runner->busy).median);
   Json *stages = json_set_array(json, "stages");
   for (int i = 0; i < MAX_STAGES && runner->stage[i].count; i++) {
-    const Routine *routine = runner->entrant.routine;
     Json *stage = json_push_object(stages);
     json_set_string(stage, "kernel", routine_kernel(routine, &routine->launch.stages[i])->name);
     json_set_figure(stage, "start_us", samples_summarize(runner->stage_start[i]).median);
@@ -247,9 +287,10 @@ static void write_runner(Runner *runner, const Runner *first, Json *json) {
   }
   if (runner == first || !is_running(first)) return;
   const Ratio ratio = samples_ratio(runner->span, first->span);
+  const Ratio of_heats = samples_ratio(runner->medians, first->medians);
   json_set_figure(json, "ratio", ratio.median);
-  json_set_figure(json, "ratio_low", ratio.low);
-  json_set_figure(json, "ratio_high", ratio.high);
+  json_set_figure(json, "ratio_low", fmin(ratio.low, of_heats.low));
+  json_set_figure(json, "ratio_high", fmax(ratio.high, of_heats.high));
 }
 
 bool judge_time(Judge *judge, const Question *question, const Contender *contenders, size_t count,
@@ -267,14 +308,10 @@ bool judge_time(Judge *judge, const Question *question, const Contender *contend
                .shuffle = random_fresh()};
   Runner *runners = NEW_ARRAY(executor->arena, Runner, count);
 
-  bool ok = open_race(&race, error);
-  for (size_t i = 0; ok && i < count; i++)
-    ok = open_runner(&race, contenders[i], &runners[i], error);
-  ok = ok && run_race(&race, runners, count, options.quick ? &QUICK : &CAREFUL, error);
+  const bool ok = open_race(&race, error) && run_race(&race, contenders, runners, count, error);
   Json *written = json_set_array(result, "contenders");
   for (size_t i = 0; ok && i < count; i++)
-    write_runner(&runners[i], runners, json_push_object(written));
-  for (size_t i = 0; i < count; i++) entrant_close(judge, &runners[i].entrant);
+    write_runner(&runners[i], contenders[i].routine, runners, json_push_object(written));
   entrant_close(judge, &race.verifier);
   return ok;
 }

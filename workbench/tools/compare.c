@@ -4,7 +4,7 @@
 #include "tools/common.h"
 #include "tune/best.h"
 
-// Two loads of the same binary can differ by this much, so a smaller difference is none.
+// A smaller difference does not outlast a change of card or driver.
 static const double LEAST_DIFFERENCE = 0.005;
 
 // A plan with no tiling given stands for its best stored one.
