@@ -73,12 +73,12 @@ static Json *input_schema(Arena *arena, const Tool *tool, unsigned permitted) {
   return schema;
 }
 
-// No tool destroys anything, so one that writes only ever adds.
+// A tool that writes only adds, unless it can be told to `replace`.
 static void annotate(Json *definition, const Tool *tool) {
   Json *annotations = json_set_object(definition, "annotations");
   const bool writes = tool->effects & (EFFECT_WRITES | EFFECT_FILES);
   json_set_bool(annotations, "readOnlyHint", !writes);
-  json_set_bool(annotations, "destructiveHint", false);
+  json_set_bool(annotations, "destructiveHint", tool_arg(tool, "replace") != NULL);
   json_set_bool(annotations, "idempotentHint", !writes);
   json_set_bool(annotations, "openWorldHint", false);
 }

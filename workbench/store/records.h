@@ -21,6 +21,13 @@ Json *records_find(Store *store, Arena *arena, Table table, const Json *where, O
 // The runs whose id starts with `prefix`: at most two.
 Json *records_find_run(Store *store, Arena *arena, const char *prefix, Error *error);
 
+// SQL that holds for `run`, a row of runs, unless its program was ever wrong or faulted on the same
+// question.
+#define RUN_NEVER_FAILED                                                                       \
+  "NOT EXISTS (SELECT 1 FROM runs AS failed WHERE failed.program_hash = run.program_hash AND " \
+  "failed.op_hash = run.op_hash AND failed.judge = run.judge AND "                             \
+  "failed.verdict IN ('wrong', 'fault'))"
+
 // Keeps a version of a plan with every file that it was made from.
 bool records_add_plan(Store *store, const Plan *plan, Error *error);
 

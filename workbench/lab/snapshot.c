@@ -1,0 +1,141 @@
+#include "lab/snapshot.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/child.h"
+#include "workspace/names.h"
+
+enum { SHORTEST_RUN_ID = 6, DIFF_TIMEOUT_S = 30 };
+
+static Snapshot snapshot_of_plan(Arena *arena, const Plan *plan) {
+  Json *files = json_object(arena);
+  EACH (file, plan->definitions) json_set_string(files, file->path, file->text);
+  EACH (unit, plan->units) {
+    EACH (file, unit->sources) json_set_string(files, file->path, file->written);
+  }
+  return (Snapshot){plan->name, plan->op->name, json_get_text(plan->json, "parent"), files};
+}
+
+static const Json *find_stored(Lab *lab, Arena *arena, const char *name, Error *error) {
+  const bool may_be_run = strlen(name) >= SHORTEST_RUN_ID;
+  const Json *runs =
+      may_be_run ? records_find_run(lab->store, arena, name, error) : json_array(arena);
+  if (!runs) return NULL;
+  Json *where = json_object(arena);
+  if (json_count(runs) == 1) json_set(where, "hash", json_get(json_first(runs), "plan_hash"));
+  if (json_count(runs) != 1) json_set_string(where, "name", name);
+  return records_find(lab->store, arena, TABLE_PLANS, where, ORDER_ANY, 1, error);
+}
+
+static bool read_stored(Lab *lab, Arena *arena, const Json *record, Snapshot *snapshot,
+                        Error *error) {
+  *snapshot = (Snapshot){json_get_text(record, "name"), json_get_text(record, "op"),
+                         json_get_text(record, "parent"), json_object(arena)};
+  JSON_EACH (hash, json_get(record, "files")) {
+    Json *where = json_object(arena);
+    json_set(where, "hash", hash);
+    const Json *found = records_find(lab->store, arena, TABLE_SOURCES, where, ORDER_ANY, 1, error);
+    if (!found) return false;
+    if (json_count(found))
+      json_set(snapshot->files, json_key(hash), json_get(json_first(found), "text"));
+  }
+  return true;
+}
+
+bool snapshot_take(Lab *lab, Arena *arena, const char *name, Snapshot *snapshot, Error *error) {
+  Error unloadable = {0};
+  const Plan *plan = plan_load(arena, &lab->workspace, name, &unloadable);
+  if (plan) {
+    *snapshot = snapshot_of_plan(arena, plan);
+    return true;
+  }
+  Entry entry;
+  const bool has_file = names_find(arena, &lab->workspace, name, &entry, error);
+  const Json *records = has_file ? json_array(arena) : find_stored(lab, arena, name, error);
+  if (json_count(records)) return read_stored(lab, arena, json_first(records), snapshot, error);
+  if (records) *error = unloadable;
+  return false;
+}
+
+// The files that can be compared, as {part: {path, text}}. A part is "definition", "source", or a
+// header's name without the version that it was copied for.
+static Json *parts_of(Arena *arena, const Snapshot *snapshot) {
+  Error damaged;
+  const char *path = str_format(arena, "plans/%s/%s.json", snapshot->op, snapshot->name);
+  const char *text = json_get_text(snapshot->files, path);
+  const Json *definition = text ? json_parse(arena, text, strlen(text), NULL, &damaged) : NULL;
+  const char *prefix = str_format(arena, "%s.", snapshot->name);
+  const char *source = json_get_text(definition, "source");
+  const char *main_path =
+      path_normalize(arena, str_format(arena, "kernels/%s/%s", snapshot->op,
+                                       source ? source : str_format(arena, "%scu", prefix)));
+  Json *parts = json_object(arena);
+  Json *part = json_set_object(parts, "definition");
+  json_set_string(part, "path", path);
+  json_set_format(part, "text", "%s\n", json_pretty(arena, definition));
+  json_set_object(parts, "source");
+  JSON_EACH (file, snapshot->files) {
+    if (str_equal(json_key(file), path)) continue;
+    const char *name = path_name(json_key(file));
+    if (str_starts(name, prefix)) name += strlen(prefix);
+    part = json_set_object(parts, str_equal(json_key(file), main_path) ? "source" : name);
+    json_set_string(part, "path", json_key(file));
+    json_set(part, "text", file);
+  }
+  return parts;
+}
+
+// Hands a part to another process as a file in memory. Returns its descriptor, or -1.
+static int share(const Json *part) {
+  const char *text = json_get_text(part, "text");
+  const int file = child_log_open();
+  if (file < 0 || !text || dprintf(file, "%s", text) >= 0) return file;
+  close(file);
+  return -1;
+}
+
+static const char *label_of(const Json *part) {
+  return json_get_text(part, "path") ? json_get_text(part, "path") : "/dev/null";
+}
+
+static bool append_diff(Text *diff, const Json *from, const Json *to, const Watch *watch,
+                        Error *error) {
+  Arena *arena = diff->arena;
+  const char *program = path_find_program(arena, "diff");
+  if (!program) {
+    error_set(error, ERROR_MISSING, "comparing versions needs the program `diff`");
+    return HINT(error, "install diffutils");
+  }
+  const int files[] = {share(from), share(to)};
+  const char *const argv[] = {program,
+                              "-u",
+                              str_format(arena, "--label=%s", label_of(from)),
+                              str_format(arena, "--label=%s", label_of(to)),
+                              str_format(arena, "/proc/%d/fd/%d", getpid(), files[0]),
+                              str_format(arena, "/proc/%d/fd/%d", getpid(), files[1]),
+                              NULL};
+  ProgramResult result = {0};
+  const bool ran = child_run(arena, argv, DIFF_TIMEOUT_S, watch, &result, error);
+  for (size_t i = 0; i < COUNT_OF(files); i++) {
+    if (files[i] >= 0) close(files[i]);
+  }
+  if (!ran) return false;
+  text_append(diff, result.output);
+  if (result.status == 0 || result.status == 1) return true;
+  error_set(error, ERROR_IO, "`diff` failed: %s", result.output);
+  return HINT(error, "check that /proc is mounted");
+}
+
+const char *snapshot_diff(Arena *arena, const Snapshot *from, const Snapshot *to,
+                          const Watch *watch, Error *error) {
+  const Json *before = parts_of(arena, from);
+  Text diff = text_open(arena);
+  JSON_EACH (part, parts_of(arena, to)) {
+    const Json *old = json_get(before, json_key(part));
+    if (!old || json_equal(json_get(old, "text"), json_get(part, "text"))) continue;
+    if (!append_diff(&diff, old, part, watch, error)) return NULL;
+  }
+  return diff.data;
+}

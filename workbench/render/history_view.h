@@ -1,0 +1,6 @@
+// What `kwb history` answers, for a terminal.
+#pragma once
+
+#include "render/screen.h"
+
+void view_history(Screen *screen, const Json *result);
