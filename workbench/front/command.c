@@ -4,9 +4,21 @@
 
 const Command *const *commands_all(void) {
   static const Command *const ALL[] = {
-      &INIT_COMMAND, &MCP_COMMAND, &TOOLS_COMMAND, &CALL_COMMAND, NULL,
+      &INIT_COMMAND, &MCP_COMMAND, &AGENT_COMMAND, &TOOLS_COMMAND, &CALL_COMMAND, NULL,
   };
   return ALL;
+}
+
+int command_answer(const Invocation *invocation, const Json *result,
+                   void (*view)(Screen *screen, const Json *result)) {
+  const Json *reply = reply_make(invocation->arena, result, NULL);
+  Screen screen = screen_open(invocation->arena, terminal_is_colored(stdout));
+  if (invocation->json) text_printf(&screen.text, "%s\n", json_print(invocation->arena, reply));
+  if (!invocation->json) view(&screen, result);
+  if (fputs(screen.text.data, stdout) >= 0 && fflush(stdout) == 0) return reply_exit_status(reply);
+  Error error = {0};
+  error_from_errno(&error, "write", "the answer");
+  return command_fail(&(Invocation){.arena = invocation->arena}, &error);
 }
 
 int command_fail(const Invocation *invocation, const Error *error) {

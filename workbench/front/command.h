@@ -19,6 +19,7 @@ typedef struct {
 
 extern const Command INIT_COMMAND;
 extern const Command MCP_COMMAND;
+extern const Command AGENT_COMMAND;
 extern const Command TOOLS_COMMAND;
 extern const Command CALL_COMMAND;
 
@@ -27,6 +28,10 @@ const Command *const *commands_all(void);
 
 // Reads flags, positional words and `param=value` pairs. NULL on failure.
 Json *command_read_args(Arena *arena, const Tool *tool, Strings words, Error *error);
+
+// Prints a result as the invocation asks, and returns its exit status.
+int command_answer(const Invocation *invocation, const Json *result,
+                   void (*view)(Screen *screen, const Json *result));
 
 // Prints an error as the invocation asks, and returns its exit status.
 int command_fail(const Invocation *invocation, const Error *error);

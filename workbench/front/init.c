@@ -6,7 +6,6 @@
 #include "base/install.h"
 #include "base/schema.h"
 #include "front/command.h"
-#include "front/terminal.h"
 
 typedef struct {
   Arena *arena;
@@ -114,13 +113,7 @@ static int run(const Invocation *invocation, const Json *args) {
   Error error = {0};
   Json *result = json_object(arena);
   if (!set_up(arena, *folder, result, &error)) return command_fail(invocation, &error);
-
-  Screen screen = screen_open(arena, terminal_is_colored(stdout));
-  if (invocation->json)
-    text_printf(&screen.text, "%s\n", json_print(arena, reply_make(arena, result, NULL)));
-  if (!invocation->json) view(&screen, result);
-  fputs(screen.text.data, stdout);
-  return 0;
+  return command_answer(invocation, result, view);
 }
 
 static const Arg ARGS[] = {

@@ -68,15 +68,7 @@ static int run_tool(const Invocation *invocation, const Tool *tool, const Json *
   const Json *result = context.lab ? tool_run(&context, tool, args, &error) : NULL;
   terminal_clear_progress();
   lab_close(context.lab);
-  if (!result) return command_fail(invocation, &error);
-
-  const Json *reply = reply_make(invocation->arena, result, NULL);
-  Screen screen = screen_open(invocation->arena, terminal_is_colored(stdout));
-  if (invocation->json) text_printf(&screen.text, "%s\n", json_print(invocation->arena, reply));
-  if (!invocation->json) tool->view(&screen, result);
-  if (fputs(screen.text.data, stdout) >= 0 && fflush(stdout) == 0) return reply_exit_status(reply);
-  error_from_errno(&error, "write", "the answer");
-  return command_fail(&(Invocation){.arena = invocation->arena}, &error);
+  return result ? command_answer(invocation, result, tool->view) : command_fail(invocation, &error);
 }
 
 static int run(CommandLine *line) {

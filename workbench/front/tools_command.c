@@ -1,6 +1,4 @@
 // kwb tools: the table of tools, as definitions for a model or as the reference page.
-#include <stdio.h>
-
 #include "front/command.h"
 #include "front/definitions.h"
 
@@ -77,10 +75,13 @@ static const char *reference_page(Arena *arena) {
 }
 
 // One definition to a line: still JSON, with no space spent on indentation.
-static const char *definitions_text(Arena *arena, const Json *definitions) {
+static void view(Screen *screen, const Json *result) {
+  Arena *arena = screen->text.arena;
   Strings lines = {0};
-  JSON_EACH (definition, definitions) LIST_PUSH(arena, lines, json_print(arena, definition));
-  return str_format(arena, "[\n%s\n]\n", str_join(arena, lines, ",\n"));
+  JSON_EACH (definition, json_get(result, "tools"))
+    LIST_PUSH(arena, lines, json_print(arena, definition));
+  if (lines.count) text_printf(&screen->text, "[\n%s\n]\n", str_join(arena, lines, ",\n"));
+  if (!lines.count) text_append(&screen->text, json_get_text(result, "text"));
 }
 
 static int run(const Invocation *invocation, const Json *args) {
@@ -88,21 +89,13 @@ static int run(const Invocation *invocation, const Json *args) {
   const char *format = json_get(args, "format") ? json_get_text(args, "format") : "mcp";
   const int dialect = strings_find(strings_of(DIALECT_NAMES), format);
   Json *result = json_object(arena);
-  const char *text = NULL;
   if (dialect < 0) {
-    text = reference_page(arena);
-    json_set_string(result, "text", text);
+    json_set_string(result, "text", reference_page(arena));
   } else {
-    const Json *definitions = tool_definitions(arena, (Dialect)dialect, AGENT_EFFECTS);
-    text = definitions_text(arena, json_set(result, "tools", definitions));
+    json_set(result, "tools", tool_definitions(arena, (Dialect)dialect, AGENT_EFFECTS));
     json_set_string(result, "instructions", AGENT_INSTRUCTIONS);
   }
-  if (invocation->json)
-    text = str_format(arena, "%s\n", json_print(arena, reply_make(arena, result, NULL)));
-  if (fputs(text, stdout) >= 0 && fflush(stdout) == 0) return 0;
-  Error error = {0};
-  error_from_errno(&error, "write", "the answer");
-  return command_fail(&(Invocation){.arena = arena}, &error);
+  return command_answer(invocation, result, view);
 }
 
 static const char *const FORMATS[] = {"mcp", "openai", "anthropic", "markdown", NULL};

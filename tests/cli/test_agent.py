@@ -1,0 +1,262 @@
+"""`kwb agent` against a scripted server."""
+
+import json
+import signal
+import time
+from email.utils import formatdate
+from pathlib import Path
+
+import pytest
+
+from agent_round import OP, PLAN, REFERENCE, SOURCE
+from model_server import SILENCE, THINKING, Raw, Say, model_server, tool_replies
+
+KEY = "sk-test-0123456789abcdef"
+AT_ONCE = {"retry-after-ms": "1"}
+LOOK = Say(calls=[("target", {})])
+both_apis = pytest.mark.parametrize("api", ["openai", "anthropic"])
+
+
+@pytest.fixture
+def server(kwb):
+    kwb.env.update(OPENAI_API_KEY=KEY, ANTHROPIC_API_KEY=KEY)
+    with model_server() as running:
+        yield running
+
+
+def agent(server, *flags, api="openai"):
+    return ["agent", "rmsnorm", "--url", server.url, "--model", "m", "--api", api, *flags]
+
+
+def stored_text(kwb):
+    files = [path for path in kwb.workspace.rglob("*") if path.is_file()]
+    return "".join(path.read_text(errors="replace") for path in files)
+
+
+@both_apis
+def test_a_model_works_through_the_tools(kwb, server, api):
+    server.script += [
+        Say("First the op.", [("define_op", {"definition": OP, "source": REFERENCE})]),
+        Say(calls=[("propose", {"definition": PLAN, "source": SOURCE}), ("list", {})]),
+        Say("It takes 1 ns."),
+    ]
+    result = kwb.result(*agent(server, "tokens=7", "--device", "sim", api=api), status=0)
+    assert (result["stop"], result["turns"], result["calls"]) == ("finished", 3, 3)
+    assert (result["input_tokens"], result["output_tokens"]) == (300, 30)
+    assert (result["last_words"], result["best"]) == ("It takes 1 ns.", None)
+
+    replies = tool_replies(server.requests[-1])
+    assert list(replies) == ["call_1_0", "call_2_0", "call_2_1"]
+    proposed = replies["call_2_0"]["result"]
+    assert (proposed["verdict"], proposed["device"]) == ("pass", "sim")
+    first = server.requests[0]["body"]
+    assert first["tools"] == json.loads(kwb.run("tools", "--format", api).stdout)
+    assert '"tokens":7' in first["messages"][-1]["content"]
+    assert not {"temperature", "top_p"} & first.keys()
+    assert json.loads(Path(result["path"]).read_text())["turns"] == 3
+    assert KEY not in stored_text(kwb)
+
+
+def test_each_api_gets_its_own_path_headers_and_replay(kwb, server):
+    server.script += [Say("Done."), LOOK, Say("Done.")]
+    kwb.result(*agent(server))
+    kwb.result(*agent(server, api="anthropic"))
+    openai, _, anthropic = server.requests
+    assert openai["path"] == "/v1/chat/completions"
+    assert openai["headers"]["Authorization"] == f"Bearer {KEY}"
+    assert openai["body"]["messages"][0]["role"] == "system"
+    assert anthropic["path"] == "/v1/messages"
+    assert anthropic["headers"]["x-api-key"] == KEY and anthropic["headers"]["anthropic-version"]
+    assert anthropic["body"]["messages"][1]["content"][0] == THINKING
+
+
+@pytest.mark.parametrize(
+    ("ending", "path"),
+    [
+        ("/v1/", "/v1/chat/completions"),
+        ("/openai/v2?version=3", "/openai/v2/chat/completions?version=3"),
+        ("/v1/chat/completions", "/v1/chat/completions"),
+        ("/v1/messages", "/v1/messages"),
+    ],
+)
+def test_a_url_may_be_written_in_any_usual_way(kwb, server, ending, path):
+    server.script.append(Say("Done."))
+    kwb.result("agent", "rmsnorm", "--url", server.url + ending, "--model", "m")
+    assert server.requests[0]["path"] == path
+
+
+@both_apis
+def test_bad_calls_are_answered_with_what_is_wrong(kwb, server, api):
+    calls = [
+        ("sohw", {}),
+        ("show", '{"name": '),
+        ("show", {"nmae": "rmsnorm"}),
+        ("show", [1]),
+        ("export_runs", {"file": "runs.jsonl"}),
+    ]
+    server.script += [Say(calls=calls), Say("Sorry.")]
+    assert kwb.result(*agent(server, api=api))["stop"] == "finished"
+    errors = [reply["error"] for reply in tool_replies(server.requests[1]).values()]
+    assert "`show`" in errors[0]["hint"]
+    assert "ends too early" in errors[1]["message"]
+    assert "`name`" in errors[2]["hint"]
+    assert "object" in errors[3]["message"]
+    assert "no tool" in errors[4]["message"]
+
+
+@both_apis
+def test_a_call_that_was_cut_off_is_never_run(kwb, server, api):
+    clone = ("clone", {"plan": "rmsnorm_rows", "name": "half_meant"})
+    server.script += [Say(calls=[clone], ending="length"), Say("I", ending="length"), Say("Done.")]
+    result = kwb.result(*agent(server, api=api))
+    assert (result["stop"], result["turns"], result["calls"]) == ("finished", 3, 0)
+    assert "cut off" in tool_replies(server.requests[1])["call_1_0"]["error"]["message"]
+    assert "cut off" in server.requests[2]["body"]["messages"][-1]["content"]
+    assert not (kwb.workspace / "plans").exists()
+
+
+@pytest.mark.parametrize(
+    ("ending", "stop", "turns"),
+    [
+        ("content_filter", "refused", 1),
+        ("model_context_window_exceeded", "context_full", 1),
+        ("pause_turn", "finished", 2),
+        ("a_reason_of_the_future", "finished", 1),
+    ],
+)
+def test_other_endings(kwb, server, ending, stop, turns):
+    server.script += [Say("Well.", ending=ending), Say("Done.")]
+    result = kwb.result(*agent(server, api="anthropic"))
+    assert (result["stop"], result["turns"]) == (stop, turns)
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        *[Raw(status, "busy", AT_ONCE) for status in (408, 409, 429, 500, 529)],
+        Raw(400, "odd", {**AT_ONCE, "x-should-retry": "true"}),
+    ],
+)
+def test_passing_failures_are_retried_twice(kwb, server, failure):
+    server.script += [failure, failure, Say("Done."), failure, failure, failure]
+    assert kwb.result(*agent(server))["stop"] == "finished"
+    assert not json.loads(kwb.run(*agent(server), "--json").stdout)["ok"]
+    assert len(server.requests) == 6
+
+
+def test_a_reply_that_breaks_off_is_asked_for_again(kwb, server):
+    server.script += [Raw(200, '{"choices": [', missing=50), Say("Done.")]
+    assert kwb.result(*agent(server))["last_words"] == "Done."
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_it_waits_as_long_as_the_server_asks(kwb, server, as_date):
+    start = time.time()
+    wait = formatdate(start + 2, usegmt=True) if as_date else "1"
+    server.script += [Raw(429, "", {"retry-after": wait}), Say("Done.")]
+    kwb.result(*agent(server))
+    assert time.time() - start >= 1
+
+
+@pytest.mark.parametrize(
+    ("failure", "remedy"),
+    [
+        (Raw(401, {"error": {"message": f"wrong key {KEY}"}}), "OPENAI_API_KEY"),
+        (Raw(404, "<html>\x1b[2J"), "--url"),
+        (Raw(429, {"error": {"type": "insufficient_quota"}}), "billing"),
+        (Raw(429, {"error": {"details": {"error_code": "enforced_spend_limit_reached"}}}), "billing"),
+        (Raw(503, "down", {"x-should-retry": "false"}), "later"),
+        (Raw(200, {"choices": []}), "--api"),
+        (Raw(200, "<html>"), "--api"),
+    ],
+)
+def test_lasting_failures_end_the_run_with_a_remedy(kwb, server, failure, remedy):
+    server.script += [failure]
+    done = kwb.run(*agent(server))
+    assert done.returncode > 1 and remedy in done.stderr and str(failure.status) in done.stderr
+    assert len(server.requests) == 1
+    assert "\x1b" not in done.stderr
+    assert KEY not in done.stdout + done.stderr + stored_text(kwb)
+
+
+def test_no_other_server_is_contacted(kwb, server):
+    with model_server() as other:
+        kwb.env.update(http_proxy=other.url, ALL_PROXY=other.url, no_proxy="", NO_PROXY="")
+        server.script += [Raw(307, "", {"Location": other.url + "/v1/chat/completions"})]
+        assert "redirect" in kwb.error(*agent(server))["hint"]
+        assert (len(server.requests), other.requests) == (1, [])
+
+
+def test_it_adapts_to_servers_that_differ_from_the_api(kwb, server):
+    server.script += [
+        Raw(400, {"error": {"message": "unknown field max_completion_tokens"}}),
+        Say(calls=[("show", '{"name": ')]),
+        Raw(500, {"error": {"message": "cannot parse the arguments"}}),
+        Say("Done."),
+    ]
+    assert kwb.result(*agent(server, "--retries", 0))["stop"] == "finished"
+    bodies = [request["body"] for request in server.requests]
+    assert ["max_tokens" in body for body in bodies] == [False, True, True, True]
+    replayed = [body["messages"][2]["tool_calls"][0]["function"] for body in bodies[2:]]
+    assert [function["arguments"] for function in replayed] == ['{"name": ', "{}"]
+
+
+def test_limits_on_turns_tokens_and_time(kwb, server):
+    server.script += [LOOK] * 5 + [SILENCE]
+    by_turns = kwb.result(*agent(server, "--max-turns", 2))
+    assert (by_turns["stop"], by_turns["turns"]) == ("max_turns", 2)
+    by_tokens = kwb.result(*agent(server, "--max-tokens", 250))
+    assert (by_tokens["stop"], by_tokens["turns"]) == ("max_tokens", 3)
+    assert server.requests[-1]["body"]["max_completion_tokens"] == 30
+    by_time = kwb.result(*agent(server, "--max-seconds", 0.3), timeout=20)
+    assert (by_time["stop"], by_time["turns"]) == ("max_seconds", 0)
+
+
+@both_apis
+def test_an_interrupted_run_is_resumed(kwb, server, api):
+    server.script += [LOOK, SILENCE, Say("Done."), Say("Done again.")]
+    process = kwb.start(*agent(server, api=api))
+    assert server.silent.wait(30)
+    resume = ["agent", "--resume", "last", "--url", server.url]
+    assert "another kwb" in kwb.error(*resume)["message"]
+    process.send_signal(signal.SIGINT)
+    assert "--resume" in process.communicate(timeout=10)[1]
+
+    result = kwb.result(*resume)
+    assert (result["stop"], result["turns"]) == ("finished", 1)
+    assert server.requests[2]["body"] == server.requests[1]["body"]
+    kwb.result("agent", "--resume", result["transcript"], "--url", server.url, "--prompt", "More.")
+    assert server.requests[3]["body"]["messages"][-1] == {"role": "user", "content": "More."}
+    assert "is about rmsnorm" in kwb.error(*resume, "tokens=3")["message"]
+
+
+def test_calls_left_open_by_a_crash_are_answered_on_resuming(kwb, server):
+    server.script += [LOOK, Say("Done.")]
+    path = Path(kwb.result(*agent(server, "--max-turns", 1))["path"])
+    transcript = json.loads(path.read_text())
+    transcript["messages"].pop()
+    path.write_text(json.dumps(transcript))
+    kwb.result("agent", "--resume", "last", "--url", server.url)
+    assert "stopped" in tool_replies(server.requests[1])["call_1_0"]["error"]["message"]
+
+    path.write_text(json.dumps({**transcript, "format": 2}))
+    assert "format" in kwb.error("agent", "--resume", "last", "--url", server.url)["message"]
+
+
+def test_bad_input_is_refused_before_anything_is_sent(kwb, server):
+    named = ["--url", server.url, "--model", "m"]
+    for words in (
+        ["rmsnorm", "--model", "m"],
+        ["rmsnorm", "--url", server.url],
+        named,
+        ["rmsnrom", *named],
+        ["rmsnorm", "tokens=0", *named],
+        ["rmsnorm", *named, "--max-turns", "many"],
+        ["rmsnorm", *named, "--key-env", KEY],
+        ["rmsnorm", "--model", "m", "--url", f"file://{kwb.workspace}/answer.json"],
+        [*named, "--resume", "../store"],
+    ):
+        assert KEY not in json.dumps(kwb.error("agent", *words))
+    kwb.env["OPENAI_API_KEY"] = "two\nlines"
+    assert "line break" in kwb.error("agent", "rmsnorm", *named)["message"]
+    assert server.requests == []

@@ -1,0 +1,103 @@
+#include "front/agent/transcript.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/random.h"
+#include "base/schema.h"
+
+enum { TRANSCRIPT_FORMAT = 1 };
+
+static const Key KEYS[] = {
+    {"format", IS_NUMBER | IS_STRING | IS_REQUIRED},
+    {"api", IS_STRING | IS_REQUIRED},
+    {"model", IS_STRING | IS_REQUIRED},
+    {"plan", IS_STRING | IS_REQUIRED},
+    {"params", IS_OBJECT | IS_REQUIRED},
+    {"turns", IS_NUMBER},
+    {"input_tokens", IS_NUMBER},
+    {"output_tokens", IS_NUMBER},
+    {"messages", IS_ARRAY | IS_REQUIRED},
+    {0},
+};
+
+static const char *folder_of(Arena *arena, const Workspace *workspace) {
+  return workspace_state(arena, workspace, "transcripts");
+}
+
+static bool take(Arena *arena, const char *folder, const char *id, Transcript *transcript,
+                 Error *error) {
+  *transcript = (Transcript){id, str_format(arena, "%s/%s.json", folder, id), .lock = -1};
+  if (!folder_make(folder, error)) return false;
+  transcript->lock = file_lock(str_format(arena, "%s/.%s.lock", folder, id), false, error);
+  if (transcript->lock >= 0 || errno != EWOULDBLOCK) return transcript->lock >= 0;
+  error_set(error, ERROR_BAD_INPUT, "another kwb is continuing the transcript %s", id);
+  return HINT(error, "wait for it, or start a new run");
+}
+
+// Such as 20310517-093000123-9f2c, so that names sort by time.
+static const char *new_id(Arena *arena) {
+  Text id = text_open(arena);
+  for (const char *c = clock_stamp(arena); *c; c++) {
+    if (*c >= '0' && *c <= '9') text_append_bytes(&id, c, 1);
+    if (*c == 'T') text_append(&id, "-");
+  }
+  text_printf(&id, "-%.4s", random_id(arena));
+  return id.data;
+}
+
+bool transcript_create(Arena *arena, const Workspace *workspace, const Json *members,
+                       Transcript *transcript, Error *error) {
+  if (!take(arena, folder_of(arena, workspace), new_id(arena), transcript, error)) return false;
+  transcript->json = json_object(arena);
+  json_set_int(transcript->json, "format", TRANSCRIPT_FORMAT);
+  json_merge(transcript->json, members);
+  json_set_array(transcript->json, "messages");
+  return true;
+}
+
+static const char *find_id(Arena *arena, const char *folder, const char *wanted, Error *error) {
+  const Strings files = folder_list(arena, folder);
+  Strings ids = {0};
+  EACH (file, files) {
+    if (str_ends(*file, ".json"))
+      LIST_PUSH(arena, ids, arena_copy(arena, *file, strlen(*file) - strlen(".json")));
+  }
+  if (strings_contain(ids, wanted)) return wanted;
+  if (ids.count && str_equal(wanted, "last")) return ids.items[ids.count - 1];
+  error_set(error, ERROR_NOT_FOUND, "there is no transcript `%s` in %s", wanted, folder);
+  error_hint(error, "start a run with `kwb agent OP`");
+  if (ids.count) error_suggest(error, wanted, ids);
+  return NULL;
+}
+
+bool transcript_open(Arena *arena, const Workspace *workspace, const char *id,
+                     Transcript *transcript, Error *error) {
+  const char *folder = folder_of(arena, workspace);
+  id = find_id(arena, folder, id, error);
+  if (!id || !take(arena, folder, id, transcript, error)) return false;
+  const Json *json = transcript->json = json_load(arena, transcript->path, error);
+  if (!json || !schema_format(json, TRANSCRIPT_FORMAT, error) || !schema_check(json, KEYS, error))
+    return false;
+  JSON_EACH (message, json_get(json, "messages")) {
+    if (!schema_expect(message, IS_OBJECT, error)) return false;
+  }
+  if (api_find(json_get_text(json, "api"))) return true;
+  schema_error(error, json_get(json, "api"), "this kwb knows no such API");
+  return HINT(error, "start a new run");
+}
+
+void transcript_close(Transcript *transcript) {
+  if (transcript->lock >= 0) close(transcript->lock);
+  transcript->lock = -1;
+}
+
+bool transcript_save(const Transcript *transcript, Error *error) {
+  Arena *arena = arena_open();
+  const char *text = str_format(arena, "%s\n", json_pretty(arena, transcript->json));
+  const bool ok = file_write(transcript->path, text, strlen(text), error);
+  arena_close(arena);
+  return ok;
+}

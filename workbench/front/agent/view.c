@@ -1,0 +1,66 @@
+#include "front/agent/view.h"
+
+#include <math.h>
+
+#include "front/terminal.h"
+
+enum { LONGEST_WORDS = 2000, LONGEST_DETAIL = 160 };
+
+static void show_step(Tone tone, const char *word, const char *text) {
+  Arena *arena = arena_open();
+  Screen screen = screen_open(arena, terminal_is_colored(stderr));
+  screen_status(&screen, tone, word, "%s", str_clip(arena, text, LONGEST_WORDS));
+  terminal_clear_progress();
+  fputs(screen.text.data, stderr);
+  arena_close(arena);
+}
+
+void agent_show_words(const char *text) {
+  if (*text) show_step(TONE_NOTE, "Model", text);
+}
+
+void agent_show_call(const ToolCall *call) {
+  Arena *arena = arena_open();
+  const Json *result = json_get(call->reply, "result");
+  const Json *timed = json_count(json_get(result, "best")) ? json_get(result, "best") : result;
+  const char *const details[] = {
+      json_get_text(timed, "plan"),
+      json_get_text(result, "name"),
+      json_get_text(result, "verdict"),
+      isnan(json_get_number(timed, "time_us"))
+          ? NULL
+          : show_time(arena, json_get_number(timed, "time_us")),
+      json_get_text(result, "reason"),
+      json_get_text(json_get(call->reply, "error"), "message"),
+  };
+  Text line = text_open(arena);
+  text_append(&line, call->name ? call->name : "(no name)");
+  for (size_t i = 0; i < COUNT_OF(details); i++) {
+    if (details[i]) text_printf(&line, "  %s", str_clip(arena, details[i], LONGEST_DETAIL));
+  }
+  show_step(reply_exit_status(call->reply) ? TONE_WARNING : TONE_GOOD, "Called", line.data);
+  arena_close(arena);
+}
+
+void agent_view(Screen *screen, const Json *result) {
+  Arena *arena = screen->text.arena;
+  const char *stop = json_get_text(result, "stop");
+  const bool finished = str_equal(stop, "finished");
+  screen_status(
+      screen, finished ? TONE_GOOD : TONE_WARNING, finished ? "Finished" : "Stopped",
+      "%s%safter %lld turns, %lld calls, %lld tokens in and %lld out, in %.1f s",
+      finished ? "" : stop, finished ? "" : ", ", (long long)json_get_int(result, "turns", 0),
+      (long long)json_get_int(result, "calls", 0),
+      (long long)json_get_int(result, "input_tokens", 0),
+      (long long)json_get_int(result, "output_tokens", 0), json_get_number(result, "seconds"));
+  const Json *best = json_get(result, "best");
+  if (json_count(best)) {
+    screen_status(screen, TONE_GOOD, "Best", "%s %s, measured at %s", json_get_text(best, "plan"),
+                  show_pairs(arena, json_get(best, "tiling"), ","),
+                  show_time(arena, json_get_number(best, "time_us")));
+  } else {
+    screen_status(screen, TONE_NOTE, "Best", "no plan has been timed at these params");
+  }
+  screen_status(screen, TONE_FAINT, "Transcript", "%s; go on with --resume %s",
+                json_get_text(result, "path"), json_get_text(result, "transcript"));
+}
