@@ -82,6 +82,11 @@ static bool read_positional(Json *args, const Tool *tool, const char *word, Erro
       str_is_identifier(arena_copy(arena, word, strcspn(word, "="))) && strchr(word, '=');
   if (is_pair && tool_arg(tool, "params")) return add_pairs(args, "params", word, error);
   for (const Arg *arg = tool->args; arg->name; arg++) {
+    if (arg->flags & ARG_POSITIONAL && arg->type == ARG_ARRAY && word[0] != '[') {
+      Json *words = json_get(args, arg->name);
+      if (json_kind(words) != JSON_ARRAY) words = json_set_array(args, arg->name);
+      return json_push(words, json_string(arena, word));
+    }
     if (arg->flags & ARG_POSITIONAL && !json_get(args, arg->name))
       return set_arg(args, arg, word, error);
   }

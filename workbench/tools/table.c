@@ -7,6 +7,7 @@
   X(TARGET_TOOL)      \
   X(DOCTOR_TOOL)      \
   X(PLAN_TOOL)        \
+  X(LAYOUT_TOOL)      \
   X(COMPILE_TOOL)     \
   X(CHECK_TOOL)       \
   X(EVALUATE_TOOL)    \

@@ -1,0 +1,175 @@
+// kwb layout: the layout algebra as a calculator that can draw its results.
+#include <ctype.h>
+#include <string.h>
+
+#include "base/schema.h"
+#include "layout/functions.h"
+#include "layout/notation.h"
+#include "render/picture.h"
+#include "tools/tool.h"
+
+static void list_functions(Json *result) {
+  Json *functions = json_set_array(result, "functions");
+  for (const LayoutFunction *function = layout_functions(); function->name; function++) {
+    Json *row = json_push_object(functions);
+    json_set_format(row, "call", "%s(%s)", function->name, function->parameters);
+    json_set_string(row, "summary", function->summary);
+  }
+}
+
+// A number is read as it would be printed, and an array as a tuple.
+static const char *as_notation(Arena *arena, const Json *json) {
+  if (json_kind(json) != JSON_ARRAY) return json_display(arena, json);
+  Strings items = {0};
+  JSON_EACH (item, json) LIST_PUSH(arena, items, as_notation(arena, item));
+  return str_format(arena, "(%s)", str_join(arena, items, ","));
+}
+
+static NamedTerms read_names(Algebra *algebra, const Json *params) {
+  NamedTerms names = {0};
+  JSON_EACH (json, params) {
+    const char *name = json_key(json);
+    if (!str_is_identifier(name) || name[0] == '_' ||
+        (name[0] == 'F' && isdigit((unsigned char)name[1]))) {
+      algebra_refuse(algebra, "start it with a letter, and not like an F2 stride such as F3",
+                     "`%s` cannot be a name", name);
+    }
+    const Term *term = notation_read(algebra, as_notation(algebra->arena, json), names);
+    LIST_PUSH(algebra->arena, names, (NamedTerm){name, term});
+  }
+  return names;
+}
+
+static const Term *calculate(Algebra *algebra, const char *fn, const Json *args, NamedTerms names) {
+  const LayoutFunction *function = term_find(names, fn) && !args ? NULL : layout_function(fn);
+  if (!function && !json_count(args)) return notation_read(algebra, fn, names);
+  if (algebra->failed) return term_blank();
+  if (!function) {
+    algebra_refuse(algebra, "", "there is no function `%s`", str_clip(algebra->arena, fn, 80));
+    error_suggest(algebra->error, fn, layout_function_names(algebra->arena));
+    return term_blank();
+  }
+  Terms terms = {0};
+  JSON_EACH (json, args) {
+    const char *text = as_notation(algebra->arena, json);
+    const bool bare_text =
+        function->first == FIRST_IS_TEXT && !terms.count && !strpbrk(text, "'\"");
+    LIST_PUSH(algebra->arena, terms,
+              bare_text ? term_text(algebra, text) : notation_read(algebra, text, names));
+  }
+  return layout_call(algebra, function, terms);
+}
+
+static void write_term(Json *result, const char *key, const Term *term) {
+  if (term->kind == TERM_INTEGER) {
+    json_set_int(result, key, term->integer);
+  } else {
+    json_set_string(result, key, term_print(json_arena(result), term));
+  }
+}
+
+// An origin is reported beside the layout, unless it lies inside a swizzle.
+static void write_result(Algebra *algebra, const Term *term, bool sliced, Json *result) {
+  const Layout *layout = term->kind == TERM_LAYOUT ? term->layout : NULL;
+  if (layout && layout->frame.origin && !layout->frame.swizzled) {
+    json_set_string(result, "value", layout_print(algebra->arena, layout_bare(algebra, layout)));
+    write_term(result, "offset", layout->frame.origin);
+  } else if (term->kind != TERM_RECORD) {
+    json_set_string(result, "value", term_print(algebra->arena, term));
+    if (sliced) json_set_int(result, "offset", 0);
+  }
+  EACH (field, term->fields) write_term(result, field->name, field->term);
+}
+
+static Json *draw(Algebra *algebra, const Term *term, const Term *tile) {
+  if (term->kind == TERM_RECORD && term_find(term->fields, "wavefronts")) {
+    const Term *const *given = term->items.items;
+    Wavefronts wavefronts = {0};
+    banks_count(algebra, term_as_layout(algebra, given[0]), given[1], given[2]->integer,
+                &wavefronts);
+    return picture_of_banks(algebra, wavefronts);
+  }
+  const Layout *layout = term_as_layout(algebra, term);
+  if (!tile) tile = term_find(term->fields, "tile");
+  return tile ? picture_of_threads(algebra, layout, term_as_layout(algebra, tile))
+              : picture_of_layout(algebra, layout);
+}
+
+static bool run(const Context *context, const Json *args, Json *result, Error *error) {
+  const char *fn = json_get_text(args, "fn");
+  if (!fn && !json_count(args)) {
+    list_functions(result);
+    return true;
+  }
+  Algebra algebra = {.arena = context->arena, .error = error};
+  const NamedTerms names = read_names(&algebra, json_get(args, "params"));
+  const Term *term = calculate(&algebra, fn ? fn : "", json_get(args, "args"), names);
+  if (algebra.failed) return false;
+  write_result(&algebra, term, str_equal(fn, "slice"), result);
+
+  const char *tile = json_get_text(args, "tile");
+  const char *form = json_get_text(args, "draw");
+  if (!form && !tile) return true;
+  const Json *picture = draw(&algebra, term, tile ? notation_read(&algebra, tile, names) : NULL);
+  if (algebra.failed) return false;
+  if (str_equal(form, "svg")) {
+    json_set_string(result, "svg", picture_svg(context->arena, picture));
+  } else {
+    json_set(result, "picture", picture);
+  }
+  return true;
+}
+
+static void view_functions(Screen *screen, const Json *functions) {
+  static const char *const HEADINGS[] = {"function", "gives", NULL};
+  Grid grid = grid_open(screen->text.arena, HEADINGS);
+  JSON_EACH (function, functions) {
+    grid_add(&grid, json_get_text(function, "call"));
+    grid_add(&grid, json_get_text(function, "summary"));
+  }
+  screen_grid(screen, &grid);
+}
+
+// The value stands alone on the first line, and SVG on its own, so that both can be piped.
+static void view(Screen *screen, const Json *result) {
+  if (json_get(result, "functions")) {
+    view_functions(screen, json_get(result, "functions"));
+  } else if (json_get(result, "svg")) {
+    screen_print(screen, TONE_PLAIN, "%s", json_get_text(result, "svg"));
+  } else {
+    JSON_EACH (member, result) {
+      const char *key = json_key(member);
+      if (str_equal(key, "picture")) {
+        picture_show(screen, member);
+      } else if (str_equal(key, "value")) {
+        screen_print(screen, TONE_PLAIN, "%s\n", json_text(member));
+      } else {
+        screen_status(screen, TONE_NOTE, key, "%s", json_display(screen->text.arena, member));
+      }
+    }
+  }
+}
+
+static const char *const FORMS[] = {"grid", "svg", NULL};
+
+static const Arg ARGS[] = {
+    {"fn", ARG_STRING, ARG_POSITIONAL,
+     "A function, or a whole expression such as compose((4,8):(8,1), right_inverse(B)); leave it "
+     "out to list the functions",
+     NULL},
+    {"args", ARG_ARRAY, ARG_POSITIONAL, "The function's arguments, as texts in CuTe's notation",
+     NULL},
+    {"params", ARG_PAIRS, 0, "Names for layouts, such as B=(4,8):(1,4)", NULL},
+    {"draw", ARG_STRING, 0, "Draw the layout, thread-value map or bank map", FORMS},
+    {"tile", ARG_STRING, 0, "Draw it as (thread, value) over a tile of this shape", NULL},
+    {0},
+};
+
+const Tool LAYOUT_TOOL = {
+    .name = "layout",
+    .summary = "Calculate with CuTe layouts: compose, divide, invert, count bank conflicts, "
+               "solve for a swizzle",
+    .args = ARGS,
+    .run = run,
+    .view = view,
+};
