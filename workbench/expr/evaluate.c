@@ -1,7 +1,7 @@
 // From tree to value. Nothing wraps around: what C leaves undefined is a fault here.
 #include <math.h>
 
-#include "expr/expr.h"
+#include "expr/layouts.h"
 
 static Value shift(const Expr *expr, int64_t a, int64_t b) {
   if (b < 0 || b > 63) return value_fault(b < 0 ? FAULT_DOMAIN : FAULT_OVERFLOW, expr);
@@ -77,9 +77,12 @@ static Value apply_unary(const Expr *expr, Value a) {
   return a.integer == INT64_MIN ? value_fault(FAULT_OVERFLOW, expr) : value_int(-a.integer);
 }
 
-static Value take_element(const Expr *expr, Value list, Value index) {
-  if (list.kind != VALUE_LIST) return value_misfit(list, FAULT_NOT_LIST, expr);
+static Value take_element(const Expr *expr, Value list, Value index, Arena *arena) {
+  if (list.kind != VALUE_LIST && list.kind != VALUE_TERM) {
+    return value_misfit(list, FAULT_NOT_LIST, expr);
+  }
   if (!value_is_int(index)) return value_misfit(index, FAULT_NOT_INT, expr);
+  if (list.kind == VALUE_TERM) return value_take_mode(list, index.integer, expr, arena);
   if (index.integer < 0 || index.integer >= list.count) return value_fault(FAULT_INDEX, expr);
   return value_int(list.list[index.integer]);
 }
@@ -119,7 +122,8 @@ Value expr_evaluate(const Expr *expr, const Value *cells, Arena *arena) {
     case EXPR_CHOICE:
     case EXPR_AND:
     case EXPR_OR: return evaluate_branch(expr, first, cells, arena);
-    case EXPR_INDEX: return take_element(expr, first, expr_evaluate(operands[1], cells, arena));
+    case EXPR_INDEX:
+      return take_element(expr, first, expr_evaluate(operands[1], cells, arena), arena);
     default: return combine(expr, first, expr_evaluate(operands[1], cells, arena));
   }
 }

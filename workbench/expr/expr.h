@@ -1,8 +1,10 @@
-// The expression language of ops and plans: C's expressions over 64-bit integers, doubles, strings
-// and lists. Names are resolved while parsing, to cells: positions in an array of values.
+// The expression language of ops and plans: C's expressions over 64-bit integers, doubles, strings,
+// lists and layouts. Names are resolved while parsing, to cells: positions in an array of values.
 #pragma once
 
 #include "expr/value.h"
+
+typedef struct LayoutFunction LayoutFunction;
 
 typedef int CellId;
 enum { NO_CELL = -1, EXPR_MAX_DEPTH = 128, EXPR_MAX_BYTES = 8192, EXPR_MAX_ARGUMENTS = 16 };
@@ -62,6 +64,7 @@ struct Expr {
   const char *name;  // as written
   CellId cell;
   const Function *function;
+  const LayoutFunction *algebra;  // if the call is to the layout algebra
   LIST(const Expr *) operands;
   const ExprSource *source;
   size_t offset;

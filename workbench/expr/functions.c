@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/dtype.h"
-#include "expr/expr.h"
+#include "expr/layouts.h"
 
 static Value misfit(Call call, size_t argument, Fault fault) {
   return value_misfit(call.arguments[argument], fault, call.at->operands.items[argument]);
@@ -180,11 +180,13 @@ const Function *expr_find_function(const char *name) {
   for (size_t i = 0; i < COUNT_OF(FUNCTIONS); i++) {
     if (str_equal(FUNCTIONS[i].name, name)) return &FUNCTIONS[i];
   }
-  return NULL;
+  return layout_function(name) ? &EXPR_ALGEBRA_FUNCTION : NULL;
 }
 
 Strings expr_function_names(Arena *arena) {
   Strings names = {0};
   for (size_t i = 0; i < COUNT_OF(FUNCTIONS); i++) LIST_PUSH(arena, names, FUNCTIONS[i].name);
+  const Strings of_layouts = layout_function_names(arena);
+  EACH (name, of_layouts) LIST_PUSH(arena, names, *name);
   return names;
 }

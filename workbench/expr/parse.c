@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/dtype.h"
-#include "expr/expr.h"
+#include "expr/layouts.h"
 
 static const struct {
   const char *spelling;
@@ -25,11 +25,13 @@ typedef struct {
   const ExprSource *source;
   size_t at;
   int depth;
+  bool awaits_colon;  // between `?` and its `:`, and not within brackets there
   Scope scope;
   Error *error;
 } Parser;
 
 static Expr *parse_choice(Parser *parser);
+static Expr *descend(Parser *parser, Expr *(*parse)(Parser *));
 
 const char *expr_operator(ExprKind kind) {
   return OPERATORS[kind].spelling;
@@ -79,6 +81,28 @@ static Expr *with_operand(const Parser *parser, Expr *expr, const Expr *operand)
   return refuse(parser, expr->offset, "the expression is nested too deeply");
 }
 
+static Expr *call_node(const Parser *parser, const Function *function, size_t offset) {
+  Expr *call = node(parser, EXPR_CALL, offset);
+  call->function = function;
+  return call;
+}
+
+// Gives an expression that ends here its own text as a name.
+static Expr *as_written(const Parser *parser, Expr *expr, size_t start) {
+  if (!expr || expr->name || (expr->kind != EXPR_INDEX && !expr_is_algebraic(expr))) return expr;
+  const char *text = arena_copy(parser->arena, parser->source->text + start, parser->at - start);
+  expr->name = str_trim(parser->arena, text);
+  return expr;
+}
+
+static Expr *parse_inner(Parser *parser, bool awaits_colon) {
+  const bool outer = parser->awaits_colon;
+  parser->awaits_colon = awaits_colon;
+  Expr *expr = awaits_colon ? descend(parser, parse_choice) : parse_choice(parser);
+  parser->awaits_colon = outer;
+  return expr;
+}
+
 // number = digits | "0x" hex-digits | a floating constant
 static Expr *parse_number(Parser *parser) {
   const size_t start = parser->at;
@@ -119,17 +143,19 @@ static Expr *parse_call(Parser *parser, const char *name, size_t start) {
     error_suggest(parser->error, name, expr_function_names(parser->arena));
     return NULL;
   }
-  Expr *call = node(parser, EXPR_CALL, start);
-  call->function = function;
+  Expr *call = call_node(parser, function, start);
+  call->algebra = layout_function(name);
   do {
-    if (!with_operand(parser, call, parse_choice(parser))) return NULL;
+    if (!with_operand(parser, call, parse_inner(parser, false))) return NULL;
   } while (accept(parser, ','));
   if (!expect(parser, ')')) return NULL;
 
   const size_t count = call->operands.count;
-  if (count >= function->fewest && count <= function->most) return call;
-  const bool too_few = count < function->fewest;
-  const size_t limit = too_few ? function->fewest : function->most;
+  const size_t fewest = call->algebra ? call->algebra->fewest : function->fewest;
+  const size_t most = call->algebra ? call->algebra->most : function->most;
+  if (count >= fewest && count <= most) return call;
+  const bool too_few = count < fewest;
+  const size_t limit = too_few ? fewest : most;
   return refuse(parser, start,
                 str_format(parser->arena, "`%s` takes at %s %zu argument%s, not %zu", name,
                            too_few ? "least" : "most", limit, limit == 1 ? "" : "s", count));
@@ -152,6 +178,15 @@ static Expr *parse_name(Parser *parser) {
   expr->cell = parser->scope.resolve(parser->scope.context, name, parser->error);
   if (expr->cell != NO_CELL) return expr;
   if (parser->error->code != ERROR_NONE) return NULL;
+  if (str_equal(name, "_")) return constant(parser, value_term(term_blank()), start);
+  if (strchr(name, '.')) {
+    // What follows the first word may be its fields.
+    expr->name = arena_copy(parser->arena, name, strcspn(name, "."));
+    expr->cell = parser->scope.resolve(parser->scope.context, expr->name, parser->error);
+    parser->at = start + strlen(expr->name);
+    if (expr->cell != NO_CELL) return expr;
+    if (parser->error->code != ERROR_NONE) return NULL;
+  }
 
   Dtype dtype;
   if (dtype_find(name, &dtype)) return constant(parser, value_string(dtype_name(dtype)), start);
@@ -160,24 +195,60 @@ static Expr *parse_name(Parser *parser) {
   return NULL;
 }
 
-// primary = number | string | name | "(" choice ")"
+// group = "(" choice ")" | "(" choice "," [choice ("," choice)*] ")", of which the second is a
+// tuple
+static Expr *parse_group(Parser *parser) {
+  const size_t start = parser->at - 1;
+  Expr *group = parse_inner(parser, false);
+  if (group && *peek(parser) == ',') {
+    group = with_operand(parser, call_node(parser, &EXPR_TUPLE_FUNCTION, start), group);
+    while (group && accept(parser, ',') && *peek(parser) != ')') {
+      if (group->operands.count == EXPR_MAX_ARGUMENTS) {
+        return refuse(parser, start, "a tuple has at most 16 items");
+      }
+      group = with_operand(parser, group, parse_inner(parser, false));
+    }
+  }
+  return group && expect(parser, ')') ? group : NULL;
+}
+
+// primary = number | string | name | group
 static Expr *parse_primary(Parser *parser) {
   const char c = *peek(parser);
   if (isdigit((unsigned char)c) || c == '.') return parse_number(parser);
   if (c == '\'' || c == '"') return parse_string(parser);
   if (str_is_word_char(c)) return parse_name(parser);
-  if (!accept(parser, '(')) return refuse(parser, parser->at, "expected a value");
-  Expr *inner = parse_choice(parser);
-  return inner && expect(parser, ')') ? inner : NULL;
+  return accept(parser, '(') ? parse_group(parser) : refuse(parser, parser->at, "expected a value");
 }
 
-// postfix = primary ("[" choice "]")*
+static Expr *parse_field(Parser *parser, const Expr *owner) {
+  const size_t start = parser->at;
+  const char *text = parser->source->text;
+  while (str_is_word_char(text[parser->at])) parser->at++;
+  if (parser->at == start) return refuse(parser, start, "expected the name of a field");
+  const char *name = arena_copy(parser->arena, text + start, parser->at - start);
+  Expr *field = with_operand(parser, call_node(parser, &EXPR_FIELD_FUNCTION, start), owner);
+  return with_operand(parser, field, constant(parser, value_string(name), start));
+}
+
+static Expr *parse_index(Parser *parser, const Expr *list) {
+  Expr *element = with_operand(parser, node(parser, EXPR_INDEX, parser->at - 1), list);
+  if (element) element = with_operand(parser, element, parse_inner(parser, false));
+  return element && expect(parser, ']') ? element : NULL;
+}
+
+// postfix = primary ("[" choice "]" | "." word)*
 static Expr *parse_postfix(Parser *parser) {
+  const size_t start = parser->at;
   Expr *expr = parse_primary(parser);
-  while (expr && accept(parser, '[')) {
-    expr = with_operand(parser, node(parser, EXPR_INDEX, parser->at - 1), expr);
-    if (!expr || !with_operand(parser, expr, parse_choice(parser))) return NULL;
-    if (!expect(parser, ']')) return NULL;
+  while (as_written(parser, expr, start)) {
+    if (accept(parser, '[')) {
+      expr = parse_index(parser, expr);
+    } else if (accept(parser, '.')) {
+      expr = parse_field(parser, expr);
+    } else {
+      break;
+    }
   }
   return expr;
 }
@@ -227,12 +298,23 @@ static Expr *parse_binary(Parser *parser, int weakest) {
   return left;
 }
 
-// choice = binary ("?" choice ":" choice)?
+// layout = binary (":" binary)?
+static Expr *parse_layout(Parser *parser) {
+  const size_t start = parser->at;
+  Expr *shape = parse_binary(parser, 1);
+  if (!shape || parser->awaits_colon || !accept(parser, ':')) return shape;
+  Expr *layout =
+      with_operand(parser, call_node(parser, &EXPR_LAYOUT_FUNCTION, parser->at - 1), shape);
+  if (layout) layout = with_operand(parser, layout, parse_binary(parser, 1));
+  return as_written(parser, layout, start);
+}
+
+// choice = layout ("?" choice ":" choice)?
 static Expr *parse_choice(Parser *parser) {
-  Expr *condition = parse_binary(parser, 1);
+  Expr *condition = parse_layout(parser);
   if (!condition || !accept(parser, '?')) return condition;
   Expr *choice = with_operand(parser, node(parser, EXPR_CHOICE, parser->at - 1), condition);
-  if (!choice || !with_operand(parser, choice, descend(parser, parse_choice))) return NULL;
+  if (!choice || !with_operand(parser, choice, parse_inner(parser, true))) return NULL;
   return expect(parser, ':') ? with_operand(parser, choice, descend(parser, parse_choice)) : NULL;
 }
 

@@ -20,6 +20,8 @@ static const struct {
     [FAULT_NOT_LIST] = {"expected a list", "pass a param of type list"},
     [FAULT_NOT_DTYPE] = {"expected a dtype", "name one, such as bf16, or a param of type dtype"},
     [FAULT_NULL] = {"a value is null", "test it with `== null` first"},
+    [FAULT_DYNAMIC] = {"a layout or a tuple cannot depend on a dynamic param",
+                       "take the param out of `dynamic`, or lay out one tile and pass the count"},
 };
 
 void expr_error(Error *error, const ExprSource *source, size_t offset, const char *problem) {
@@ -37,6 +39,11 @@ void expr_error(Error *error, const ExprSource *source, size_t offset, const cha
 }
 
 bool expr_report(Value fault, Error *error) {
+  if (fault.fault == FAULT_REFUSED) {
+    const Refusal *refusal = fault.refusal;
+    expr_error(error, refusal->at->source, refusal->at->offset, refusal->message);
+    return HINT(error, "%s", refusal->hint);
+  }
   expr_error(error, fault.at->source, fault.at->offset, FAULTS[fault.fault].problem);
   return HINT(error, "%s", FAULTS[fault.fault].remedy);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/dtype.h"
+#include "expr/layouts.h"
 
 static uint64_t dependencies(const Sheet *sheet, const Expr *expr) {
   uint64_t depends = expr->kind == EXPR_NAME ? sheet->items[expr->cell].depends : 0;
@@ -25,13 +26,53 @@ static void gather_choices(Arena *arena, const Sheet *sheet, const Expr *expr, S
   }
 }
 
+static bool is_dynamic(const Sheet *sheet, const Expr *expr) {
+  return dependencies(sheet, expr) & DEPENDS_ON_DYNAMIC;
+}
+
+// A lifted operand becomes a name. It keeps its own operands, so that what it reads still shows.
+static const Expr *lift_operands(Arena *arena, Sheet *sheet, const Expr *expr, bool binding) {
+  if (expr->kind == EXPR_NAME || expr_is_algebraic(expr) || !expr->operands.count) return expr;
+  Expr *copy = arena_copy(arena, expr, sizeof *expr);
+  copy->operands.count = copy->operands.capacity = 0;
+  EACH (operand, expr->operands) {
+    // An index may pick a mode of a layout.
+    const bool costly = expr_is_algebraic(*operand) ||
+                        (binding && (*operand)->kind == EXPR_INDEX && !is_dynamic(sheet, *operand));
+    if (!costly || sheet->count + EXPR_MAX_ARGUMENTS >= SHEET_MAX_CELLS) {
+      LIST_PUSH(arena, copy->operands, lift_operands(arena, sheet, *operand, binding));
+      continue;
+    }
+    Expr *name = arena_copy(arena, *operand, sizeof **operand);
+    name->kind = EXPR_NAME;
+    name->cell = sheet_add(arena, sheet, (Cell){.formula = *operand});
+    LIST_PUSH(arena, copy->operands, name);
+  }
+  return copy;
+}
+
+bool sheet_is_costly(const Sheet *sheet, CellId cell) {
+  const Expr *formula = sheet->items[cell].formula;
+  return formula && expr_is_algebraic(formula);
+}
+
+Value sheet_find_dynamic_layout(const Sheet *sheet, const Expr *formula) {
+  EACH (operand, formula->operands) {
+    const Value inner = sheet_find_dynamic_layout(sheet, *operand);
+    if (inner.kind == VALUE_FAULT) return inner;
+  }
+  const bool found = expr_is_algebraic(formula) && is_dynamic(sheet, formula);
+  return found ? value_fault(FAULT_DYNAMIC, formula) : (Value){0};
+}
+
 CellId sheet_add(Arena *arena, Sheet *sheet, Cell cell) {
-  if (sheet->count == SHEET_MAX_CELLS) return NO_CELL;
   if (cell.formula) {
     cell.depends |= dependencies(sheet, cell.formula);
+    cell.formula = lift_operands(arena, sheet, cell.formula, cell.depends & DEPENDS_ON_DYNAMIC);
     cell.choices.capacity = 0;  // the list may be shared: copy it before it grows
     gather_choices(arena, sheet, cell.formula, &cell.choices);
   }
+  if (sheet->count == SHEET_MAX_CELLS) return NO_CELL;
   LIST_PUSH(arena, *sheet, cell);
   return (CellId)sheet->count - 1;
 }
@@ -58,6 +99,7 @@ Value sheet_evaluate(const Sheet *sheet, CellId cell, const Value *values, Arena
   if (wanted->want == WANT_ANY || (wanted->nullable && value.kind == VALUE_NULL)) return value;
   if (wanted->want == WANT_INT) return as_int(value, at);
   if (wanted->want == WANT_DTYPE) return as_dtype(value, at);
+  if (wanted->want == WANT_LAYOUT) return value_as_layout(value, at, arena);
   if (wanted->want == WANT_STRING) {
     return value.kind == VALUE_STRING ? value : value_misfit(value, FAULT_NOT_STRING, at);
   }

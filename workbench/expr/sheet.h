@@ -16,7 +16,8 @@ typedef enum {
   WANT_NUMBER,
   WANT_BOOL,
   WANT_STRING,
-  WANT_DTYPE
+  WANT_DTYPE,
+  WANT_LAYOUT
 } Want;
 
 typedef struct {
@@ -30,7 +31,15 @@ typedef struct {
 typedef LIST(Cell) Sheet;
 
 // Completes `depends` and `choices` from the formula. Returns NO_CELL if the sheet is full.
+// Each use of the layout algebra inside the formula first gets a cell of its own, so that it is
+// computed no more often than its own inputs change, and never while binding.
 CellId sheet_add(Arena *arena, Sheet *sheet, Cell cell);
+
+// Whether evaluating the cell takes memory, and far more time than arithmetic does.
+bool sheet_is_costly(const Sheet *sheet, CellId cell);
+
+// A fault if the formula makes a layout from a dynamic param, and otherwise null.
+Value sheet_find_dynamic_layout(const Sheet *sheet, const Expr *formula);
 
 // The value of a formula cell, from those before it, as the kind that it wants.
 Value sheet_evaluate(const Sheet *sheet, CellId cell, const Value *values, Arena *arena);

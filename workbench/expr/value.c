@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "layout/notation.h"
+
 Value value_misfit(Value value, Fault fault, const Expr *at) {
   if (value.kind == VALUE_FAULT) return value;
   return value_fault(value.kind == VALUE_NULL ? FAULT_NULL : fault, at);
@@ -13,11 +15,19 @@ double value_number(Value value) {
   return value.kind == VALUE_FLOAT ? value.real : NAN;
 }
 
+static bool print_alike(const Term *a, const Term *b) {
+  Arena *arena = arena_open();
+  const bool alike = str_equal(term_print(arena, a), term_print(arena, b));
+  arena_close(arena);
+  return alike;
+}
+
 bool value_equal(Value a, Value b) {
   if (value_is_int(a) && value_is_int(b)) return a.integer == b.integer;
   if (value_is_number(a) && value_is_number(b)) return value_number(a) == value_number(b);
   if (a.kind != b.kind) return false;
   if (a.kind == VALUE_STRING) return str_equal(a.string, b.string);
+  if (a.kind == VALUE_TERM) return print_alike(a.term, b.term);
   if (a.kind == VALUE_LIST) {
     return a.count == b.count && memcmp(a.list, b.list, a.count * sizeof *a.list) == 0;
   }
@@ -40,6 +50,7 @@ Json *value_to_json(Arena *arena, Value value) {
     case VALUE_INT: return json_int(arena, value.integer);
     case VALUE_FLOAT: return json_number(arena, value.real);
     case VALUE_STRING: return json_string(arena, value.string);
+    case VALUE_TERM: return json_string(arena, term_print(arena, value.term));
     case VALUE_LIST: {
       Json *array = json_array(arena);
       for (uint32_t i = 0; i < value.count; i++) json_push(array, json_int(arena, value.list[i]));

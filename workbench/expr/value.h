@@ -4,6 +4,7 @@
 #include "base/json.h"
 
 typedef struct Expr Expr;
+typedef struct Term Term;
 
 typedef enum {
   VALUE_NULL,
@@ -12,6 +13,7 @@ typedef enum {
   VALUE_FLOAT,
   VALUE_STRING,
   VALUE_LIST,
+  VALUE_TERM,  // of the layout algebra: a layout, a nested tuple, or a record
   // A failed computation. It spreads like NaN and is reported only if something needs the result,
   // so a `let` may divide by zero under a tiling that a rule turns away.
   VALUE_FAULT,
@@ -29,8 +31,16 @@ typedef enum {
   FAULT_NOT_LIST,
   FAULT_NOT_DTYPE,
   FAULT_NULL,
+  FAULT_DYNAMIC,
+  FAULT_REFUSED,  // by the layout algebra
   FAULT_COUNT
 } Fault;
+
+typedef struct {
+  const Expr *at;
+  const char *message;
+  const char *hint;
+} Refusal;
 
 typedef struct {
   ValueKind kind;
@@ -43,7 +53,9 @@ typedef struct {
     double real;
     const char *string;
     const int64_t *list;
-    const Expr *at;  // where a fault arose
+    const Term *term;
+    const Expr *at;          // where a fault arose
+    const Refusal *refusal;  // in its place, for FAULT_REFUSED
   };
 } Value;
 
@@ -61,6 +73,10 @@ static inline Value value_float(double real) {
 
 static inline Value value_string(const char *string) {
   return (Value){.kind = VALUE_STRING, .string = string};
+}
+
+static inline Value value_term(const Term *term) {
+  return (Value){.kind = VALUE_TERM, .term = term};
 }
 
 static inline Value value_fault(Fault fault, const Expr *at) {

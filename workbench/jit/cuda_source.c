@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/install.h"
+#include "jit/cuda_layout.h"
 #include "jit/language.h"
 #include "jit/nvrtc_report.h"
 
@@ -76,6 +77,8 @@ static void write_constant(Text *text, const Constant *constant) {
     text_printf(text, "constexpr %s_t %s = %s_t::%s;\n", name, name, name, value.string);
   } else if (value.kind == VALUE_LIST) {
     write_list(text, constant);
+  } else if (value.kind == VALUE_TERM) {
+    if (value.term->kind == TERM_LAYOUT) cuda_write_layout(text, name, value.term->layout);
   } else {
     const char *type = value.kind == VALUE_BOOL ? "bool" : "double";
     if (value.kind == VALUE_INT) type = fits_int(value.integer) ? "int" : "long long";

@@ -40,7 +40,8 @@ static void limit_param(Frame *child, const Json *at, const Param *param, CellId
   Text that = text_open(arena);
   EACH (value, param->values) {
     text_separate(&that, " || ");
-    text_printf(&that, "%s == %s", param->name, json_print(arena, value_to_json(arena, *value)));
+    text_printf(&that, param->type == PARAM_LAYOUT ? "%s == layout(%s)" : "%s == %s", param->name,
+                json_print(arena, value_to_json(arena, *value)));
   }
   if (!that.length && param->type != PARAM_LIST) {
     if (json_get(param->json, "min")) text_printf(&that, "%s >= %.17g", param->name, param->min);
@@ -56,8 +57,9 @@ static void limit_param(Frame *child, const Json *at, const Param *param, CellId
 
 static CellId bind_param(Frame *parent, Frame *child, const Json *stage, const Param *param) {
   static const Want WANTS[] = {
-      [PARAM_INT] = WANT_INT,     [PARAM_FLOAT] = WANT_FLOAT, [PARAM_BOOL] = WANT_BOOL,
-      [PARAM_ENUM] = WANT_STRING, [PARAM_DTYPE] = WANT_DTYPE, [PARAM_LIST] = WANT_ANY,
+      [PARAM_INT] = WANT_INT,       [PARAM_FLOAT] = WANT_FLOAT, [PARAM_BOOL] = WANT_BOOL,
+      [PARAM_ENUM] = WANT_STRING,   [PARAM_DTYPE] = WANT_DTYPE, [PARAM_LIST] = WANT_ANY,
+      [PARAM_LAYOUT] = WANT_LAYOUT,
   };
   const Json *given = json_get(json_get(stage, "params"), param->name);
   const bool dynamic = link_declares_dynamic(child, param);

@@ -179,7 +179,11 @@ const Expr *link_parse(Frame *frame, const Json *json) {
 }
 
 CellId link_expression(Frame *frame, const Json *json, Want want) {
-  return link_cell(frame, json, (Cell){.formula = link_parse(frame, json), .want = want});
+  const Expr *formula = link_parse(frame, json);
+  const Sheet *sheet = &frame->linker->plan->blueprint.sheet;
+  const Value misuse = formula ? sheet_find_dynamic_layout(sheet, formula) : (Value){0};
+  if (misuse.kind == VALUE_FAULT) link_ok(frame, expr_report(misuse, frame->linker->error));
+  return link_cell(frame, json, (Cell){.formula = formula, .want = want});
 }
 
 CellId link_member(Frame *frame, const Json *object, const char *key, Want want, CellId otherwise) {

@@ -36,7 +36,8 @@ static void check_param_list(Frame *frame, const char *key) {
   const bool dynamic = str_equal(key, "dynamic");
   Strings allowed = {0};
   EACH (param, params) {
-    const bool is_type = param->type == PARAM_ENUM || param->type == PARAM_DTYPE;
+    const bool is_type =
+        param->type == PARAM_ENUM || param->type == PARAM_DTYPE || param->type == PARAM_LAYOUT;
     if (!dynamic || !is_type) LIST_PUSH(frame->linker->arena, allowed, param->name);
   }
   JSON_EACH (item, json_get(frame->json, key)) {

@@ -5,8 +5,10 @@
 
 #include "base/dtype.h"
 #include "base/schema.h"
+#include "expr/layouts.h"
 
-static const char *const TYPE_NAMES[] = {"int", "float", "bool", "enum", "dtype", "list", NULL};
+static const char *const TYPE_NAMES[] = {"int",   "float", "bool",   "enum",
+                                         "dtype", "list",  "layout", NULL};
 
 static const Key PARAM_KEYS[] = {
     {"type", IS_STRING | IS_REQUIRED},
@@ -49,6 +51,13 @@ static bool read_dtype(Arena *arena, const Json *json, Value *value, Error *erro
   return true;
 }
 
+static bool read_layout(Arena *arena, const Json *json, Value *value, Error *error) {
+  *value = value_as_layout(value_string(json_display(arena, json)), NULL, arena);
+  if (value->kind != VALUE_FAULT) return true;
+  schema_error(error, json, "%s", value->refusal->message);
+  return HINT(error, "%s", value->refusal->hint);
+}
+
 static bool read_typed(Arena *arena, ParamType type, const Json *json, Value *value, Error *error) {
   bool truth = false;
   switch (type) {
@@ -56,6 +65,7 @@ static bool read_typed(Arena *arena, ParamType type, const Json *json, Value *va
     case PARAM_FLOAT: *value = value_float(0); return schema_number(json, &value->real, error);
     case PARAM_DTYPE: return read_dtype(arena, json, value, error);
     case PARAM_LIST: return read_list(arena, json, value, error);
+    case PARAM_LAYOUT: return read_layout(arena, json, value, error);
     case PARAM_ENUM:
       *value = value_string(json_text(json));
       return schema_expect(json, IS_STRING, error);

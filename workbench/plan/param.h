@@ -5,7 +5,15 @@
 
 enum { MAX_PARAMS = 32, MAX_LIST_LENGTH = 4096 };
 
-typedef enum { PARAM_INT, PARAM_FLOAT, PARAM_BOOL, PARAM_ENUM, PARAM_DTYPE, PARAM_LIST } ParamType;
+typedef enum {
+  PARAM_INT,
+  PARAM_FLOAT,
+  PARAM_BOOL,
+  PARAM_ENUM,
+  PARAM_DTYPE,
+  PARAM_LIST,
+  PARAM_LAYOUT
+} ParamType;
 
 typedef struct {
   const char *name;

@@ -4,10 +4,22 @@
 
 #include <math.h>
 
+enum { MAX_REMEMBERED = 1 << 14 };
+
+// A cell to compute. A costly one remembers its value for each choice of the fields that it reads,
+// since the loops around it may change only others.
+typedef struct {
+  CellId cell;
+  uint64_t levels;    // that it reads
+  Value *remembered;  // NULL if it is computed every time; null values are not yet known
+} Step;
+
 typedef struct {
   const Field *field;  // NULL for the level outside all loops
-  LIST(CellId) cells;
+  size_t choice;       // the position of the field's present value
+  LIST(Step) steps;
   LIST(Rule) rules;
+  bool litters;  // a costly cell has too many values to remember, so they are freed at once
 } Level;
 
 typedef struct {
@@ -42,6 +54,21 @@ static Level *level_for(Walk *walk, uint64_t depends) {
   return &walk->levels[level];
 }
 
+static void add_step(Walk *walk, Level *level, CellId cell) {
+  Step *step = LIST_ADD(walk->arena, level->steps);
+  step->cell = cell;
+  if (!sheet_is_costly(walk->sheet, cell)) return;
+  size_t choices = 1;
+  for (int field = 0; field < MAX_FIELDS; field++) {
+    const int read = walk->level_of_field[field];
+    if (!read || !(walk->sheet->items[cell].depends >> field & 1)) continue;
+    step->levels |= UINT64_C(1) << read;
+    choices *= walk->levels[read].field->values.count;
+  }
+  if (choices <= MAX_REMEMBERED) step->remembered = NEW_ARRAY(walk->arena, Value, choices);
+  level->litters |= !step->remembered;
+}
+
 static void schedule(Walk *walk, const Request *request) {
   const Plan *plan = request->plan;
   const Cell *cells = walk->sheet->items;
@@ -67,29 +94,50 @@ static void schedule(Walk *walk, const Request *request) {
   }
   for (CellId cell = 0; cell < (CellId)walk->sheet->count; cell++) {
     Level *level = level_for(walk, cells[cell].depends);
-    if (needed[cell] && cells[cell].formula && level->field)
-      LIST_PUSH(walk->arena, level->cells, cell);
+    if (needed[cell] && cells[cell].formula && level->field) add_step(walk, level, cell);
   }
+}
+
+static Value recall(Walk *walk, const Step *step) {
+  size_t slot = 0;
+  for (uint64_t levels = step->levels; levels; levels &= levels - 1) {
+    const Level *level = &walk->levels[__builtin_ctzll(levels)];
+    slot = slot * level->field->values.count + level->choice;
+  }
+  Value *value = &step->remembered[slot];
+  if (value->kind == VALUE_NULL) {
+    *value = sheet_evaluate(walk->sheet, step->cell, walk->values, walk->arena);
+  }
+  return *value;
+}
+
+static bool enter_level(Walk *walk, const Level *level, Arena *arena) {
+  EACH (step, level->steps) {
+    walk->values[step->cell] = step->remembered
+                                   ? recall(walk, step)
+                                   : sheet_evaluate(walk->sheet, step->cell, walk->values, arena);
+  }
+  EACH (rule, level->rules) {
+    if (rule_state(rule, walk->values) != RULE_HOLDS) return false;
+  }
+  return true;
 }
 
 static void descend(Walk *walk, int depth) {
   const Level *level = &walk->levels[depth];
-  EACH (cell, level->cells) {
-    walk->values[*cell] = sheet_evaluate(walk->sheet, *cell, walk->values, walk->arena);
-  }
-  EACH (rule, level->rules) {
-    if (rule_state(rule, walk->values) != RULE_HOLDS) return;
-  }
-  if (depth + 1 == walk->level_count) {
+  Arena *litter = level->litters ? arena_open() : NULL;
+  const bool admitted = enter_level(walk, level, litter ? litter : walk->arena);
+  if (admitted && depth + 1 == walk->level_count) {
     walk->valid++;
     if (walk->visit) walk->visit(walk->context, walk->values);
-    return;
+  } else if (admitted) {
+    Level *next = &walk->levels[depth + 1];
+    for (next->choice = 0; next->choice < next->field->values.count; next->choice++) {
+      walk->values[next->field->cell] = next->field->values.items[next->choice];
+      descend(walk, depth + 1);
+    }
   }
-  const Field *next = walk->levels[depth + 1].field;
-  EACH (value, next->values) {
-    walk->values[next->cell] = *value;
-    descend(walk, depth + 1);
-  }
+  if (litter) arena_close(litter);
 }
 
 bool space_walk(const Request *request, TilingVisitor visit, void *context, int64_t *valid,
