@@ -113,6 +113,18 @@ Json *records_find(Store *store, Arena *arena, Table table, const Json *where, O
   return restore_kinds(table, store_read(store, arena, sql.data, values, error), error);
 }
 
+Json *records_since(Store *store, Arena *arena, Table table, int64_t *cursor, Error *error) {
+  const char *sql =
+      str_format(arena, "SELECT rowid AS row, * FROM %s WHERE rowid > %lld ORDER BY 1",
+                 TABLES[table].name, (long long)*cursor);
+  Json *rows = store_read(store, arena, sql, NULL, error);
+  JSON_EACH (row, rows) {
+    *cursor = json_get_int(row, "row", *cursor);
+    json_remove(row, "row");
+  }
+  return restore_kinds(table, rows, error);
+}
+
 Json *records_find_run(Store *store, Arena *arena, const char *prefix, Error *error) {
   Json *values = json_array(arena);
   json_push(values, json_string(arena, prefix));

@@ -18,6 +18,9 @@ typedef enum { ORDER_ANY, ORDER_NEWEST, ORDER_FASTEST } Order;
 Json *records_find(Store *store, Arena *arena, Table table, const Json *where, Order order,
                    int64_t limit, Error *error);
 
+// The records that were added after row `*cursor`, oldest first. Moves the cursor past them.
+Json *records_since(Store *store, Arena *arena, Table table, int64_t *cursor, Error *error);
+
 // The runs whose id starts with `prefix`: at most two.
 Json *records_find_run(Store *store, Arena *arena, const char *prefix, Error *error);
 

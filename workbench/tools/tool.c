@@ -26,6 +26,10 @@ const Arg *tool_arg(const Tool *tool, const char *name) {
   return NULL;
 }
 
+bool tool_is_heavy(const Tool *tool) {
+  return tool && tool->effects & (EFFECT_COMPILES | EFFECT_RUNS);
+}
+
 // A model often sends an object as the text of one.
 static const Json *read_container(Arena *arena, const Json *given, unsigned kind, Error *error) {
   const char *text = json_text(given);
@@ -118,6 +122,20 @@ Json *tool_run(const Context *context, const Tool *tool, const Json *given, Erro
   const Json *args = tool_check_args(context, tool, given, error);
   Json *result = json_object(context->arena);
   const bool ok = args && dispatch(context, tool, args, result, error);
+  jit_abandon(context->lab->jit);
+  return ok ? result : NULL;
+}
+
+Json *tool_merge(const Context *context, const Tool *tool, const Json *given, const Json *shards,
+                 Error *error) {
+  if (!tool->merge || tool->effects & ~context->permitted) {
+    error_set(error, ERROR_BAD_INPUT, "shards of `%s` cannot be merged here", tool->name);
+    error_hint(error, "only `tune` and `bench` have shards");
+    return NULL;
+  }
+  const Json *args = tool_check_args(context, tool, given, error);
+  Json *result = json_object(context->arena);
+  const bool ok = args && tool->merge(context, args, shards, result, error);
   jit_abandon(context->lab->jit);
   return ok ? result : NULL;
 }

@@ -73,11 +73,18 @@ const Tool *const *tools_all(void);
 const Tool *tools_find(const char *name, Error *error);
 const Arg *tool_arg(const Tool *tool, const char *name);
 
+// Whether it compiles or runs kernels. Accepts NULL.
+bool tool_is_heavy(const Tool *tool);
+
 // The arguments in their clean form, or NULL. The context needs no lab.
 Json *tool_check_args(const Context *context, const Tool *tool, const Json *given, Error *error);
 
 // Checks the arguments and the permissions, and runs the tool. NULL on failure.
 Json *tool_run(const Context *context, const Tool *tool, const Json *given, Error *error);
+
+// The same for the tool's `merge`.
+Json *tool_merge(const Context *context, const Tool *tool, const Json *args, const Json *shards,
+                 Error *error);
 
 // Answers {"tool": ..., "args": {...}} with a reply: {"ok": true, "result": ...} or {"ok": false,
 // "error": ...}.

@@ -1,0 +1,148 @@
+#include "front/parcel/files.h"
+
+#include <ftw.h>
+#include <nettle/base64.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/schema.h"
+
+enum { PART_BYTES = 6 << 20, MAX_FILE_BYTES = 1 << 30, MAX_FOLDER_DEPTH = 12 };
+
+static const char *const CONTENT_FOLDERS[] = {"plans", "kernels", "devlogs", "knowledge", NULL};
+
+// As in the workspace, a content folder may be a link, and nothing below it may lead outside.
+static void list_below(Arena *arena, const char *layer, const char *top, const char *folder,
+                       int depth, Strings *paths) {
+  const Strings names = folder_list(arena, path_join(arena, layer, folder));
+  EACH (name, names) {
+    const char *path = path_join(arena, folder, *name);
+    const char *real = path_real(arena, path_join(arena, layer, path));
+    if (!real || !path_is_within(real, top)) continue;
+    if (file_exists(real)) LIST_PUSH(arena, *paths, path);
+    if (folder_exists(real) && depth < MAX_FOLDER_DEPTH)
+      list_below(arena, layer, top, path, depth + 1, paths);
+  }
+}
+
+void files_list(Arena *arena, const char *layer, const char *folder, Strings *paths) {
+  const char *top = path_real(arena, path_join(arena, layer, folder));
+  if (top) list_below(arena, layer, top, folder, 0, paths);
+}
+
+Strings files_list_content(Arena *arena, const char *layer) {
+  Strings paths = {0};
+  for (const char *const *folder = CONTENT_FOLDERS; *folder; folder++)
+    files_list(arena, layer, *folder, &paths);
+  return paths;
+}
+
+bool file_load(Arena *arena, const char *layer, const char *path, File *file, Error *error) {
+  file->path = path;
+  return file_read(arena, path_join(arena, layer, path), MAX_FILE_BYTES, &file->content, error);
+}
+
+Stamp file_stamp(File file) {
+  return (Stamp){file.path, hash_of(file.content.data, file.content.size)};
+}
+
+const Stamp *stamps_find(Stamps stamps, const char *path) {
+  EACH (stamp, stamps) {
+    if (str_equal(stamp->path, path)) return stamp;
+  }
+  return NULL;
+}
+
+void file_write_lines(Text *lines, File file) {
+  size_t done = 0;
+  do {
+    Arena *arena = arena_open();
+    const size_t size = MIN_OF(file.content.size - done, (size_t)PART_BYTES);
+    char *encoded = arena_alloc(arena, BASE64_ENCODE_RAW_LENGTH(size) + 1, 1);
+    base64_encode_raw(encoded, size, (const uint8_t *)file.content.data + done);
+    Json *part = json_object(arena);
+    json_set_string(part, "path", file.path);
+    json_set_string(part, "base64", encoded);
+    if (done) json_set_bool(part, "more", true);
+    text_printf(lines, "{\"file\":%s}\n", json_print(arena, part));
+    arena_close(arena);
+    done += size;
+  } while (done < file.content.size);
+}
+
+static bool is_content_path(Arena *arena, const char *path) {
+  const char *top = arena_copy(arena, path, strcspn(path, "/"));
+  return str_equal(path_normalize(arena, path), path) && strchr(path, '/') &&
+         !strstr(path, "/.") && strings_contain(strings_of(CONTENT_FOLDERS), top);
+}
+
+bool files_take_line(Arena *arena, Files *files, const Json *part, Error *error) {
+  static const Key KEYS[] = {
+      {"path", IS_STRING | IS_REQUIRED}, {"base64", IS_STRING | IS_REQUIRED}, {"more", IS_BOOL}, {0}};
+  if (!schema_check(part, KEYS, error)) return false;
+  const char *path = str_copy(arena, json_get_text(part, "path"));
+  if (!is_content_path(arena, path)) {
+    error_set(error, ERROR_DENIED, "the file %s may not travel in a parcel", path);
+    return HINT(error, "only files under plans/, kernels/, devlogs/ and knowledge/ do");
+  }
+  File *last = files->count ? &files->items[files->count - 1] : NULL;
+  const bool continues = json_get_bool(part, "more") && last && str_equal(last->path, path);
+  const Bytes before = continues ? last->content : (Bytes){"", 0};
+  const char *encoded = json_get_text(part, "base64");
+  size_t size = BASE64_DECODE_LENGTH(strlen(encoded));
+  char *data = arena_alloc(arena, before.size + size + 1, 1);
+  memcpy(data, before.data, before.size);
+  struct base64_decode_ctx decoder;
+  base64_decode_init(&decoder);
+  if (!base64_decode_update(&decoder, &size, (uint8_t *)data + before.size, strlen(encoded),
+                            encoded) ||
+      !base64_decode_final(&decoder)) {
+    error_set(error, ERROR_BAD_INPUT, "the file %s is not in base64", path);
+    return HINT(error, "send it again");
+  }
+  if (!continues) last = LIST_ADD(arena, *files);
+  *last = (File){path, {data, before.size + size}};
+  return true;
+}
+
+Digest corpus_digest(const Workspace *workspace) {
+  Arena *arena = arena_open();
+  Strings paths = {0};
+  files_list(arena, workspace->corpus, "plans", &paths);
+  files_list(arena, workspace->corpus, "kernels", &paths);
+  Hash hash = hash_open();
+  EACH (path, paths) {
+    File file;
+    Error unreadable;
+    if (file_exists(path_join(arena, workspace->root, *path)) ||
+        !file_load(arena, workspace->corpus, *path, &file, &unreadable))
+      continue;
+    hash_add_text(&hash, *path);
+    hash_add(&hash, file.content.data, file.content.size);
+  }
+  arena_close(arena);
+  return hash_finish(&hash);
+}
+
+const char *scratch_make(Arena *arena, Error *error) {
+  const char *chosen = getenv("TMPDIR");
+  const char *parent = chosen && folder_exists(chosen) ? chosen : "/tmp";
+  char *path = path_join(arena, parent, "kwb-XXXXXX");
+  if (mkdtemp(path)) return path_real(arena, path);
+  error_from_errno(error, "make a folder in", parent);
+  return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+  (void)status;
+  (void)kind;
+  (void)walk;
+  remove(path);
+  return 0;
+}
+
+void folder_remove(const char *path) {
+  enum { OPEN_FOLDERS = 16 };
+  if (path) nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+}

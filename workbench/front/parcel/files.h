@@ -1,0 +1,43 @@
+// The files of a workspace as they travel: byte for byte, and only within its content folders.
+#pragma once
+
+#include "base/hash.h"
+#include "base/json.h"
+#include "workspace/workspace.h"
+
+typedef struct {
+  const char *path;
+  Bytes content;
+} File;
+
+typedef struct {
+  const char *path;
+  Digest digest;
+} Stamp;
+
+typedef LIST(File) Files;
+typedef LIST(Stamp) Stamps;
+
+// Adds the paths of all files below a content folder of one layer, such as `workspace->root`.
+void files_list(Arena *arena, const char *layer, const char *folder, Strings *paths);
+
+// The same for all content folders.
+Strings files_list_content(Arena *arena, const char *layer);
+
+bool file_load(Arena *arena, const char *layer, const char *path, File *file, Error *error);
+Stamp file_stamp(File file);
+const Stamp *stamps_find(Stamps stamps, const char *path);
+
+// Appends a file as lines {"file": {path, base64, more}}; a large one takes several.
+void file_write_lines(Text *lines, File file);
+
+// Takes the member of such a line. Refuses a path outside the content folders.
+bool files_take_line(Arena *arena, Files *files, const Json *part, Error *error);
+
+// What tells whether two machines ship the same ops, plans and kernels, apart from those that the
+// workspace hides.
+Digest corpus_digest(const Workspace *workspace);
+
+// A private folder under TMPDIR, or NULL; and removing a folder with all that is in it.
+const char *scratch_make(Arena *arena, Error *error);
+void folder_remove(const char *path);
