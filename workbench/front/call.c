@@ -35,7 +35,7 @@ static int answer_lines(Lab *lab, Watch *watch) {
 
 static int run(const Invocation *invocation, const Json *args) {
   Error error = {0};
-  Lab *lab = lab_open(invocation->workspace, &error);
+  Lab *lab = command_open_lab(invocation, &error);
   if (!lab) return command_fail(&(Invocation){.arena = invocation->arena, .json = true}, &error);
   const char *call = json_get_text(args, "call");
   const int status = call ? answer(lab, invocation->watch, call, strlen(call))

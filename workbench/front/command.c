@@ -4,7 +4,8 @@
 
 const Command *const *commands_all(void) {
   static const Command *const ALL[] = {
-      &INIT_COMMAND, &MCP_COMMAND, &AGENT_COMMAND, &TOOLS_COMMAND, &CALL_COMMAND, NULL,
+      &INIT_COMMAND,  &MCP_COMMAND,  &AGENT_COMMAND, &SERVE_COMMAND,
+      &TOOLS_COMMAND, &CALL_COMMAND, NULL,
   };
   return ALL;
 }
@@ -19,6 +20,12 @@ int command_answer(const Invocation *invocation, const Json *result,
   Error error = {0};
   error_from_errno(&error, "write", "the answer");
   return command_fail(&(Invocation){.arena = invocation->arena}, &error);
+}
+
+Lab *command_open_lab(const Invocation *invocation, Error *error) {
+  Lab *lab = lab_open(invocation->workspace, error);
+  if (lab) lab->delegate = invocation->delegate;
+  return lab;
 }
 
 int command_fail(const Invocation *invocation, const Error *error) {

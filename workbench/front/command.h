@@ -9,6 +9,7 @@ typedef struct {
   const char *workspace;
   bool json;
   Watch *watch;
+  const Delegate *delegate;  // from --remote or --slurm; or NULL
 } Invocation;
 
 // A command that talks on its own, such as a server. Its arguments are read like a tool's.
@@ -20,6 +21,7 @@ typedef struct {
 extern const Command INIT_COMMAND;
 extern const Command MCP_COMMAND;
 extern const Command AGENT_COMMAND;
+extern const Command SERVE_COMMAND;
 extern const Command TOOLS_COMMAND;
 extern const Command CALL_COMMAND;
 
@@ -32,6 +34,9 @@ Json *command_read_args(Arena *arena, const Tool *tool, Strings words, Error *er
 // Prints a result as the invocation asks, and returns its exit status.
 int command_answer(const Invocation *invocation, const Json *result,
                    void (*view)(Screen *screen, const Json *result));
+
+// The lab of the invocation's workspace, with its delegate.
+Lab *command_open_lab(const Invocation *invocation, Error *error);
 
 // Prints an error as the invocation asks, and returns its exit status.
 int command_fail(const Invocation *invocation, const Error *error);

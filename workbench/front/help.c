@@ -4,6 +4,8 @@
 
 #include "base/install.h"
 #include "front/command.h"
+#include "front/remote.h"
+#include "front/slurm.h"
 
 static char *replaced(Arena *arena, const char *text, char from, char to) {
   char *copy = str_copy(arena, text);
@@ -88,6 +90,17 @@ void help_write(Screen *screen, const Tool *tool) {
   for (const Arg *arg = tool->args; arg->name; arg++) {
     grid_add(&grid, spelled(arena, arg));
     grid_add(&grid, arg->summary);
+  }
+  if (tool->merge) {
+    grid_add(&grid, "--slurm [N]");
+    grid_add(&grid,
+             "Run as a Slurm job array of N shards (" SLURM_DEFAULT_SHARDS "), and merge them");
+    grid_add(&grid, "--sbatch OPTIONS");
+    grid_add(&grid, "Further options for sbatch, in one quoted word");
+  }
+  if (remote_takes(tool)) {
+    grid_add(&grid, "--remote URL");
+    grid_add(&grid, "Use the GPU of a `kwb serve`, with its token in KWB_TOKEN");
   }
   grid_add(&grid, "--json");
   grid_add(&grid, "Answer in JSON");

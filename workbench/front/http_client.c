@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -55,10 +56,18 @@ typedef struct {
   Text body;
   Json *headers;
   char failure[CURL_ERROR_SIZE];
+  const HttpRequest *request;
+  CURL *handle;
+  Error refusal;  // of `request->take`
 } Exchange;
 
 static size_t take_body(const char *data, size_t size, size_t count, void *context) {
   Exchange *exchange = context;
+  const HttpRequest *request = exchange->request;
+  long status = 0;
+  (curl.curl_easy_getinfo)(exchange->handle, CURLINFO_RESPONSE_CODE, &status);
+  if (request->take && status == 200)
+    return request->take(request->taker, data, size * count, &exchange->refusal) ? size * count : 0;
   if (exchange->body.length + size * count > HTTP_MAX_RESPONSE_BYTES) return 0;
   text_append_bytes(&exchange->body, data, size * count);
   return size * count;
@@ -116,7 +125,9 @@ static bool configure(CURL *handle, const HttpRequest *request, const char *host
                       Exchange *exchange) {
 #define SET(option, value) ((curl.curl_easy_setopt)(handle, (option), (value)) == CURLE_OK)
   const long timeout_ms = request->timeout_s > 0 ? (long)(request->timeout_s * 1000) + 1 : 0;
-  return SET(CURLOPT_URL, request->url) && SET(CURLOPT_NOSIGNAL, 1L) &&
+  const char *authorities = getenv("SSL_CERT_FILE");
+  return (!authorities || !*authorities || SET(CURLOPT_CAINFO, authorities)) &&
+         SET(CURLOPT_URL, request->url) && SET(CURLOPT_NOSIGNAL, 1L) &&
          SET(CURLOPT_USERAGENT, "kwb/" KWB_VERSION) &&
          SET(CURLOPT_HTTPHEADER, header_list(exchange->body.arena, request)) &&
          SET(CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S) &&
@@ -146,6 +157,10 @@ static CURLcode perform(CURL *handle, const Watch *watch) {
 
 static bool report_failure(const char *host, CURLcode code, const Exchange *exchange,
                            Error *error) {
+  if (exchange->refusal.code != ERROR_NONE) {
+    *error = exchange->refusal;
+    return false;
+  }
   if (code == CURLE_WRITE_ERROR) {
     error_set(error, ERROR_BAD_INPUT, "the reply of %s is larger than %d MiB", host,
               HTTP_MAX_RESPONSE_BYTES >> 20);
@@ -183,8 +198,8 @@ bool http_send(Arena *arena, const HttpRequest *request, const Watch *watch, Htt
   }
   if (!check_headers(request->headers, error)) return false;
 
-  Exchange exchange = {text_open(arena), json_object(arena), ""};
   CURL *handle = curl.curl_easy_init();
+  Exchange exchange = {text_open(arena), json_object(arena), "", request, handle, {0}};
   long status = 0;
   CURLcode code = CURLE_FAILED_INIT;
   if (handle && configure(handle, request, host, &exchange)) code = perform(handle, watch);

@@ -2,7 +2,7 @@
 // need no network do not pay for loading it.
 //
 // Only http and https are spoken, and a redirect is returned, not followed. The usual proxy
-// variables apply, except to a loopback address.
+// variables apply, except to a loopback address, and SSL_CERT_FILE names the authorities to trust.
 #pragma once
 
 #include "base/file.h"
@@ -14,6 +14,10 @@ typedef struct {
   Strings headers;   // each "Name: value"; never repeated in an error
   const char *body;  // JSON to POST; NULL for a GET
   double timeout_s;  // for the whole exchange; 0 for none
+  // Gets the body of a response with status 200 as it arrives, in place of `HttpResponse.body`, and
+  // ends the exchange by failing. May be NULL.
+  bool (*take)(void *taker, const char *bytes, size_t size, Error *error);
+  void *taker;
 } HttpRequest;
 
 typedef struct {

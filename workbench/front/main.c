@@ -1,8 +1,11 @@
 // kwb: the command line.
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/install.h"
 #include "front/command.h"
+#include "front/remote.h"
+#include "front/slurm.h"
 #include "front/terminal.h"
 
 typedef struct {
@@ -10,12 +13,32 @@ typedef struct {
   Strings words;  // without the flags that every command takes
   bool help;
   bool version;
+  const char *remote;
+  const char *slurm;  // how many shards
+  const char *sbatch;
 } CommandLine;
+
+static bool is_flag(const char *word, const char *flag) {
+  return str_starts(word, flag) && (!word[strlen(flag)] || word[strlen(flag)] == '=');
+}
+
+// Where the value of a flag that every command takes belongs, or NULL.
+static const char **common_value(CommandLine *line, const char *word) {
+  if (is_flag(word, "--workspace")) return &line->invocation.workspace;
+  if (is_flag(word, "--remote")) return &line->remote;
+  if (is_flag(word, "--slurm")) return &line->slurm;
+  return is_flag(word, "--sbatch") ? &line->sbatch : NULL;
+}
+
+static bool is_number(const char *word) {
+  return word && *word && !word[strspn(word, "0123456789")];
+}
 
 static bool read_common_flags(int argc, char **argv, CommandLine *line, Error *error) {
   bool ended = false;
   for (int i = 1; i < argc; i++) {
     const char *flag = ended ? "" : argv[i];
+    const char **value = common_value(line, flag);
     if (str_equal(flag, "--json")) {
       line->invocation.json = true;
     } else if (str_equal(flag, "--help") || str_equal(flag, "-h") ||
@@ -23,13 +46,13 @@ static bool read_common_flags(int argc, char **argv, CommandLine *line, Error *e
       line->help = true;
     } else if (str_equal(flag, "--version") && !line->words.count) {
       line->version = true;
-    } else if (str_starts(flag, "--workspace=")) {
-      line->invocation.workspace = strchr(flag, '=') + 1;
-    } else if (str_equal(flag, "--workspace")) {
-      line->invocation.workspace = argv[++i];
-      if (i < argc) continue;
-      error_set(error, ERROR_BAD_INPUT, "--workspace needs a value");
-      return HINT(error, "name a folder");
+    } else if (str_equal(flag, "--slurm") && !is_number(argv[i + 1])) {
+      line->slurm = SLURM_DEFAULT_SHARDS;
+    } else if (value) {
+      *value = strchr(flag, '=') ? strchr(flag, '=') + 1 : argv[++i];
+      if (*value) continue;
+      error_set(error, ERROR_BAD_INPUT, "%s needs a value", flag);
+      return HINT(error, "see `kwb tune --help`");
     } else {
       ended |= str_equal(flag, "--");
       LIST_PUSH(line->invocation.arena, line->words, argv[i]);
@@ -63,12 +86,30 @@ static int print_help(Arena *arena, const Tool *tool) {
 
 static int run_tool(const Invocation *invocation, const Tool *tool, const Json *args) {
   Error error = {0};
-  const Context context = {lab_open(invocation->workspace, &error), invocation->arena,
+  const Context context = {command_open_lab(invocation, &error), invocation->arena,
                            invocation->watch, EFFECT_ALL};
   const Json *result = context.lab ? tool_run(&context, tool, args, &error) : NULL;
   terminal_clear_progress();
   lab_close(context.lab);
   return result ? command_answer(invocation, result, tool->view) : command_fail(invocation, &error);
+}
+
+// `tool` is NULL for a command, whose calls go wherever they can.
+static bool choose_delegate(CommandLine *line, const Tool *tool, Error *error) {
+  Invocation *invocation = &line->invocation;
+  const char *problem = NULL;
+  if (line->remote && line->slurm) problem = "--remote and --slurm do not go together";
+  if (line->sbatch && !line->slurm) problem = "--sbatch goes with --slurm";
+  if (line->slurm && tool && !tool->merge) problem = "only `tune` and `bench` take --slurm";
+  if (problem) {
+    error_set(error, ERROR_BAD_INPUT, "%s", problem);
+    return HINT(error, "`kwb show teams` says how they are used");
+  }
+  if (line->remote)
+    invocation->delegate = remote_delegate(invocation->arena, line->remote, getenv("KWB_TOKEN"));
+  if (line->slurm)
+    invocation->delegate = slurm_delegate(invocation->arena, line->slurm, line->sbatch, error);
+  return invocation->delegate || !line->slurm;
 }
 
 static int run(CommandLine *line) {
@@ -85,7 +126,8 @@ static int run(CommandLine *line) {
   const Json *args = tool ? command_read_args(invocation->arena, tool, line->words, &error) : NULL;
   const Context no_lab = {.arena = invocation->arena, .permitted = EFFECT_ALL};
   if (args && *command) args = tool_check_args(&no_lab, tool, args, &error);
-  if (!args) return command_fail(invocation, &error);
+  if (!args || !choose_delegate(line, *command ? NULL : tool, &error))
+    return command_fail(invocation, &error);
   return *command ? (*command)->run(invocation, args) : run_tool(invocation, tool, args);
 }
 

@@ -7,7 +7,6 @@
 
 #define META(key) "io.modelcontextprotocol/" key
 
-static const char STATELESS_VERSION[] = "2026-07-28";
 static const char *const HANDSHAKE_VERSIONS[] = {"2025-11-25", "2025-06-18", "2025-03-26",
                                                  "2024-11-05", NULL};
 
@@ -33,7 +32,7 @@ static Json *server_info(Arena *arena) {
 
 static Json *supported_versions(Arena *arena) {
   Json *versions = json_array(arena);
-  json_push(versions, json_string(arena, STATELESS_VERSION));
+  json_push(versions, json_string(arena, MCP_STATELESS_VERSION));
   for (const char *const *version = HANDSHAKE_VERSIONS; *version; version++)
     json_push(versions, json_string(arena, *version));
   return versions;
@@ -121,7 +120,7 @@ const Json *mcp_stated_version(const Json *message) {
 }
 
 bool mcp_supports_version(const char *version) {
-  return str_equal(version, STATELESS_VERSION) ||
+  return str_equal(version, MCP_STATELESS_VERSION) ||
          strings_contain(strings_of(HANDSHAKE_VERSIONS), version);
 }
 
@@ -181,12 +180,12 @@ static Json *respond_with_failure(Arena *arena, const Json *request, const Error
       str_format(arena, "%s%s%s", error->message, *error->hint ? "; " : "", error->hint));
 }
 
-// The error response to a request whose `_meta` does not suit its era, or NULL.
-static Json *refuse_meta(Arena *arena, const Json *request, const Method *method) {
+Json *mcp_refuse_meta(Arena *arena, const Json *request) {
+  const Method *method = find_method(request);
   const Json *id = json_get(request, "id");
   const Json *version = mcp_stated_version(request);
   if (!version && (!method || method->eras & HANDSHAKE)) return NULL;
-  if (json_text(version) && !str_equal(json_text(version), STATELESS_VERSION)) {
+  if (json_text(version) && !str_equal(json_text(version), MCP_STATELESS_VERSION)) {
     Json *response = mcp_error(arena, id, RPC_UNSUPPORTED_VERSION, "unsupported protocol version");
     Json *data = json_set_object(json_get(response, "error"), "data");
     json_set(data, "supported", supported_versions(arena));
@@ -253,7 +252,7 @@ static Json *answer_one(const Context *context, const Json *message, McpListener
   if (!id) return NULL;
 
   const Method *method = find_method(message);
-  Json *refusal = refuse_meta(arena, message, method);
+  Json *refusal = mcp_refuse_meta(arena, message);
   if (refusal) return refusal;
   if (!method || !(method->eras & (mcp_stated_version(message) ? STATELESS : HANDSHAKE)))
     return mcp_error(arena, id, RPC_UNKNOWN_METHOD, str_format(arena, "no method `%s`", name));

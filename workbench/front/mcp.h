@@ -7,6 +7,8 @@
 
 #include "front/definitions.h"
 
+#define MCP_STATELESS_VERSION "2026-07-28"
+
 typedef enum {
   RPC_PARSE_ERROR = -32700,
   RPC_INVALID_REQUEST = -32600,
@@ -40,6 +42,9 @@ Json *mcp_tool_answer(Arena *arena, const Json *message, const Json *reply);
 
 // An error response. `id` may be NULL.
 Json *mcp_error(Arena *arena, const Json *id, RpcCode code, const char *message);
+
+// The error response to a request whose `_meta` does not suit its era, or NULL.
+Json *mcp_refuse_meta(Arena *arena, const Json *request);
 
 // The protocol version in a request's `_meta`. NULL if it has none, and so is of the handshake's
 // era.

@@ -83,7 +83,7 @@ static int run(const Invocation *invocation, const Json *args) {
   Error error = {0};
   const double patience_s =
       json_get(args, "patience") ? json_get_number(args, "patience") : DEFAULT_PATIENCE_S;
-  Lab *lab = lab_open(invocation->workspace, &error);
+  Lab *lab = command_open_lab(invocation, &error);
   McpQueue *queue = lab ? mcp_queue_open(lab, output, patience_s, &error) : NULL;
   if (queue) serve(queue, invocation->watch);
   const int status = queue ? 0 : command_fail(invocation, &error);

@@ -22,6 +22,7 @@
   X(DEVLOG_ADD_TOOL)  \
   X(KB_SEARCH_TOOL)   \
   X(KB_ADD_TOOL)      \
+  X(REPORT_TOOL)      \
   X(EXPORT_RUNS_TOOL) \
   X(IMPORT_RUNS_TOOL)
 

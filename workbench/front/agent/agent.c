@@ -168,7 +168,7 @@ static int run(const Invocation *invocation, const Json *args) {
   if (json_get(args, "device")) json_set(defaults, "device", json_get(args, "device"));
   if (json_get(args, "target")) json_set(defaults, "target", json_get(args, "target"));
   Agent agent = {
-      .lab = lab_open(invocation->workspace, &error),
+      .lab = command_open_lab(invocation, &error),
       .watch = invocation->watch,
       .transcript = {.lock = -1},
       .limits = {json_get_int(args, "max_turns", DEFAULT_TURNS),

@@ -1,0 +1,27 @@
+// The pages, each of which writes its main part. site.c says which path leads to which.
+#pragma once
+
+#include "render/web/page.h"
+
+// Results.
+bool overview_page(Page *page, Error *error);
+bool board_page(Page *page, Error *error);
+bool runs_page(Page *page, Error *error);
+bool run_page(Page *page, Error *error);
+
+// A table of the boards of one op, or of all, with the standing of one plan, or the best.
+void boards_table(Page *page, const char *op, const char *plan);
+
+// Ops, plans and their sources.
+bool ops_page(Page *page, Error *error);
+bool op_page(Page *page, Error *error);
+bool plan_page(Page *page, Error *error);
+bool version_page(Page *page, Error *error);
+
+// Prose.
+bool knowledge_page(Page *page, Error *error);
+bool article_page(Page *page, Error *error);
+bool devlogs_page(Page *page, Error *error);
+bool devlog_page(Page *page, Error *error);
+bool docs_page(Page *page, Error *error);
+bool doc_page(Page *page, Error *error);

@@ -1,0 +1,174 @@
+// The pages of ops and plans, with their sources.
+#include <string.h>
+
+#include "render/devlog.h"
+#include "render/web/charts.h"
+#include "render/web/pages.h"
+
+// A definition as it is written, which is shown even when it does not load.
+typedef struct {
+  const char *text;
+  const Json *json;
+} Definition;
+
+static Definition read_definition(Page *page, const Entry *entry) {
+  Error broken;
+  const char *text = workspace_read(page->arena, page->workspace, entry->path, &broken);
+  return (Definition){text ? text : "",
+                      text ? json_parse(page->arena, text, strlen(text), NULL, &broken) : NULL};
+}
+
+static bool is_primitive(const char *path) {
+  return str_starts(path, "kernels/include/");
+}
+
+static void write_sources(Page *page, const Plan *plan, Strings *shown) {
+  for (size_t i = 0; plan && i < plan->units.count; i++) {
+    EACH (file, plan->units.items[i].sources) {
+      if (is_primitive(file->path) || strings_contain(*shown, file->path)) continue;
+      LIST_PUSH(page->arena, *shown, file->path);
+      page_source(page, file->path, file->written);
+    }
+  }
+}
+
+bool ops_page(Page *page, Error *error) {
+  (void)error;
+  page_heading(page, "Corpus and workspace", "Ops", "An op is a question, and each plan an answer.");
+  html(page, "<div class=\"cards\">");
+  EACH (op, page->site->entries) {
+    if (!op->is_op) continue;
+    html(page, "<section class=\"card\"><h2>");
+    page_link(page, "op", op->name, NULL);
+    html(page, "</h2><p>%s</p><p class=\"facts\">", json_get_text(read_definition(page, op).json, "summary"));
+    EACH (plan, page->site->entries) {
+      if (plan->is_op || !str_equal(plan->op, op->name)) continue;
+      page_link(page, "plan", plan->name, NULL);
+      html(page, " ");
+    }
+    html(page, "</p></section>\n");
+  }
+  html(page, "</div>\n");
+  return true;
+}
+
+// The one on which most versions can be compared; of those, the largest.
+static const Board *fullest_board(const Site *site, const char *op) {
+  const Board *fullest = NULL;
+  size_t most = 0;
+  EACH (board, site->boards) {
+    size_t score = 0;
+    EACH (standing, board->standings) score += standing->time_us > 0 ? site->entries.count : 1;
+    if (!board->current || !str_equal(board->op, op) || score < most) continue;
+    fullest = board;
+    most = score;
+  }
+  return fullest;
+}
+
+bool op_page(Page *page, Error *error) {
+  const Entry *entry = site_entry(page->site, page->name);
+  if (!entry || !entry->is_op) return page_missing(page, "op", error);
+  if (!site_load_boards(page->site, error)) return false;
+  const Definition definition = read_definition(page, entry);
+  page_heading(page, "Op", entry->name, json_get_text(definition.json, "summary"));
+  Error broken;
+  const Op *op = op_load(page->arena, page->workspace, entry->name, &broken);
+  if (!op) page_problem(page, &broken);
+  chart_lineage(page, entry->name, fullest_board(page->site, entry->name));
+  chart_rooflines(page, entry->name);
+  boards_table(page, entry->name, NULL);
+  page_source(page, entry->path, definition.text);
+  Strings shown = {0};
+  if (op) write_sources(page, op->setup, &shown);
+  if (op) write_sources(page, op->reference, &shown);
+  if (op) write_sources(page, op->verify, &shown);
+  return true;
+}
+
+static void write_relations(Page *page, const Entry *entry, const Json *definition) {
+  const char *parent = json_get_text(definition, "parent");
+  const Entry *known_parent = site_entry(page->site, parent);
+  html(page, "<p class=\"facts\"><span>Answers ");
+  if (site_entry(page->site, entry->op)) page_link(page, "op", entry->op, NULL);
+  html(page, "</span> ");
+  if (known_parent && !known_parent->is_op) {
+    html(page, "<span>From ");
+    page_link(page, "plan", parent, NULL);
+    html(page, "</span> ");
+  }
+  if (workspace_has(page->workspace, devlog_path(page->arena, entry->name)))
+    page_link(page, "devlog", name_design(page->arena, entry->name), "Devlog");
+  JSON_EACH (technique, json_get(definition, "techniques")) {
+    const char *id = json_display(page->arena, technique);
+    html(page, " <span class=\"badge\">");
+    if (site_has_article(page->site, id)) page_link(page, "knowledge", id, NULL);
+    if (!site_has_article(page->site, id)) html(page, "%s", id);
+    html(page, "</span>");
+  }
+  html(page, "</p>\n");
+}
+
+static bool write_stored_versions(Page *page, bool *any, Error *error) {
+  Json *where = json_object(page->arena);
+  json_set_string(where, "name", page->name);
+  const Json *versions = records_find(page->site->lab->store, page->arena, TABLE_PLANS, where, ORDER_ANY, 0, error);
+  *any = json_count(versions);
+  if (!*any) return versions;
+  html(page, "<p class=\"facts\"><span>Sources that were judged under this name:</span> ");
+  JSON_EACH (version, versions) {
+    const char *hash = json_get_text(version, "hash");
+    page_link(page, "version", hash, str_sanitize(page->arena, hash, strnlen(hash, 8)));
+    html(page, " ");
+  }
+  html(page, "</p>\n");
+  return true;
+}
+
+bool plan_page(Page *page, Error *error) {
+  const Entry *entry = site_entry(page->site, page->name);
+  if (entry && entry->is_op) entry = NULL;
+  if (!site_load_boards(page->site, error)) return false;
+  const Definition definition = entry ? read_definition(page, entry) : (Definition){0};
+  page_heading(page, "Plan", page->name,
+               entry ? json_get_text(definition.json, "summary")
+                     : "Its files are not in this workspace, but the store remembers it.");
+  Error broken;
+  const Plan *plan = entry ? plan_load(page->arena, page->workspace, page->name, &broken) : NULL;
+  if (entry) write_relations(page, entry, definition.json);
+  if (entry && !plan) page_problem(page, &broken);
+  boards_table(page, NULL, page->name);
+  Strings shown = {0};
+  write_sources(page, plan, &shown);
+  if (entry) page_source(page, entry->path, definition.text);
+  bool is_stored = false;
+  if (!write_stored_versions(page, &is_stored, error)) return false;
+  return entry || is_stored || page_missing(page, "plan", error);
+}
+
+static const Json *find_by_hash(Page *page, Table table, const char *hash, Error *error) {
+  Json *where = json_object(page->arena);
+  json_set_string(where, "hash", hash);
+  return records_find(page->site->lab->store, page->arena, table, where, ORDER_ANY, 1, error);
+}
+
+bool version_page(Page *page, Error *error) {
+  const Json *versions = find_by_hash(page, TABLE_PLANS, page->name, error);
+  const Json *version = json_first(versions);
+  if (!version) return versions && page_missing(page, "stored source", error);
+  page_heading(page, "As it was judged", json_get_text(version, "name"), NULL);
+  html(page, "<p class=\"facts\">");
+  page_link(page, "plan", json_get_text(version, "name"), "The plan as it is now");
+  html(page, "</p>\n");
+  for (int primitives = 0; primitives <= 1; primitives++) {
+    JSON_EACH (file, json_get(version, "files")) {
+      if (is_primitive(json_key(file)) != primitives) continue;
+      const Json *sources = find_by_hash(page, TABLE_SOURCES, json_text(file), error);
+      if (!sources) return false;
+      if (primitives) html(page, "<details><summary>%s</summary>", json_key(file));
+      if (json_count(sources)) page_source(page, json_key(file), json_get_text(json_first(sources), "text"));
+      if (primitives) html(page, "</details>\n");
+    }
+  }
+  return true;
+}

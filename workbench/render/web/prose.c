@@ -1,0 +1,174 @@
+// The pages of prose: the knowledge base, devlogs and the manual.
+#include <string.h>
+
+#include "knowledge/article.h"
+#include "knowledge/index.h"
+#include "render/web/pages.h"
+
+enum { MOST_HITS = 50 };
+
+// The folder under knowledge/ that an entry lies in.
+static const char *category_of(Arena *arena, const Json *entry) {
+  const char *path = json_get_text(entry, "path");
+  return str_starts(path, "knowledge/") ? path_name(path_folder(arena, path)) : "primitives";
+}
+
+// With no server to search, a script filters the cards by the words that they carry.
+static void write_card(Page *page, const Json *entry, const char *note) {
+  const char *id = json_get_text(entry, "id");
+  const char *path = json_get_text(entry, "path");
+  Error unreadable;
+  const char *words = path && !page->site->served ? workspace_read(page->arena, page->workspace, path, &unreadable) : NULL;
+  html(page, "<section class=\"card entry\" data-words=\"%s\"><h3>", words);
+  page_link(page, "knowledge", id, json_get_text(entry, "title"));
+  html(page, "</h3><p>%s</p></section>\n", note);
+}
+
+static bool write_hits(Page *page, Error *error) {
+  Json *found = json_object(page->arena);
+  if (!index_search(page->workspace, page->query, MOST_HITS, found, error)) return false;
+  const Json *entries = json_get(found, "entries");
+  html(page, "<p class=\"faint\">%zu of %zu entries with any of these words, best first.</p><div class=\"cards\">",
+       json_count(entries), (size_t)json_get_int(found, "total", 0));
+  JSON_EACH (entry, entries) write_card(page, entry, json_get_text(entry, "snippet"));
+  html(page, "</div>\n");
+  return true;
+}
+
+bool knowledge_page(Page *page, Error *error) {
+  page_heading(page, "What has been learned", "Knowledge", NULL);
+  html(page,
+       "<form class=\"search %s\" role=\"search\"><input type=\"search\" name=\"q\" value=\"%s\" "
+       "placeholder=\"bank conflicts, decode, occupancy\" aria-label=\"Search\"><button>Search</button></form>\n",
+       page->site->served ? "" : "filter", page->query);
+  if (page->query && *page->query) return write_hits(page, error);
+  const Json *entries = index_list(page->arena, page->workspace, error);
+  Strings categories = {0};
+  JSON_EACH (entry, entries) {
+    const char *category = category_of(page->arena, entry);
+    if (!strings_contain(categories, category)) LIST_PUSH(page->arena, categories, category);
+  }
+  strings_sort(categories);
+  EACH (category, categories) {
+    html(page, "<div class=\"group\"><h2>%s</h2><div class=\"cards\">", *category);
+    JSON_EACH (entry, entries) {
+      if (str_equal(category_of(page->arena, entry), *category))
+        write_card(page, entry, json_get_text(entry, "summary"));
+    }
+    html(page, "</div></div>\n");
+  }
+  return entries;
+}
+
+static void write_article_facts(Page *page, const Article *article) {
+  html(page, "<p class=\"facts\">");
+  EACH (tag, article->tags) html(page, "<span class=\"badge\">%s</span> ", *tag);
+  html(page, "<span>%s", article->evidence.count ? "Evidence:" : "Untested");
+  EACH (plan, article->evidence) {
+    html(page, " ");
+    if (site_entry(page->site, *plan)) page_link(page, "plan", *plan, NULL);
+    if (!site_entry(page->site, *plan)) html(page, "%s", *plan);
+  }
+  html(page, "</span>");
+  if (article->trigger) html(page, " <span>Applies when <code>%s</code></span>", article->trigger);
+  html(page, "</p>\n");
+}
+
+bool article_page(Page *page, Error *error) {
+  const Json *entries = index_find(page->arena, page->workspace, page->name, error);
+  const Json *entry = json_first(entries);
+  if (!entry) return entries && page_missing(page, "knowledge entry", error);
+  const char *path = json_get_text(entry, "path");
+  const char *text = workspace_read(page->arena, page->workspace, path, error);
+  if (!text) return false;
+  page_heading(page, category_of(page->arena, entry), json_get_text(entry, "title"),
+               json_get_text(entry, "summary"));
+  if (!str_ends(path, ".md")) {
+    page_source(page, path, text);
+    return true;
+  }
+  Article article;
+  Error faulty;
+  if (!article_parse(page->arena, path, text, &article, &faulty))
+    page_problem(page, &faulty);
+  write_article_facts(page, &article);
+  page_markdown(page, article.body);
+  return true;
+}
+
+// A Markdown file, apart from the heading with which it opens.
+typedef struct {
+  const char *title;
+  const char *body;
+} Prose;
+
+static bool read_prose(Page *page, const char *folder, const char *name, Prose *prose, Error *error) {
+  const char *text = workspace_read(page->arena, page->workspace, str_format(page->arena, "%s/%s.md", folder, name), error);
+  if (!text) return false;
+  const size_t length = str_starts(text, "# ") ? strcspn(text, "\n") : 0;
+  *prose = (Prose){length ? arena_copy(page->arena, text + 2, length - 2) : name, text + length};
+  return true;
+}
+
+static const char *first_paragraph(Arena *arena, const char *body) {
+  Text paragraph = text_open(arena);
+  const Strings lines = str_split(arena, body, '\n');
+  EACH (line, lines) {
+    const bool is_prose = **line && !strchr("#<| ", **line) && !str_starts(*line, "```");
+    if (!is_prose && paragraph.length) break;
+    if (is_prose) text_printf(&paragraph, "%s ", *line);
+  }
+  return str_clip(arena, paragraph.data, 240);
+}
+
+static void write_shelf(Page *page, const char *folder, const char *kind) {
+  const Strings files = workspace_list(page->arena, page->workspace, folder);
+  html(page, "<div class=\"cards\">");
+  EACH (file, files) {
+    if (!str_ends(*file, ".md")) continue;
+    const char *name = arena_copy(page->arena, *file, strlen(*file) - strlen(".md"));
+    Prose prose;
+    Error unreadable;
+    if (!read_prose(page, folder, name, &prose, &unreadable)) prose = (Prose){name, unreadable.message};
+    html(page, "<section class=\"card entry\"><h3>");
+    page_link(page, kind, name, prose.title);
+    html(page, "</h3>");
+    page_markdown(page, first_paragraph(page->arena, prose.body));
+    html(page, "</section>\n");
+  }
+  html(page, "</div>\n");
+}
+
+static bool write_prose(Page *page, const char *folder, const char *kicker, Error *error) {
+  Prose prose;
+  if (strchr(page->name, '/') ||
+      !workspace_has(page->workspace, str_format(page->arena, "%s/%s.md", folder, page->name)))
+    return page_missing(page, "page", error);
+  if (!read_prose(page, folder, page->name, &prose, error)) return false;
+  page_heading(page, kicker, prose.title, NULL);
+  page_markdown(page, prose.body);
+  return true;
+}
+
+bool devlogs_page(Page *page, Error *error) {
+  (void)error;
+  page_heading(page, "How each design came about", "Devlogs",
+               "One for each design: what each version changed, why, and what it measured.");
+  write_shelf(page, "devlogs", "devlog");
+  return true;
+}
+
+bool devlog_page(Page *page, Error *error) {
+  return write_prose(page, "devlogs", "Devlog", error);
+}
+
+bool docs_page(Page *page, Error *error) {
+  (void)error;
+  page_heading(page, "kwb", "Manual", NULL);
+  write_shelf(page, "docs", "doc");
+  return true;
+}
+
+bool doc_page(Page *page, Error *error) {
+  return write_prose(page, "docs", "Manual", error);
+}

@@ -1,0 +1,119 @@
+// kwb report: the pages of `kwb serve` as files, found by following their links from the overview.
+#include <string.h>
+#include <unistd.h>
+
+#include "render/web/site.h"
+#include "tools/tool.h"
+
+// Lists a report's files, so that the next report replaces those and no others.
+static const char MANIFEST[] = ".kwb-report";
+
+typedef struct {
+  const Context *context;
+  const char *folder;
+  Strings earlier;
+  Strings paths;  // in the order in which they were found
+  Strings sorted;
+} Report;
+
+static bool read_manifest(Report *report, Error *error) {
+  Arena *arena = report->context->arena;
+  Bytes manifest;
+  if (file_read(arena, path_join(arena, report->folder, MANIFEST), JSON_MAX_BYTES, &manifest, error)) {
+    report->earlier = str_split(arena, manifest.data, '\n');
+    return true;
+  }
+  if (!*report->folder || folder_list(arena, report->folder).count) {
+    error_set(error, ERROR_BAD_INPUT, "`%s` is neither empty nor an earlier report", report->folder);
+    return HINT(error, "name a new folder");
+  }
+  return file_write(path_join(arena, report->folder, MANIFEST), "", 0, error);
+}
+
+// Where the path is among the sorted ones, or where it belongs.
+static size_t position_of(Strings sorted, const char *path) {
+  size_t low = 0;
+  for (size_t high = sorted.count; low < high;) {
+    const size_t middle = (low + high) / 2;
+    if (strcmp(sorted.items[middle], path) < 0) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+static bool has_path(const Report *report, const char *path) {
+  const size_t at = position_of(report->sorted, path);
+  return at < report->sorted.count && str_equal(report->sorted.items[at], path);
+}
+
+static void add_path(Report *report, const char *path) {
+  if (has_path(report, path)) return;
+  Arena *arena = report->context->arena;
+  const size_t at = position_of(report->sorted, path);
+  path = str_copy(arena, path);
+  LIST_PUSH(arena, report->paths, path);
+  LIST_PUSH(arena, report->sorted, path);
+  const char **items = report->sorted.items;
+  memmove(items + at + 1, items + at, (report->sorted.count - 1 - at) * sizeof *items);
+  items[at] = path;
+}
+
+// A link to something that is gone gets the page that says so. Any other failure ends the report.
+static bool write_page(Report *report, Site *site, const char *path, Error *error) {
+  Arena *arena = arena_open();
+  Resource resource;
+  bool ok = site_render(site, arena, path, NULL, &resource, error) ||
+            error->code == ERROR_NOT_FOUND || error->code == ERROR_BAD_INPUT;
+  EACH (link, resource.links) add_path(report, *link);
+  ok = ok && file_write_cached(path_join(arena, report->folder, path), resource.body, strlen(resource.body), error);
+  arena_close(arena);
+  return ok;
+}
+
+static bool finish(const Report *report, Error *error) {
+  Arena *arena = report->context->arena;
+  EACH (path, report->earlier) {
+    const bool is_page = str_ends(*path, ".html") && str_equal(path_normalize(arena, *path), *path);
+    if (is_page && !has_path(report, *path)) unlink(path_join(arena, report->folder, *path));
+  }
+  const char *manifest = str_join(arena, report->sorted, "\n");
+  return file_write(path_join(arena, report->folder, MANIFEST), manifest, strlen(manifest), error);
+}
+
+static bool run(const Context *context, const Json *args, Json *result, Error *error) {
+  Report report = {context, .folder = json_get_text(args, "folder")};
+  if (!read_manifest(&report, error)) return false;
+  Site *site = site_open(context->arena, context->lab, false);
+  add_path(&report, "index.html");
+  for (size_t i = 0; i < report.paths.count; i++) {
+    watch_progress(context->watch, "Writing", i, report.paths.count);
+    if (!watch_continue(context->watch, error) || !write_page(&report, site, report.paths.items[i], error))
+      return false;
+  }
+  json_set_string(result, "index", path_join(context->arena, report.folder, "index.html"));
+  json_set_int(result, "files", (int64_t)report.paths.count);
+  return finish(&report, error);
+}
+
+static void view(Screen *screen, const Json *result) {
+  screen_status(screen, TONE_GOOD, "Wrote", "%lld files; open %s",
+                (long long)json_get_int(result, "files", 0), json_get_text(result, "index"));
+}
+
+static const Arg ARGS[] = {
+    {"folder", ARG_PATH, ARG_REQUIRED | ARG_POSITIONAL, "A new folder, or an earlier report's", NULL},
+    {0},
+};
+
+const Tool REPORT_TOOL = {
+    .name = "report",
+    .summary = "Write the web pages as static files",
+    .args = ARGS,
+    .effects = EFFECT_FILES,
+    .audience = FOR_PEOPLE,
+    .run = run,
+    .view = view,
+};
