@@ -82,7 +82,8 @@ static void write_constant(Text *text, const Constant *constant) {
   } else {
     const char *type = value.kind == VALUE_BOOL ? "bool" : "double";
     if (value.kind == VALUE_INT) type = fits_int(value.integer) ? "int" : "long long";
-    text_printf(text, "constexpr %s %s = %s;\n", type, name, literal(text->arena, value));
+    text_printf(text, "[[maybe_unused]] constexpr %s %s = %s;\n", type, name,
+                literal(text->arena, value));
   }
 }
 

@@ -6,9 +6,10 @@
 
 typedef struct Baseline Baseline;
 
-// The one name is "cublaslt", for d[m, n] = a[m, k] b[n, k]^T. NULL if the library is missing or
-// cannot do this problem.
-Baseline *baseline_open(const char *name, const Problem *problem, Executor *executor, Error *error);
+// The one name is "cublaslt", for d = a b^T. It knows the tensors and `params` of the ops gemm and
+// gemm_fp8; `params` may be NULL. NULL if the library is missing or cannot do this problem.
+Baseline *baseline_open(const char *name, const Json *params, const Problem *problem,
+                        Executor *executor, Error *error);
 void baseline_close(Baseline *baseline);
 
 // How many kernels the library's heuristic offers, best first.

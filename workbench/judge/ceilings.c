@@ -58,7 +58,7 @@ static double product_us(Judge *judge, const Memory *memory) {
               fixture_fill(judge, &problem->tensors[i], addresses[i], DRAW_NORMAL, 0));
   }
   Error absent;
-  Baseline *baseline = baseline_open("cublaslt", problem, judge->executor, &absent);
+  Baseline *baseline = baseline_open("cublaslt", NULL, problem, judge->executor, &absent);
   double fastest = NAN;
   for (int variant = 0; baseline && variant < baseline_variants(baseline); variant++) {
     fastest = fmin(fastest, median_us(judge, baseline_prepare(baseline, variant, addresses)));

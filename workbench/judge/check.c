@@ -104,7 +104,7 @@ bool judge_check(Judge *judge, const Question *question, Contender contender, Ch
     ok = judge_blame_op(&finding, "verifier", error);
   }
   if (ok && contender.baseline) {
-    ok = entrant_open_baseline(judge, &question->problem, contender.baseline, &entrant, error);
+    ok = entrant_open_baseline(judge, &question->problem, contender, &entrant, error);
   } else if (ok && !entrant_open(judge, contender.routine, false, &entrant)) {
     result->finding = executor_take_finding(judge->executor);
   }

@@ -98,8 +98,8 @@ Fill fixture_fill(const Judge *judge, const Tensor *tensor, uint64_t address,
 // entrant.c
 // False if the executor now has a finding.
 bool entrant_open(Judge *judge, const Routine *routine, bool of_op, Entrant *entrant);
-bool entrant_open_baseline(Judge *judge, const Problem *problem, const char *name, Entrant *entrant,
-                           Error *error);
+bool entrant_open_baseline(Judge *judge, const Problem *problem, Contender library,
+                           Entrant *entrant, Error *error);
 void entrant_close(Judge *judge, Entrant *entrant);
 // `tensors` has the address of each of the op's tensors; derived buffers come from the fixture.
 Work *entrant_prepare(Judge *judge, const Entrant *entrant, const uint64_t *tensors,

@@ -9,9 +9,24 @@ enum {
   LT_TYPE_F32 = 0,
   LT_TYPE_F16 = 2,
   LT_TYPE_BF16 = 14,
+  LT_TYPE_E4M3 = 28,
+  LT_TYPE_E5M2 = 29,
   LT_COMPUTE_F32 = 68,
   LT_DESC_TRANSPOSE_A = 3,
   LT_DESC_TRANSPOSE_B = 4,
+  LT_DESC_EPILOGUE = 7,
+  LT_DESC_BIAS = 8,
+  LT_DESC_SCALE_A = 17,
+  LT_DESC_SCALE_B = 18,
+  LT_DESC_SCALE_MODE_A = 31,
+  LT_DESC_SCALE_MODE_B = 32,
+  LT_EPILOGUE_NONE = 1,
+  LT_EPILOGUE_RELU = 2,
+  LT_EPILOGUE_BIAS = 4,
+  LT_SCALE_PER_1X128 = 4,
+  LT_SCALE_PER_128X128 = 5,
+  LT_LAYOUT_BATCH = 5,
+  LT_LAYOUT_BATCH_STRIDE = 6,
   LT_PREFER_MAX_WORKSPACE = 1,
   LT_PREFER_REDUCTION_SCHEMES = 3,
   LT_REDUCE_IN_COMPUTE_TYPE = 2,
@@ -36,6 +51,8 @@ typedef struct {
   int (*cublasLtMatrixLayoutCreate)(void **layout, int type, uint64_t rows, uint64_t columns,
                                     int64_t leading);
   int (*cublasLtMatrixLayoutDestroy)(void *layout);
+  int (*cublasLtMatrixLayoutSetAttribute)(void *layout, int attribute, const void *value,
+                                          size_t size);
   int (*cublasLtMatmulPreferenceCreate)(void **preference);
   int (*cublasLtMatmulPreferenceDestroy)(void *preference);
   int (*cublasLtMatmulPreferenceSetAttribute)(void *preference, int attribute, const void *value,

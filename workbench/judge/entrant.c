@@ -44,12 +44,13 @@ bool entrant_open(Judge *judge, const Routine *routine, bool of_op, Entrant *ent
   return allocate_scratch(judge, entrant);
 }
 
-bool entrant_open_baseline(Judge *judge, const Problem *problem, const char *name, Entrant *entrant,
-                           Error *error) {
+bool entrant_open_baseline(Judge *judge, const Problem *problem, Contender library,
+                           Entrant *entrant, Error *error) {
   *entrant = (Entrant){0};
   if (!judge->baseline || !str_equal(judge->baseline_problem.hex, problem->digest.hex)) {
     baseline_close(judge->baseline);
-    judge->baseline = baseline_open(name, problem, judge->executor, error);
+    judge->baseline =
+        baseline_open(library.baseline, library.params, problem, judge->executor, error);
     judge->baseline_problem = problem->digest;
     judge->baseline_variant = -1;
   }

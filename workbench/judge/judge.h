@@ -26,6 +26,7 @@ void judge_close(Judge *judge);
 typedef struct {
   const Routine *routine;
   const char *baseline;
+  const Json *params;  // the op's, for the library
 } Contender;
 
 const char *distribution_name(Distribution distribution);

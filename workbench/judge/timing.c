@@ -216,7 +216,7 @@ static bool open_runner(Race *race, Contender contender, Runner *runner, Error *
     return true;
   }
   Error absent;
-  if (entrant_open_baseline(judge, &race->question->problem, contender.baseline, &runner->entrant,
+  if (entrant_open_baseline(judge, &race->question->problem, contender, &runner->entrant,
                             &absent)) {
     return choose_variant(race, &runner->entrant, error);
   }

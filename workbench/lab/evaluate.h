@@ -33,5 +33,9 @@ bool attempt_record(Study *study, Attempt *attempt, const char *kind, Error *err
 bool study_evaluate(Study *study, const Request *request, bool timed, Attempt *attempt,
                     Error *error);
 
+// Holds the op's baseline to the check that the request would get, which tests the op's bound.
+// Nothing is stored.
+bool study_check_baseline(Study *study, const Request *request, Json *report, Error *error);
+
 // The fields that a stored run shares with any other of this question on this device.
 Json *study_run_filter(const Study *study, const Posed *posed);

@@ -76,7 +76,7 @@ bool attempts_time(Study *study, Attempt *const *attempts, size_t count, bool qu
   json_set_bool(job.head, "quick", quick);
   study_add_question(study, &job, question);
   EACH (attempt, running) study_add_routine(study, &job, (*attempt)->build.routine);
-  if (baseline) study_add_baseline(&job, baseline);
+  if (baseline) study_add_baseline(&job, baseline, json_get(running.items[0]->report, "params"));
   Answer answer;
   if (!quick) watch_progress(study->watch, "Timing", 0, 0);
   if (!study_run(study, &job, &answer, error)) return false;

@@ -141,8 +141,10 @@ void study_add_routine(const Study *study, Packet *job, const Routine *routine) 
            routine_pack(routine, parts_needed(study), job));
 }
 
-void study_add_baseline(Packet *job, const char *name) {
-  json_set_string(json_push_object(json_get(job->head, "contenders")), "baseline", name);
+void study_add_baseline(Packet *job, const char *name, const Json *params) {
+  Json *contender = json_push_object(json_get(job->head, "contenders"));
+  json_set_string(contender, "baseline", name);
+  json_set(contender, "params", params);
 }
 
 bool study_run(Study *study, const Packet *job, Answer *answer, Error *error) {

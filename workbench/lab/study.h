@@ -40,7 +40,7 @@ bool study_open(Lab *lab, Arena *arena, Watch *watch, StudyOptions options, Stud
 Packet study_job(const Study *study, const char *kind);
 void study_add_question(const Study *study, Packet *job, const Question *question);
 void study_add_routine(const Study *study, Packet *job, const Routine *routine);
-void study_add_baseline(Packet *job, const char *name);
+void study_add_baseline(Packet *job, const char *name, const Json *params);
 bool study_run(Study *study, const Packet *job, Answer *answer, Error *error);
 
 // What `kwb target --measure` stored for this device, or NULL.

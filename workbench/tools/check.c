@@ -16,15 +16,29 @@ static bool judge(const Context *context, const Json *args, bool timed, Json *re
 }
 
 static bool run_check(const Context *context, const Json *args, Json *result, Error *error) {
-  return judge(context, args, false, result, error);
+  if (!json_get_bool(args, "baseline")) return judge(context, args, false, result, error);
+  Study study;
+  Request request;
+  return tool_open_request(context, args, true, &study, &request, error) &&
+         study_check_baseline(&study, &request, result, error);
 }
 
 static bool run_evaluate(const Context *context, const Json *args, Json *result, Error *error) {
   return judge(context, args, true, result, error);
 }
 
-static const Arg CHECK_ARGS[] = {PLAN_ARG, PARAMS_ARG,   TILING_ARG,  TARGET_ARG, DEVICE_ARG,
-                                 SEED_ARG, SANITIZE_ARG, TIMEOUT_ARG, {0}};
+static const Arg CHECK_ARGS[] = {
+    PLAN_ARG,
+    PARAMS_ARG,
+    TILING_ARG,
+    TARGET_ARG,
+    DEVICE_ARG,
+    SEED_ARG,
+    SANITIZE_ARG,
+    TIMEOUT_ARG,
+    {"baseline", ARG_BOOL, ARG_EXPERT, "Judge the op's vendor library in the plan's place", NULL},
+    {0},
+};
 
 const Tool CHECK_TOOL = {
     .name = "check",

@@ -21,7 +21,7 @@ static void on_phase(void *context, Phase phase) {
 
 static Contender read_contender(const Packet *job, const Json *json) {
   return (Contender){routine_unpack(json_arena(json), json_get(json, "routine"), job),
-                     json_get_text(json, "baseline")};
+                     json_get_text(json, "baseline"), json_get(json, "params")};
 }
 
 static const Question *read_question(const Packet *job) {
