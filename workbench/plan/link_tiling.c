@@ -3,11 +3,9 @@
 #include "plan/request.h"
 
 static const Key FIELD_KEYS[] = {
-    {"type", IS_STRING},
-    {"default", IS_EXPRESSION | IS_NULL},
-    {"values", IS_ARRAY},
-    {"summary", IS_STRING},
-    {0},
+    {"type", IS_STRING},    {"default", IS_EXPRESSION | IS_NULL},
+    {"values", IS_ARRAY},   {"polish", IS_BOOL},
+    {"summary", IS_STRING}, {0},
 };
 
 // As stated, or else as the values show; integers if they show nothing.
@@ -30,6 +28,7 @@ static void declare_field(Frame *frame, const Json *json) {
   Field field = {
       .name = str_format(linker->arena, "%s%s", frame->prefix, json_key(json)),
       .want = field_type(frame, json),
+      .polish = json_get_bool(json, "polish"),
   };
   JSON_EACH (item, json_get(json, "values")) {
     Value value;

@@ -29,6 +29,7 @@ typedef struct {
   CellId cell;
   Want want;
   LIST(Value) values;  // to search
+  bool polish;         // searched only around the best of the other fields
 } Field;
 
 // A unit with a cell in place of each value. Only the constants that its source names are here.

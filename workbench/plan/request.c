@@ -67,6 +67,13 @@ Tiling tiling_of(const Plan *plan, const Value *values) {
   return tiling;
 }
 
+bool tiling_equal(const Plan *plan, const Tiling *a, const Tiling *b) {
+  for (size_t i = 0; i < plan->fields.count; i++) {
+    if (!value_equal(a->values[i], b->values[i])) return false;
+  }
+  return true;
+}
+
 static Value peak_for(const Target *target, Value compute) {
   Dtype dtype;
   const bool known = compute.kind == VALUE_STRING && dtype_find(compute.string, &dtype) &&

@@ -26,6 +26,9 @@ Json *tiling_to_json(Arena *arena, const Plan *plan, const Tiling *tiling);
 // The whole tiling that these cell values hold.
 Tiling tiling_of(const Plan *plan, const Value *values);
 
+// Both must be complete.
+bool tiling_equal(const Plan *plan, const Tiling *a, const Tiling *b);
+
 // The value of every cell of the plan's sheet.
 Value *request_evaluate(Arena *arena, const Request *request);
 

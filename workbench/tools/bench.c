@@ -6,6 +6,7 @@
 #include "render/views.h"
 #include "tools/common.h"
 #include "tune/best.h"
+#include "tune/shipped.h"
 
 static const char *const ROW_KEYS[] = {
     "plan",       "tiling",   "time_us",     "predicted_us", "roofline_share",
@@ -24,9 +25,15 @@ static bool bench_row(Study *study, const SuiteRow *row, const Json *args, Json 
       json_set(json, "params", params_to_json(arena, row->op->params, &row->params));
   json_set_figure(json, "floor_us", posed->roofline.floor_us);
 
+  const bool no_shipped = json_get_bool(args, "no_shipped");
+  if (!best.run) best.request.plan = NULL;
+  if (!best.run && !no_shipped &&
+      !shipped_find(study, row->op, row->plan, &row->params, &best.request, error))
+    return false;
+
   Json *outcome = json_object(arena);
   const Json *report = NULL;
-  if (best.run) {
+  if (best.request.plan) {
     Attempt attempt;
     if (!study_evaluate(study, &best.request, true, &attempt, error)) return false;
     report = outcome = attempt.report;
@@ -34,6 +41,7 @@ static bool bench_row(Study *study, const SuiteRow *row, const Json *args, Json 
     const TuneOptions options = {
         .name = row->plan ? row->plan : row->op->name,
         .params = params,
+        .no_shipped = no_shipped,
         .top = json_get_int(args, "top", 0),
         .budget_s = json_get(args, "budget") ? json_get_number(args, "budget") : 0,
     };
@@ -147,6 +155,7 @@ static const Arg ARGS[] = {
     {"suite", ARG_STRING, ARG_REQUIRED | ARG_POSITIONAL, "A suite's name or file", NULL},
     {"top", ARG_INT, ARG_EXPERT, "As for tune, for rows with no stored best", NULL},
     {"budget", ARG_NUMBER, 0, "Seconds to tune each such row for", NULL},
+    NO_SHIPPED_ARG,
     TARGET_ARG,
     DEVICES_ARG,
     SHARD_ARG,

@@ -15,6 +15,7 @@
 #define SEED_ARG {"seed", ARG_INT, ARG_EXPERT, "Replay these random inputs", NULL}
 #define TIMEOUT_ARG {"timeout", ARG_NUMBER, ARG_EXPERT, "Seconds that one compile or one run may take", NULL}
 #define WARM_ARG {"warm", ARG_BOOL, ARG_EXPERT, "Time with the tensors in L2", NULL}
+#define NO_SHIPPED_ARG {"no_shipped", ARG_BOOL, ARG_EXPERT, "Do not start from the shipped tuned results", NULL}
 #define SANITIZE_ARG {"sanitize", ARG_BOOL, ARG_EXPERT, "Also run compute-sanitizer", NULL}
 // clang-format on
 

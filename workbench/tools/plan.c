@@ -5,6 +5,9 @@
 #include "plan/space.h"
 #include "render/views.h"
 #include "tools/common.h"
+#include "tune/rank.h"
+
+enum { DEFAULT_TOP = 8, MOST_TOP = 10000 };
 
 static Json *extent_json(Arena *arena, const uint32_t extent[3]) {
   Json *array = json_array(arena);
@@ -74,6 +77,30 @@ static void write_space(Request request, Json *space) {
   if (!counted) json_set_format(space, "note", "%s; %s", too_large.message, too_large.hint);
 }
 
+// An op stands for a whole tiling, but only the fields that the caller gave are held.
+static bool write_ranking(Request request, const Json *args, Json *result, Error *error) {
+  Arena *arena = json_arena(result);
+  const Plan *plan = request.plan;
+  const int64_t top = json_get_int(args, "top", 0);
+  const RankOptions options = {top ? (size_t)MIN_OF(top, MOST_TOP) : DEFAULT_TOP, false};
+  Candidates ranked;
+  int64_t valid = 0;
+  request.tiling.given = 0;
+  if (!tiling_read(arena, plan, json_get(args, "tiling"), &request.tiling, error) ||
+      !rank_tilings(arena, &request, options, &ranked, &valid, error))
+    return false;
+  json_set_string(result, "ranked_by", plan_has_model(plan) ? "model" : "nearness to the default");
+  Json *ranking = json_set_array(result, "ranking");
+  EACH (candidate, ranked) {
+    Json *json = json_push_object(ranking);
+    json_set(json, "tiling", tiling_to_json(arena, plan, &candidate->request.tiling));
+    json_set_figure(json, "predicted_us", candidate->predicted_us);
+    write_cells(plan->model, request_evaluate(arena, &candidate->request),
+                json_set_object(json, "terms"));
+  }
+  return true;
+}
+
 static bool run(const Context *context, const Json *args, Json *result, Error *error) {
   Arena *arena = context->arena;
   Study study;
@@ -96,7 +123,9 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
   write_cells(plan->lets, build.form.values, json_set_object(result, "let"));
   write_space(request, json_set_object(result, "space"));
   write_launches(&build.form, result);
-  return write_model(&build.form, result, error);
+  const bool ranks = json_get_bool(args, "rank") || json_get(args, "top");
+  return write_model(&build.form, result, error) &&
+         (!ranks || write_ranking(request, args, result, error));
 }
 
 static const char *show_extent(Arena *arena, const Json *extent) {
@@ -124,6 +153,32 @@ static void view_roofline(Screen *screen, const char *word, const Json *roofline
     text_append(&text, "; the target's peaks are unknown");
   }
   screen_status(screen, TONE_NOTE, word, "%s", text.data);
+}
+
+// A column for each tiling, since a model has more terms than a line has room for.
+static void view_ranking(Screen *screen, const Json *ranking) {
+  enum { COLUMNS = 8 };
+  Arena *arena = screen->text.arena;
+  for (size_t start = 0; start < json_count(ranking); start += COLUMNS) {
+    const size_t count = MIN_OF(json_count(ranking) - start, COLUMNS);
+    const char *headings[COLUMNS + 2] = {"rank"};
+    for (size_t i = 0; i < count; i++) headings[i + 1] = str_format(arena, ">%zu", start + i + 1);
+    Grid grid = grid_open(arena, headings);
+    static const char *const PARTS[] = {"tiling", "terms"};
+    for (size_t part = 0; part < COUNT_OF(PARTS); part++) {
+      JSON_EACH (line, json_get(json_first(ranking), PARTS[part])) {
+        grid_add(&grid, json_key(line));
+        for (size_t i = 0; i < count; i++) {
+          const Json *cell =
+              json_get(json_get(json_at(ranking, start + i), PARTS[part]), json_key(line));
+          const bool figure = part > 0 && json_kind(cell) == JSON_NUMBER;
+          grid_add(&grid, figure ? str_format(arena, "%.4g", json_as_number(cell))
+                                 : json_display(arena, cell));
+        }
+      }
+    }
+    screen_grid(screen, &grid);
+  }
 }
 
 static void view(Screen *screen, const Json *result) {
@@ -156,9 +211,22 @@ static void view(Screen *screen, const Json *result) {
     screen_status(screen, TONE_NOTE, "Space", "%.0f of %.0f tilings are valid",
                   json_get_number(space, "valid"), json_get_number(space, "total"));
   }
+  if (!json_count(json_get(result, "ranking"))) return;
+  screen_status(screen, TONE_NOTE, "Ranked", "by %s; nothing was measured",
+                json_get_text(result, "ranked_by"));
+  view_ranking(screen, json_get(result, "ranking"));
 }
 
-static const Arg ARGS[] = {PLAN_ARG, PARAMS_ARG, TILING_ARG, TARGET_ARG, DEVICE_ARG, {0}};
+static const Arg ARGS[] = {
+    PLAN_ARG,
+    PARAMS_ARG,
+    TILING_ARG,
+    {"rank", ARG_BOOL, 0, "Also list the best tilings by the plan's model, with its terms", NULL},
+    {"top", ARG_INT, ARG_EXPERT, "How many to list (8)", NULL},
+    TARGET_ARG,
+    DEVICE_ARG,
+    {0},
+};
 
 const Tool PLAN_TOOL = {
     .name = "plan",

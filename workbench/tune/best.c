@@ -1,6 +1,8 @@
 #include "tune/best.h"
 
 #include "lab/evaluate.h"
+#include "tune/rank.h"
+#include "tune/shipped.h"
 #include "workspace/names.h"
 
 // A timeout or a full card may be the machine's doing, so only these count against a program.
@@ -82,6 +84,18 @@ static bool newest_admitting(Study *study, const Op *op, const Json *tiling, Req
   return fallback && tiling_read(study->arena, fallback, tiling, &request->tiling, error);
 }
 
+static bool first_by_model(Study *study, const Op *op, Request *request) {
+  const Strings names = op_plans(study->arena, &study->workspace, op->name);
+  EACH (name, names) {
+    Error unfit;
+    const Plan *plan = plan_load(study->arena, &study->workspace, *name, &unfit);
+    if (!plan || !plan_has_model(plan)) return false;
+  }
+  const Candidates ranked = rank_plans(study->arena, &study->workspace, names, request, 1);
+  if (ranked.count) *request = ranked.items->request;
+  return ranked.count;
+}
+
 bool best_resolve(Study *study, const char *name, const Json *params, const Json *tiling,
                   Request *request, Error *error) {
   Arena *arena = study->arena;
@@ -96,9 +110,12 @@ bool best_resolve(Study *study, const char *name, const Json *params, const Json
   if (!params_read(arena, op->params, params, &request->params, error)) return false;
   if (request->plan) return tiling_read(arena, request->plan, tiling, &request->tiling, error);
 
+  if (json_count(tiling)) return newest_admitting(study, op, tiling, request, error);
   Best best = {0};
-  if (!json_count(tiling) && !best_find(study, op, NULL, &request->params, &best, error))
+  if (!best_find(study, op, NULL, &request->params, &best, error) ||
+      (!best.run && !shipped_find(study, op, NULL, &request->params, &best.request, error)))
     return false;
-  if (best.run) *request = best.request;
-  return best.run || newest_admitting(study, op, tiling, request, error);
+  if (best.request.plan) *request = best.request;
+  return best.request.plan || first_by_model(study, op, request) ||
+         newest_admitting(study, op, NULL, request, error);
 }

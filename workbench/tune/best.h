@@ -19,6 +19,7 @@ bool best_still_holds(Study *study, const Json *run, const Params *params, Reque
                       bool *holds, Error *error);
 
 // What a name stands for. A plan stands for itself. An op stands for its best plan and tiling, or
-// with none stored, for its newest plan that admits the params. `params` and `tiling` may be NULL.
+// with none stored: the shipped one, else the models' first choice if all its plans have models,
+// else its newest plan that admits the params. `params` and `tiling` may be NULL.
 bool best_resolve(Study *study, const char *name, const Json *params, const Json *tiling,
                   Request *request, Error *error);

@@ -46,15 +46,39 @@ static void consider(void *context, const Value *values) {
   if (ranker->kept.count >= 2 * ranker->most) trim(ranker);
 }
 
-bool rank_tilings(Arena *arena, const Request *request, size_t most, Candidates *ranked,
+bool plan_has_model(const Plan *plan) {
+  return plan_model_term(plan, "time_us") != NO_CELL;
+}
+
+// The same plan, but with no values to search in the fields marked `polish`. NULL if it has none.
+static const Plan *without_polish(Arena *arena, const Plan *plan) {
+  Plan *coarse = arena_copy(arena, plan, sizeof *plan);
+  coarse->fields.count = coarse->fields.capacity = 0;
+  coarse->fields.items = NULL;
+  bool any = false;
+  EACH (field, plan->fields) {
+    Field copy = *field;
+    if (field->polish) copy.values.count = 0;
+    any |= field->polish;
+    LIST_PUSH(arena, coarse->fields, copy);
+  }
+  return any ? coarse : NULL;
+}
+
+bool rank_tilings(Arena *arena, const Request *request, RankOptions options, Candidates *ranked,
                   int64_t *valid, Error *error) {
   const Plan *plan = request->plan;
   const Value *usual = request_evaluate(arena, request);
   Ranker ranker = {
-      arena,    request, tiling_of(plan, usual), plan_model_term(plan, "time_us"), most,
+      arena,    request, tiling_of(plan, usual), plan_model_term(plan, "time_us"), options.most,
       INFINITY, {0}};
+  Request walked = *request;
+  const Plan *coarse = options.polish ? NULL : without_polish(arena, plan);
+  if (coarse) walked.plan = coarse;
   int64_t count = 0;
-  if (!space_walk(request, consider, &ranker, &count, error)) return false;
+  if (!space_walk(&walked, consider, &ranker, &count, error) ||
+      (coarse && !space_walk(request, NULL, NULL, &count, error)))
+    return false;
 
   // The default need not be among the `values`, and is always worth a try.
   bool has_default = false;
@@ -65,4 +89,30 @@ bool rank_tilings(Arena *arena, const Request *request, size_t most, Candidates 
   *ranked = ranker.kept;
   *valid += count;
   return true;
+}
+
+Candidates rank_plans(Arena *arena, const Workspace *workspace, Strings plans,
+                      const Request *problem, size_t most) {
+  Ranker all = {.arena = arena, .most = most};
+  EACH (name, plans) {
+    Error unfit;
+    Request request = *problem;
+    request.plan = plan_load(arena, workspace, *name, &unfit);
+    Candidates ranked;
+    int64_t valid = 0;
+    if (!request.plan ||
+        !rank_tilings(arena, &request, (RankOptions){most, false}, &ranked, &valid, &unfit))
+      continue;
+    EACH (candidate, ranked) LIST_PUSH(arena, all.kept, *candidate);
+  }
+  trim(&all);
+  return all.kept;
+}
+
+Candidate rank_one(Arena *arena, const Request *request) {
+  const Value *values = request_evaluate(arena, request);
+  const CellId time = plan_model_term(request->plan, "time_us");
+  Candidate candidate = {*request, time == NO_CELL ? NAN : value_number(values[time]), 0};
+  candidate.request.tiling = tiling_of(request->plan, values);
+  return candidate;
 }

@@ -11,7 +11,21 @@ typedef struct {
 
 typedef LIST(Candidate) Candidates;
 
-// The best `most` tilings: by the model's `time_us`, or else by their nearness to the default.
+typedef struct {
+  size_t most;
+  bool polish;  // whether to search the fields marked so, or leave them at their defaults
+} RankOptions;
+
+bool plan_has_model(const Plan *plan);
+
+// The best tilings: by the model's `time_us`, or else by their nearness to the default.
 // Fields that the request gives are held. Adds the number of valid tilings to `valid`.
-bool rank_tilings(Arena *arena, const Request *request, size_t most, Candidates *ranked,
+bool rank_tilings(Arena *arena, const Request *request, RankOptions options, Candidates *ranked,
                   int64_t *valid, Error *error);
+
+// The best `most` of several plans together. Plans that cannot be loaded or searched have none.
+Candidates rank_plans(Arena *arena, const Workspace *workspace, Strings plans,
+                      const Request *problem, size_t most);
+
+// The request's own tiling as a candidate.
+Candidate rank_one(Arena *arena, const Request *request);

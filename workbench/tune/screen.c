@@ -95,6 +95,7 @@ bool search_screen(Search *search, Error *error) {
     }
     ok = screen_one(search, &study, &search->field.items[i], error);
     arena_close(study.arena);
+    if (ok && i + 1 == search->field.count) ok = search_extend(search, error);
   }
   jit_abandon(search->study->lab->jit);
   return ok && watch_continue(search->study->watch, error);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lab/evaluate.h"
-#include "tune/rank.h"
+#include "tune/learn.h"
 #include "tune/tune.h"
 
 typedef struct {
@@ -12,11 +12,23 @@ typedef struct {
   double time_us;  // from the screening; NaN if it has none
 } Prospect;
 
+// One plan's part in a search.
+typedef struct {
+  Request held;
+  Candidates ranked;
+  size_t quota, entered;
+  Learner *learner;         // NULL if the ranking alone decides
+  LIST(size_t) unobserved;  // places in the field whose times the learner awaits
+} Team;
+
 typedef struct {
   Study *study;
   TuneOptions options;
   const Posed *posed;
   LIST(const Plan *) plans;
+  LIST(Team) teams;
+  Json *left_out;  // plans, each with the reason
+  bool polished;
   LIST(Prospect) field;  // in the order in which they are tried
   int64_t valid;
   int64_t reused;
@@ -27,6 +39,11 @@ typedef struct {
 
 void search_note_failure(Search *search, const Request *request, const Finding *finding,
                          const char *run);
+
+bool search_gather(Search *search, const Params *params, Error *error);
+
+// Once the whole field has been screened, adds whatever its times make worth a try.
+bool search_extend(Search *search, Error *error);
 
 // Gives each prospect a verdict and a rough time, until the budget or the deadline ends.
 bool search_screen(Search *search, Error *error);

@@ -6,9 +6,7 @@
 #include "tune/search.h"
 #include "workspace/names.h"
 
-enum { DEFAULT_TOP = 64, DEFAULT_TOP_SIMULATED = 3, MOST_CANDIDATES = 100000 };
-
-static const Op *load_plans(Search *search, Json *result, Error *error) {
+static const Op *load_plans(Search *search, Error *error) {
   Study *study = search->study;
   Entry entry;
   if (!names_find(study->arena, &study->workspace, search->options.name, &entry, error))
@@ -28,47 +26,9 @@ static const Op *load_plans(Search *search, Json *result, Error *error) {
       LIST_PUSH(study->arena, search->plans, plan);
       continue;
     }
-    Json *left_out = json_get(result, "left_out") ? json_get(result, "left_out")
-                                                  : json_set_object(result, "left_out");
-    json_set_string(left_out, names.items[i], error->message);
+    json_set_string(search->left_out, names.items[i], error->message);
   }
   return search->plans.count ? op : NULL;
-}
-
-// The plans take turns, so that a budget that ends early has seen the best of each.
-static bool gather_field(Search *search, const Params *params, Error *error) {
-  Study *study = search->study;
-  size_t most = study->on_gpu ? DEFAULT_TOP : DEFAULT_TOP_SIMULATED;
-  if (search->options.top) most = (size_t)MIN_OF(search->options.top, MOST_CANDIDATES);
-  if (search->options.exhaustive) most = MOST_CANDIDATES;
-  Candidates *ranked = NEW_ARRAY(study->arena, Candidates, search->plans.count);
-  size_t longest = 0;
-  for (size_t i = 0; i < search->plans.count; i++) {
-    Request request = {search->plans.items[i], study->target, *params, {0}};
-    Specialization form;
-    if (!tiling_read(study->arena, request.plan, search->options.tiling, &request.tiling, error) ||
-        !rank_tilings(study->arena, &request, most, &ranked[i], &search->valid, error)) {
-      return false;
-    }
-    longest = MAX_OF(longest, ranked[i].count);
-    if (ranked[i].count || search->plans.count > 1) continue;
-    if (!specialize(study->arena, &request, &form, error)) return false;
-    const Finding finding = {VERDICT_INVALID, "rule",
-                             violation_text(study->arena, json_first(form.violations)), NULL};
-    search_note_failure(search, &form.request, &finding, NULL);
-  }
-  if (search->options.exhaustive && search->valid > MOST_CANDIDATES) {
-    error_set(error, ERROR_BAD_INPUT, "there are %lld valid tilings, and at most %d can be tried",
-              (long long)search->valid, MOST_CANDIDATES);
-    return HINT(error, "use --top, or hold some fields with --tiling");
-  }
-  for (size_t rank = 0; rank < longest; rank++) {
-    for (size_t i = 0; i < search->plans.count; i++) {
-      if (rank < ranked[i].count)
-        LIST_PUSH(study->arena, search->field, (Prospect){ranked[i].items[rank], .time_us = NAN});
-    }
-  }
-  return true;
 }
 
 // The same key means the same search: of the same plans, for the same question, on the same device.
@@ -78,8 +38,8 @@ static const char *search_key(const Search *search) {
   Hash hash = hash_open();
   hash_add_text(&hash, json_print(arena, study_run_filter(search->study, search->posed)));
   hash_add_text(&hash, json_count(options->tiling) ? json_print(arena, options->tiling) : "");
-  hash_add_text(&hash, str_format(arena, "%lld %d %d", (long long)options->top, options->exhaustive,
-                                  search->study->warm));
+  hash_add_text(&hash, str_format(arena, "%lld %d %d %d", (long long)options->top,
+                                  options->exhaustive, options->no_shipped, search->study->warm));
   EACH (plan, search->plans) hash_add_text(&hash, (*plan)->digest.hex);
   const Digest digest = hash_finish(&hash);
   return str_format(arena, "tune %s", digest.hex);
@@ -140,6 +100,7 @@ static void write_answer(const Search *search, Json *result) {
     if (prospect->tried) json_set_int(counts, verdict, json_get_int(counts, verdict, 0) + 1);
     tried += prospect->tried;
   }
+  if (json_count(search->left_out)) json_set(result, "left_out", search->left_out);
   json_set(result, "failures", search->failures);
   json_set_int(result, "valid_tilings", search->valid);
   json_set_int(result, "tried", tried);
@@ -161,7 +122,7 @@ static bool hold_rounds(Search *search, const Params *params, Error *error) {
   const bool on_gpu = search->study->on_gpu;
   if (search->options.shards)
     return search_adopt_shards(search, params, error) && search_decide(search, error);
-  if (!gather_field(search, params, error)) return false;
+  if (!search_gather(search, params, error)) return false;
   search_keep_shard(search);
   if (on_gpu && !search_screen(search, error)) return false;
   return (on_gpu && search->options.shard.count) || search_decide(search, error);
@@ -169,11 +130,12 @@ static bool hold_rounds(Search *search, const Params *params, Error *error) {
 
 bool tune_run(Study *study, TuneOptions options, Json *result, Reports *winners, Error *error) {
   const double start = clock_seconds();
-  Search search = {study, options, .complete = true, .failures = json_array(study->arena)};
+  Search search = {study, options, .complete = true, .failures = json_array(study->arena),
+                   .left_out = json_object(study->arena)};
   json_set_string(result, "verdict", "pass");
   json_set_bool(result, "measured", study->on_gpu);
   json_set(result, "best", NULL);
-  const Op *op = load_plans(&search, result, error);
+  const Op *op = load_plans(&search, error);
   if (!op) return false;
   Params params = params_default(op->params);
   if (!params_read(study->arena, op->params, options.params, &params, error)) return false;

@@ -1,0 +1,3 @@
+# Suites and test lists are read and written with libcsv.
+
+LIBRARIES += -lcsv

@@ -1,0 +1,67 @@
+#include "render/t4.h"
+
+#include "program/verdict.h"
+
+static const char *invalidity_of(Verdict verdict) {
+  switch (verdict) {
+    case VERDICT_PASS: return "correct";
+    case VERDICT_COMPILE_ERROR: return "compile";
+    case VERDICT_WRONG: return "correctness";
+    case VERDICT_FAULT: return "runtime";
+    case VERDICT_TIMEOUT: return "timeout";
+    default: return "constraints";
+  }
+}
+
+static bool is_timed(const Json *run) {
+  return str_equal(json_get_text(run, "cache"), "cold") && json_get_number(run, "time_us") > 0;
+}
+
+// The store keeps a run's median and not its samples, so `runtimes` has that one figure.
+static Json *result_of(Arena *arena, const Json *run, Verdict verdict) {
+  Json *result = json_object(arena);
+  json_set(result, "timestamp", json_get(run, "at"));
+  json_set(result, "configuration", json_get(run, "tiling"));
+  json_push(json_set_array(result, "objectives"), json_string(arena, "time"));
+  Json *runtimes = json_set_array(json_set_object(result, "times"), "runtimes");
+  json_set_string(result, "invalidity", invalidity_of(verdict));
+  json_set_int(result, "correctness", verdict == VERDICT_PASS);
+  Json *measurements = json_set_array(result, "measurements");
+  if (verdict != VERDICT_PASS) return result;
+
+  const double time_ms = json_get_number(run, "time_us") / 1e3;
+  json_push(runtimes, json_figure(arena, time_ms));
+  Json *time = json_push_object(measurements);
+  json_set_string(time, "name", "time");
+  json_set_figure(time, "value", time_ms);
+  json_set_string(time, "unit", "ms");
+  return result;
+}
+
+Json *t4_from_runs(Arena *arena, const Json *runs) {
+  const char *device = NULL;
+  JSON_EACH (run, runs) {
+    if (!device && is_timed(run)) device = json_get_text(run, "device");
+  }
+  Json *by_tiling = json_object(arena);
+  JSON_EACH (run, runs) {
+    const Verdict verdict = verdict_from_name(json_get_text(run, "verdict"));
+    if (!str_equal(json_get_text(run, "device"), device)) continue;
+    if (verdict == VERDICT_PASS && !is_timed(run)) continue;
+    // A tiling that was ever wrong is wrong, whatever it did later.
+    const char *tiling = json_print(arena, json_get(run, "tiling"));
+    if (!json_get(by_tiling, tiling) || verdict == VERDICT_WRONG || verdict == VERDICT_FAULT)
+      json_set(by_tiling, tiling, result_of(arena, run, verdict));
+  }
+
+  Json *file = json_object(arena);
+  json_set_string(file, "schema_version", "1.0.0");
+  Json *metadata = json_set_object(file, "metadata");
+  json_set_string(metadata, "timeunit", "milliseconds");
+  json_set_string(metadata, "device_name", device);
+  json_set(metadata, "kernel_name", json_get(json_first(runs), "plan"));
+  json_set(metadata, "problem", json_get(json_first(runs), "params"));
+  Json *results = json_set_array(file, "results");
+  JSON_EACH (result, by_tiling) json_push(results, result);
+  return file;
+}
