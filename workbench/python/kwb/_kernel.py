@@ -1,0 +1,73 @@
+"""One loaded kernel, with all that can be worked out ahead of a call."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import struct
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from ._lab import Lab, encode
+from ._library import ErrorBuffer, library
+from ._tensors import layout_of
+
+# torch.cuda.current_stream builds an object, which costs as much as the launch.
+current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", None) or (
+    lambda index: torch.cuda.current_stream(index).cuda_stream
+)
+launch = library.kwb_kernel_launch
+empty_strided = torch.empty_strided
+
+
+class Kernel:
+    def __init__(self, lab: Lab, request: dict[str, Any], names: Sequence[str | None]) -> None:
+        """`names` says which tensor each argument of a call is; None for one that is none."""
+        self.error = ErrorBuffer()
+        self.error_address = ctypes.addressof(self.error)
+        self.handle = library.kwb_kernel_open(lab.handle, encode(request), self.error_address)
+        if not self.handle:
+            raise self.error.exception()
+        weakref.finalize(self, library.kwb_kernel_close, self.handle).atexit = False
+        self.info: dict[str, Any] = json.loads(library.kwb_kernel_info(self.handle))
+        self.scratch_bytes: int = library.kwb_kernel_scratch_bytes(self.handle)
+        self.index: int = request["device"]
+        self.device = torch.device("cuda", self.index)
+
+        tensors = self.info["tensors"]
+        present = [tensor for tensor in tensors if tensor["present"]]
+        made = [tensor for tensor in present if tensor["name"] not in names]
+        self.layouts = [layout_of(tensor) for tensor in made]
+        # Positions among the arguments, followed by the outputs that a call allocates.
+        position = [*names, *(tensor["name"] for tensor in made)].index
+        self.passed = [position(tensor["name"]) for tensor in present]
+        self.returned = [position(t["name"]) for t in present if t["role"] == "out"]
+        written = (position(tensor["name"]) for tensor in present if tensor["role"] != "in")
+        self.overwritten = [at for at in written if at < len(names)]
+        self.pack = struct.Struct("".join("Q" if t["present"] else "8x" for t in tensors)).pack
+
+    def run(self, arguments: Sequence[Any]) -> Any:
+        device = self.device
+        pool = list(arguments)
+        for shape, strides, dtype in self.layouts:
+            pool.append(empty_strided(shape, strides, dtype=dtype, device=device))
+        pointers = self.pack(*[pool[at].data_ptr() for at in self.passed])
+
+        # PyTorch's allocator hands this memory on only to later work on the same stream.
+        scratch_address = None
+        if self.scratch_bytes:
+            scratch = torch.empty(self.scratch_bytes, dtype=torch.uint8, device=device)
+            scratch_address = scratch.data_ptr()
+        stream = current_stream(self.index)
+        if not launch(self.handle, pointers, scratch_address, stream, self.error_address):
+            raise self.error.exception()
+
+        for at in self.overwritten:
+            torch.autograd.graph.increment_version(pool[at])
+        returned = self.returned
+        if len(returned) == 1:
+            return pool[returned[0]]
+        return tuple(pool[at] for at in returned) or None

@@ -1,0 +1,54 @@
+"""PyTorch's tensors in kwb's terms, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+TORCH_NAMES = {
+    "f64": "float64",
+    "f32": "float32",
+    "f16": "float16",
+    "bf16": "bfloat16",
+    "e4m3": "float8_e4m3fn",
+    "e5m2": "float8_e5m2",
+    "e2m1": "float4_e2m1fn_x2",
+    "e8m0": "float8_e8m0fnu",
+    "i64": "int64",
+    "i32": "int32",
+    "i16": "int16",
+    "i8": "int8",
+    "u64": "uint64",
+    "u32": "uint32",
+    "u16": "uint16",
+    "u8": "uint8",
+}
+KWB_NAMES = {f"torch.{theirs}": ours for ours, theirs in TORCH_NAMES.items()} | {"torch.bool": "u8"}
+
+# PyTorch counts a pair of these as one element.
+PAIRED = "e2m1"
+
+Layout = tuple[tuple[int, ...], tuple[int, ...], torch.dtype]
+
+
+def dtype_name(dtype: torch.dtype) -> str:
+    return KWB_NAMES.get(str(dtype), str(dtype))
+
+
+def describe(dtype: torch.dtype, shape: Sequence[int], strides: Sequence[int]) -> dict[str, Any]:
+    name = dtype_name(dtype)
+    if name == PAIRED and shape:
+        shape = [*shape[:-1], 2 * shape[-1]]
+        strides = [*(2 * stride for stride in strides[:-1]), strides[-1]]
+    return {"dtype": name, "shape": list(shape), "strides": list(strides)}
+
+
+def layout_of(tensor: dict[str, Any]) -> Layout:
+    """The shape, strides and dtype for one of the tensors that kwb describes."""
+    shape, strides = tensor["shape"], tensor["strides"]
+    if tensor["dtype"] == PAIRED and shape:
+        shape = [*shape[:-1], (shape[-1] + 1) // 2]
+        strides = [*(stride // 2 for stride in strides[:-1]), strides[-1]]
+    return tuple(shape), tuple(strides), getattr(torch, TORCH_NAMES[tensor["dtype"]])

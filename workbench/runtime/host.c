@@ -1,0 +1,228 @@
+#include "runtime/host.h"
+
+#include <pthread.h>
+
+enum { LEAST_ZEROS_BYTES = 64 << 10 };
+
+typedef struct {
+  Digest key;
+  CUmodule handle;
+} LoadedImage;
+
+// What belongs to one of the caller's streams, as one thread uses it. A graph may be launched on
+// any stream, so a capture counts as a stream of its own.
+typedef struct {
+  CUstream stream;
+  pthread_t thread;
+  cuuint64_t capture;
+  CUdeviceptr zeros;
+  size_t zeros_bytes;
+  CUstream sides[MAX_STAGES];
+  CUevent events[MAX_STAGES + 1];
+} Queue;
+
+struct Host {
+  Arena *arena;
+  Driver driver;
+  CUdevice device;
+  CUcontext context;
+  bool retained;
+  pthread_mutex_t mutex;
+  CUstream own_stream;
+  LIST(LoadedImage) images;
+  LIST(Queue) queues;
+  LIST(CUdeviceptr) allocations;
+};
+
+static bool check(const Host *host, CUresult result, const char *action, Error *error) {
+  return driver_check(&host->driver, result, action, error);
+}
+
+static bool find_context(Host *host, int ordinal, Error *error) {
+  const Driver *driver = &host->driver;
+  CUdevice current = -1;
+  if (!check(host, driver->cuDeviceGet(&host->device, ordinal), "open that GPU", error))
+    return HINT(error, "devices are numbered from 0, as CUDA_VISIBLE_DEVICES lists them");
+  if (driver->cuCtxGetDevice(&current) == CUDA_SUCCESS && current == host->device)
+    return check(host, driver->cuCtxGetCurrent(&host->context), "find the context", error);
+  host->retained = check(host, driver->cuDevicePrimaryCtxRetain(&host->context, host->device),
+                         "make a context", error);
+  return host->retained;
+}
+
+Host *hosts_find(Arena *arena, Hosts *hosts, int ordinal, Error *error) {
+  Host found = {0};
+  if (hosts->count) found.driver = hosts->items[0]->driver;
+  if (!hosts->count && !driver_load(&found.driver, error)) {
+    error_hint(error, "kernels are launched only on a GPU; the tools work without one");
+    return NULL;
+  }
+  if (!find_context(&found, ordinal, error)) return NULL;
+  EACH (known, *hosts) {
+    if ((*known)->context != found.context) continue;
+    if (found.retained) found.driver.cuDevicePrimaryCtxRelease(found.device);
+    return *known;
+  }
+  found.arena = arena_open();
+  Host *host = arena_copy(found.arena, &found, sizeof found);
+  pthread_mutex_init(&host->mutex, NULL);
+  LIST_PUSH(arena, *hosts, host);
+  return host;
+}
+
+void host_close(Host *host) {
+  if (!host) return;
+  const Driver *driver = &host->driver;
+  const bool entered = host_enter(host);
+  driver->cuCtxSynchronize();
+  EACH (queue, host->queues) {
+    for (size_t i = 0; i < COUNT_OF(queue->sides) && queue->sides[i]; i++)
+      driver->cuStreamDestroy(queue->sides[i]);
+    for (size_t i = 0; i < COUNT_OF(queue->events) && queue->events[i]; i++)
+      driver->cuEventDestroy(queue->events[i]);
+  }
+  if (host->own_stream) driver->cuStreamDestroy(host->own_stream);
+  EACH (address, host->allocations) driver->cuMemFree(*address);
+  EACH (image, host->images) driver->cuModuleUnload(image->handle);
+  host_leave(host, entered);
+  if (host->retained) driver->cuDevicePrimaryCtxRelease(host->device);
+  pthread_mutex_destroy(&host->mutex);
+  arena_close(host->arena);
+}
+
+const Driver *host_driver(const Host *host) {
+  return &host->driver;
+}
+
+bool host_enter(const Host *host) {
+  CUcontext current = NULL;
+  host->driver.cuCtxGetCurrent(&current);
+  return current != host->context && host->driver.cuCtxPushCurrent(host->context) == CUDA_SUCCESS;
+}
+
+void host_leave(const Host *host, bool entered) {
+  CUcontext popped;
+  if (entered) host->driver.cuCtxPopCurrent(&popped);
+}
+
+// Loading and allocating are no part of a graph that the caller may be capturing, and the driver
+// allows them meanwhile only in the relaxed mode.
+static CUstreamCaptureMode lock(Host *host) {
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  pthread_mutex_lock(&host->mutex);
+  host->driver.cuThreadExchangeStreamCaptureMode(&mode);
+  return mode;
+}
+
+static void unlock(Host *host, CUstreamCaptureMode mode) {
+  host->driver.cuThreadExchangeStreamCaptureMode(&mode);
+  pthread_mutex_unlock(&host->mutex);
+}
+
+static CUmodule load_image(Host *host, const Image *image, Error *error) {
+  EACH (loaded, host->images) {
+    if (str_equal(loaded->key.hex, image->key.hex)) return loaded->handle;
+  }
+  CUmodule module = NULL;
+  if (!check(host, host->driver.cuModuleLoadData(&module, image->cubin.data), "load the binary",
+             error)) {
+    return NULL;
+  }
+  LIST_PUSH(host->arena, host->images, (LoadedImage){image->key, module});
+  return module;
+}
+
+// Other shapes share the function, so its allowance only ever grows.
+static bool allow(const Host *host, CUfunction function, Stage stage, Error *error) {
+  int allowed = 0;
+  const CUresult result = host->driver.cuFuncGetAttribute(
+      &allowed, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, function);
+  if (stage.smem_bytes <= (uint32_t)allowed) stage.smem_bytes = 0;
+  return check(host, result, "ask about the kernel", error) &&
+         driver_allow_stage(&host->driver, function, &stage, error);
+}
+
+CUfunction host_function(Host *host, const Routine *routine, const Stage *stage, Error *error) {
+  const CUstreamCaptureMode mode = lock(host);
+  const char *symbol = routine_kernel(routine, stage)->symbol;
+  CUmodule module = load_image(host, routine->images[stage->unit], error);
+  CUfunction function = NULL;
+  const bool ok = module &&
+                  check(host, host->driver.cuModuleGetFunction(&function, module, symbol),
+                        "find the kernel in its binary", error) &&
+                  allow(host, function, *stage, error);
+  unlock(host, mode);
+  return ok ? function : NULL;
+}
+
+static Queue *find_queue(Host *host, CUstream stream, Error *error) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  cuuint64_t capture = 0;
+  if (!check(host,
+             host->driver.cuStreamGetCaptureInfo(stream, &status, &capture, NULL, NULL, NULL, NULL),
+             "use the stream", error)) {
+    return NULL;
+  }
+  if (status == CU_STREAM_CAPTURE_STATUS_NONE) capture = 0;
+  EACH (queue, host->queues) {
+    if (queue->stream == stream && queue->capture == capture &&
+        pthread_equal(queue->thread, pthread_self())) {
+      return queue;
+    }
+  }
+  Queue *queue = LIST_ADD(host->arena, host->queues);
+  *queue = (Queue){.stream = stream, .thread = pthread_self(), .capture = capture};
+  return queue;
+}
+
+static bool make_stream(const Host *host, CUstream *stream, Error *error) {
+  return *stream || check(host, host->driver.cuStreamCreate(stream, CU_STREAM_NON_BLOCKING),
+                          "make a stream", error);
+}
+
+// The smaller allocation may still be in use, and is kept.
+static bool grow_zeros(Host *host, Queue *queue, size_t bytes, Error *error) {
+  const Driver *driver = &host->driver;
+  bytes = MAX_OF(MAX_OF(bytes, 2 * queue->zeros_bytes), LEAST_ZEROS_BYTES);
+  CUdeviceptr zeros = 0;
+  if (!make_stream(host, &host->own_stream, error) ||
+      !check(host, driver->cuMemAlloc(&zeros, bytes), "allocate the kernel's counters", error)) {
+    return false;
+  }
+  LIST_PUSH(host->arena, host->allocations, zeros);
+  if (!check(host, driver->cuMemsetD8Async(zeros, 0, bytes, host->own_stream), "zero", error) ||
+      !check(host, driver->cuStreamSynchronize(host->own_stream), "zero", error)) {
+    return false;
+  }
+  queue->zeros = zeros;
+  queue->zeros_bytes = bytes;
+  return true;
+}
+
+bool host_zeros(Host *host, CUstream stream, size_t bytes, uint64_t *address, Error *error) {
+  const CUstreamCaptureMode mode = lock(host);
+  Queue *queue = find_queue(host, stream, error);
+  const bool ok = queue && (queue->zeros_bytes >= bytes || grow_zeros(host, queue, bytes, error));
+  if (ok) *address = queue->zeros;
+  unlock(host, mode);
+  return ok;
+}
+
+bool host_lanes(Host *host, CUstream stream, int count, CUstream *streams, CUevent *events,
+                Error *error) {
+  const CUstreamCaptureMode mode = lock(host);
+  Queue *queue = find_queue(host, stream, error);
+  bool ok = queue;
+  for (int i = 0; ok && i < count; i++) {
+    ok = make_stream(host, &queue->sides[i], error);
+    streams[i] = queue->sides[i];
+  }
+  for (size_t i = 0; ok && i < COUNT_OF(queue->events); i++) {
+    CUevent *event = &queue->events[i];
+    ok = *event || check(host, host->driver.cuEventCreate(event, CU_EVENT_DISABLE_TIMING),
+                         "make an event", error);
+    events[i] = *event;
+  }
+  unlock(host, mode);
+  return ok;
+}

@@ -1,0 +1,31 @@
+// A host: the caller's CUDA context, with what kwb keeps in it. All of that stays until the host is
+// closed, because a graph that the caller captured may refer to it.
+#pragma once
+
+#include "exec/cuda/driver.h"
+
+typedef struct Host Host;
+typedef LIST(Host *) Hosts;
+
+// The host for the current context if that is on the device, else for the device's primary one.
+// A new one is added to `hosts`.
+Host *hosts_find(Arena *arena, Hosts *hosts, int ordinal, Error *error);
+void host_close(Host *host);
+
+const Driver *host_driver(const Host *host);
+
+// Makes the host's context current, if it is not, until `host_leave` is given the result.
+// The functions below need that.
+bool host_enter(const Host *host);
+void host_leave(const Host *host, bool entered);
+
+// The stage's kernel, allowed its shared memory and cluster. An image is loaded only once.
+CUfunction host_function(Host *host, const Routine *routine, const Stage *stage, Error *error);
+
+// Zeroed memory that only launches on this stream use, and that they leave zero.
+bool host_zeros(Host *host, CUstream stream, size_t bytes, uint64_t *address, Error *error);
+
+// Fills `streams` with side streams that belong to this stream alone, and `events` with one for
+// each stage and one more.
+bool host_lanes(Host *host, CUstream stream, int count, CUstream *streams, CUevent *events,
+                Error *error);

@@ -1,0 +1,16 @@
+// Working back from what an op's expressions came to, such as a tensor's sizes, to its params.
+#pragma once
+
+#include "plan/request.h"
+
+typedef struct {
+  CellId cell;
+  Value value;
+  bool needs_one_answer;  // if not, the first value of a param that fits is taken
+} Observation;
+
+typedef LIST(Observation) Observations;
+
+// The params, other than those that `given` names, that the observations determine.
+// They have not been held to the op's ranges and rules.
+Json *params_infer(Arena *arena, const Request *request, const Json *given, Observations seen);

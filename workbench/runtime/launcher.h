@@ -1,0 +1,24 @@
+// A routine that has passed, ready to be enqueued on the caller's streams without allocating.
+#pragma once
+
+#include "runtime/host.h"
+#include "runtime/lanes.h"
+
+enum { TENSOR_ALIGNMENT = 16, SCRATCH_ALIGNMENT = 256 };
+
+typedef struct {
+  Host *host;
+  Launch launch;
+  Kernel kernels[MAX_STAGES];  // only their names and parameters
+  CUfunction functions[MAX_STAGES];
+  Lanes lanes;
+  size_t offsets[MAX_BUFFERS];  // of scratch; for what is kept zero, in the host's zeros
+  size_t scratch_bytes;
+  size_t zeros_bytes;
+} Launcher;
+
+// Keeps no pointer into the routine.
+const Launcher *launcher_make(Arena *arena, Host *host, const Routine *routine, Error *error);
+
+bool launcher_enqueue(const Launcher *launcher, void *const *tensors, void *scratch,
+                      CUstream stream, Error *error);
