@@ -17,3 +17,6 @@ $(BUILD)/include/kwb.h: workbench/include/kwb.h
 
 $(BUILD)/share/kwb/python:
 	@mkdir -p $(@D) && ln -sfnr workbench/python $@
+
+# The export embeds its templates, which the compiler's dependency lists leave out.
+$(BUILD)/obj/workbench/render/export/export.o: $(wildcard workbench/render/export/*.in)

@@ -95,6 +95,10 @@ bool fixture_evict_one(Judge *judge);
 Fill fixture_fill(const Judge *judge, const Tensor *tensor, uint64_t address,
                   Distribution distribution, uint64_t seed);
 
+// replay.c
+// The fixture's seed says which sample.
+bool replay_fixture(Judge *judge, const Problem *problem, Fixture *fixture, Error *error);
+
 // entrant.c
 // False if the executor now has a finding.
 bool entrant_open(Judge *judge, const Routine *routine, bool of_op, Entrant *entrant);

@@ -12,7 +12,8 @@ typedef enum {
   DRAW_OFFSET,
   DRAW_TINY,
   DRAW_HUGE,
-  DRAW_COUNT
+  DRAW_COUNT,
+  DRAW_RECORDED,  // not drawn at all
 } Distribution;
 
 typedef struct {

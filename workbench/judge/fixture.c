@@ -138,6 +138,11 @@ static bool run_pipeline(Judge *judge, const Routine *routine, const char *name,
 
 const Fixture *fixture_get(Judge *judge, const Question *question, Distribution distribution,
                            uint64_t seed, Error *error) {
+  const uint64_t samples = (uint64_t)question->problem.recording.samples;
+  if (samples) {
+    seed = (seed + distribution) % samples;
+    distribution = DRAW_RECORDED;
+  }
   for (Fixture *kept = judge->fixtures; kept < judge->fixtures + MAX_FIXTURES; kept++) {
     if (!kept->valid || kept->distribution != distribution || kept->seed != seed) continue;
     if (!str_equal(kept->problem.hex, question->problem.digest.hex)) continue;
@@ -150,7 +155,8 @@ const Fixture *fixture_get(Judge *judge, const Question *question, Distribution 
                        .distribution = distribution,
                        .seed = seed,
                        .last_job = judge->job};
-  bool ok = draw_inputs(judge, &question->problem, fixture, error);
+  bool ok = samples ? replay_fixture(judge, &question->problem, fixture, error)
+                    : draw_inputs(judge, &question->problem, fixture, error);
   if (ok && question->setup) ok = run_pipeline(judge, question->setup, "setup", fixture, error);
   if (ok && question->reference) {
     ok = allocate_answers(judge, &question->reference->launch, fixture, error) &&

@@ -19,6 +19,7 @@ bool attempt_open(Study *study, const Request *request, Attempt *attempt, Error 
   json_set(report, "tiling", tiling_to_json(arena, plan, &attempt->build.form.request.tiling));
   json_set_string(report, "device", study->device->name);
   json_set_string(report, "target", study->target->name);
+  if (plan->op->recording.samples) json_set_bool(report, "fixed_inputs", true);
   build_explain(study, &attempt->build, report);
   return true;
 }

@@ -75,7 +75,7 @@ static bool choose_device(Study *study, StudyOptions options, Error *error) {
 }
 
 // The simulator needs no scans, but compiling them tells it the toolchain all the same.
-static bool compile_scans(Study *study, Error *error) {
+bool study_find_toolchain(Study *study, Error *error) {
   Unit unit = scan_unit(study->arena, study->target->arch);
   if (!study->on_gpu) {
     unit.sources.count = 1;
@@ -108,7 +108,7 @@ bool study_open(Lab *lab, Arena *arena, Watch *watch, StudyOptions options, Stud
   };
   jit_set_timeout(lab->jit, COMPILE_TIMEOUT_S);
   if (!targets_load(arena, &study->workspace, &study->targets, error) ||
-      !choose_device(study, options, error) || (options.executes && !compile_scans(study, error))) {
+      !choose_device(study, options, error) || (options.executes && !study_find_toolchain(study, error))) {
     return false;
   }
   study->timeout_s = study->on_gpu ? GPU_TIMEOUT_S : SIM_TIMEOUT_S;

@@ -36,6 +36,9 @@ typedef struct {
 bool study_open(Lab *lab, Arena *arena, Watch *watch, StudyOptions options, Study *study,
                 Error *error);
 
+// Fills in `toolchain`, which `study_open` does only for a study that executes.
+bool study_find_toolchain(Study *study, Error *error);
+
 // A job with the seed and, on a GPU, the judge's own kernels in it.
 Packet study_job(const Study *study, const char *kind);
 void study_add_question(const Study *study, Packet *job, const Question *question);

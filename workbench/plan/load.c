@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "plan/link.h"
+#include "plan/recorded.h"
 #include "workspace/names.h"
 
 static const Key OP_KEYS[] = {
@@ -92,7 +93,7 @@ static bool check_cases(Arena *arena, const Op *op, const Json *owner, Error *er
 static bool load_pipeline(Arena *arena, const Workspace *workspace, const Op *op, const char *key,
                           Purpose purpose, const Plan **pipeline, Error *error) {
   const Json *json = json_get(op->json, key);
-  if (!json) return true;
+  if (!json || op->recording.samples) return true;
   if (!schema_check(json, PIPELINE_KEYS, error)) return false;
   *pipeline = link_plan(arena, workspace, op, json, purpose, error);
   return *pipeline != NULL;
@@ -138,7 +139,7 @@ static bool choose_comparison(Op *op, const Json *tensor, int index, Error *erro
     check->comparison = COMPARE_VERIFY;
     return true;
   }
-  if (!writes(op->reference, index, ROLE_EXPECTED)) {
+  if (!op->recording.samples && !writes(op->reference, index, ROLE_EXPECTED)) {
     schema_error(error, tensor, "nothing says what the output `%s` should hold", name);
     return HINT(error, "pass `%s` to a `reference` kernel, or `%s.wrong` to a `verify` kernel",
                 name, name);
@@ -178,6 +179,7 @@ const Op *op_load(Arena *arena, const Workspace *workspace, const char *name, Er
   op->json = read_definition(arena, workspace, &entry, &file, error);
   if (!op->json || !params_declare(arena, json_get(op->json, "params"), &op->params, error))
     return NULL;
+  if (op_is_recorded(op->json) && !recorded_load(arena, workspace, op, error)) return NULL;
   op->alone = link_plan(arena, workspace, op, NULL, PURPOSE_ANSWER, error);
   const bool ok =
       op->alone && load_pipeline(arena, workspace, op, "setup", PURPOSE_SETUP, &op->setup, error) &&

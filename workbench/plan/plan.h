@@ -20,6 +20,7 @@ typedef struct {
   const Plan *setup;  // its own pipelines; NULL where it has none
   const Plan *reference;
   const Plan *verify;
+  Recording recording;
   Tensor checks[MAX_TENSORS];  // of these only the comparison and the mask are filled in
 } Op;
 

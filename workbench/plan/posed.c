@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/schema.h"
+#include "plan/recorded.h"
 
 static bool pose_pipeline(Arena *arena, const Plan *pipeline, Request request,
                           Specialization *result, Error *error) {
@@ -84,6 +85,8 @@ static Digest hash_problem(Arena *arena, const Posed *posed) {
       text_printf(&text, " %lld", (long long)problem->listed[t->first_listed + i]);
     }
   }
+  if (problem->recording.samples)
+    text_printf(&text, ";%d of %s", problem->recording.samples, problem->recording.digest.hex);
   Hash hash = hash_open();
   hash_add_text(&hash, text.data);
   hash_pipeline(arena, &hash, &posed->setup);
@@ -111,6 +114,8 @@ const Posed *op_pose(Arena *arena, const Op *op, const Params *params, const Tar
       !pose_pipeline(arena, op->verify, request, &posed->verify, error)) {
     return NULL;
   }
+  posed->problem.recording = op->recording;
+  if (op->recording.samples && !recorded_check(arena, &posed->problem, error)) return NULL;
   posed->roofline = roofline_of_op(&request, alone.values);
   posed->problem.flops = posed->roofline.flops;
   posed->problem.bytes = posed->roofline.bytes;

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "program/image.h"
+#include "program/recording.h"
 
 enum { MAX_TENSORS = 24, MAX_LISTED_VALUES = 4096 };
 
@@ -33,6 +34,7 @@ typedef struct {
   double flops;
   double bytes;
   int64_t listed[MAX_LISTED_VALUES];
+  Recording recording;
 } Problem;
 
 // A problem with the op's own pipelines. Any of them may be NULL.

@@ -118,6 +118,8 @@ static void view_cases(Screen *screen, const Json *report) {
         show_share(arena, json_get_number(report, "error_share")),
         json_get_bool(report, "exact_binary") ? "" : "; the requested binary itself has not run");
   }
+  if (json_get_bool(report, "fixed_inputs"))
+    screen_status(screen, TONE_WARNING, "Note", "this rests on the op's recorded inputs alone");
   JSON_EACH (skipped, json_get(report, "skipped")) {
     screen_status(screen, TONE_WARNING, "Skipped", "%s: %s",
                   show_pairs(arena, json_get(skipped, "params"), " "),

@@ -26,6 +26,7 @@
   X(EXPORT_TUNED_TOOL)      \
   X(EXPORT_CANDIDATES_TOOL) \
   X(EXPORT_T4_TOOL)         \
+  X(EXPORT_C_TOOL)          \
   X(EXPORT_RUNS_TOOL)       \
   X(IMPORT_RUNS_TOOL)
 

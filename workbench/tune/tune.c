@@ -146,6 +146,7 @@ bool tune_run(Study *study, TuneOptions options, Json *result, Reports *winners,
     return false;
 
   json_set_string(result, "op", op->name);
+  if (op->recording.samples) json_set_bool(result, "fixed_inputs", true);
   json_set(result, "params", params_to_json(study->arena, op->params, &params));
   json_set_string(result, "target", study->target->name);
   json_set_figure(result, "floor_us", search.posed->roofline.floor_us);

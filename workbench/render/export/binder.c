@@ -1,0 +1,152 @@
+// One program as a C function that checks params, adds up scratch, and launches the stages.
+#include "render/export/writer.h"
+#include "runtime/lanes.h"
+
+static void write_refusal(const Binder *binder, const char *condition, const char *status,
+                          const char *why, Text *checks) {
+  Arena *arena = checks->arena;
+  if (!status) status = str_format(arena, "%s_REFUSED", binder->exporter->upper_name);
+  text_printf(checks, "  if (!%s) {\n    return refuse(needs, %s, %s);\n  }\n", condition, status,
+              spell_string(arena, why));
+}
+
+static const char *write_equality(Binder *binder, const char *formula, Value value) {
+  return str_format(binder->exporter->arena, "truth(equal(%s, %s))", formula,
+                    formula_constant(binder->exporter, value));
+}
+
+static void check_static_param(Binder *binder, const Param *param, Value value, Text *checks) {
+  Arena *arena = checks->arena;
+  const char *same = value.kind == VALUE_STRING
+                         ? str_format(arena, "same_text(params->%s, %s)",
+                                      spell_member(arena, param->name),
+                                      spell_string(arena, value.string))
+                         : write_equality(binder, formula_param(arena, "params", param), value);
+  write_refusal(binder, same, "OTHER_VARIANT",
+                str_format(arena, "no variant was compiled for this `%s`", param->name), checks);
+}
+
+static void check_dynamic_param(Binder *binder, const Param *param, CellId cell, Text *checks) {
+  Arena *arena = checks->arena;
+  const char *formula = formula_cell(binder, cell);
+  const char *why = str_format(arena, "the op does not allow this `%s`", param->name);
+  write_refusal(binder,
+                str_format(arena, "within(%s, %s, %s)", formula, spell_real(arena, param->min),
+                           spell_real(arena, param->max)),
+                NULL, why, checks);
+  Strings options = {0};
+  EACH (value, param->values) LIST_PUSH(arena, options, write_equality(binder, formula, *value));
+  if (options.count)
+    write_refusal(binder, str_format(arena, "(%s)", str_join(arena, options, " || ")), NULL, why, checks);
+}
+
+// Rules that no dynamic param reaches held when the program was made.
+static void check_rules(Binder *binder, Text *checks) {
+  Arena *arena = checks->arena;
+  EACH (rule, binder->build->form.program->blueprint->rules) {
+    if (!formula_is_dynamic(binder, rule->when) &&
+        (!value_is_true(binder->values[rule->when]) || !formula_is_dynamic(binder, rule->that))) {
+      continue;
+    }
+    const char *when = formula_cell(binder, rule->when);
+    const char *that = formula_cell(binder, rule->that);
+    write_refusal(binder, str_format(arena, "holds(%s, %s)", when, that), NULL,
+                  str_format(arena, "`%s` does not hold: %s",
+                             binder->sheet->items[rule->that].formula->source->text, rule->why),
+                  checks);
+  }
+}
+
+typedef struct {
+  Text checks, needs, addresses, zeroing;
+} BufferCode;
+
+static void write_buffer(Binder *binder, const BufferForm *form, int index, BufferCode *code) {
+  Arena *arena = binder->exporter->arena;
+  const char *what = str_format(arena, "the size of `%s`", form->name);
+  Reading outer = {binder, {0}};
+  Reading inner = {binder, {0}};
+  const char *present = read_truth(&outer, form->present);
+  read_finish(&outer, "true", what, &code->checks);
+  if (str_equal(present, "false")) return;
+  const char *bytes = read_integer(&inner, form->bytes);
+  read_finish(&inner, present, what, &code->checks);
+  if (!str_equal(present, "true")) bytes = str_format(arena, "%s ? %s : 0", present, bytes);
+
+  const char *variable = buffer_variable(arena, index);
+  if (form->role != ROLE_SCRATCH) {
+    text_printf(&code->addresses, "  %s = address(call, call->tensors->%s, 16, %s);\n", variable,
+                spell_member(arena, form->name), bytes);
+    return;
+  }
+  const char *region = form->init == INIT_KEPT_ZERO ? "zeros" : "scratch";
+  text_printf(&code->needs, "  %s = reserve(&needs->%s_bytes, %s);  // %s\n", variable, region,
+              bytes, spell_comment(arena, form->name));
+  text_printf(&code->addresses, "  %s += address(call, call->tensors->%s, 256, %s);\n", variable,
+              region, bytes);
+  if (form->init == INIT_ZERO) text_printf(&code->zeroing, "  zero(call, %s, %s);\n", variable, bytes);
+}
+
+// Event 0 marks the caller's work, and event i + 1 the end of stage i.
+static void write_waits(int lane, uint32_t stages, Text *body) {
+  for (; stages; stages &= stages - 1)
+    text_printf(body, "  wait_for(call, %d, %d);\n", lane, __builtin_ctz(stages) + 1);
+}
+
+// A stage that does not run still waits and is waited for, so one schedule serves all params.
+static void write_stages(Binder *binder, Text *checks, Text *body) {
+  const Program *program = binder->build->form.program;
+  const int count = (int)program->blueprint->stages.count;
+  uint32_t after[MAX_STAGES] = {0};
+  for (int i = 0; i < count; i++) after[i] = program->blueprint->stages.items[i].after;
+  const Lanes lanes = lanes_assign(after, count);
+  binder->exporter->lane_count = MAX_OF(binder->exporter->lane_count, lanes.count);
+  binder->exporter->stage_count = MAX_OF(binder->exporter->stage_count, count);
+
+  if (lanes.forks) text_append(body, "  record(call, 0, 0);\n");
+  for (int i = 0; i < count; i++) {
+    const int lane = lanes.of_stage[i];
+    if (lanes.forks >> i & 1) text_printf(body, "  wait_for(call, %d, 0);\n", lane);
+    write_waits(lane, lanes.waits[i], body);
+    stage_write(binder, i, lane, checks, body);
+    if (lanes.awaited >> i & 1) text_printf(body, "  record(call, %d, %d);\n", lane, i + 1);
+  }
+  write_waits(0, lanes.joins, body);
+}
+
+const char *binder_write(Exporter *exporter, const Build *build) {
+  Arena *arena = exporter->arena;
+  const Request *request = &build->form.request;
+  const Blueprint *blueprint = build->form.program->blueprint;
+  Binder binder = {
+      .exporter = exporter,
+      .build = build,
+      .sheet = &blueprint->sheet,
+      .values = build->form.program->values,
+      .variables = NEW_ARRAY(arena, const char *, blueprint->sheet.count),
+      .declarations = text_open(arena),
+  };
+  Text gate = text_open(arena);
+  Text stages = text_open(arena);
+  BufferCode code = {text_open(arena), text_open(arena), text_open(arena), text_open(arena)};
+  const ParamList params = request->plan->op->params;
+  for (int i = 0; i < (int)params.count; i++) {
+    if (plan_is_dynamic(request->plan, i)) {
+      check_dynamic_param(&binder, &params.items[i], request->plan->params[i], &code.checks);
+    } else {
+      check_static_param(&binder, &params.items[i], request->params.values[i], &gate);
+    }
+  }
+  check_rules(&binder, &code.checks);
+  for (size_t i = 0; i < blueprint->buffers.count; i++)
+    write_buffer(&binder, &blueprint->buffers.items[i], (int)i, &code);
+  write_stages(&binder, &code.checks, &stages);
+
+  return str_format(arena,
+                    "  (void)params;\n  (void)needs;\n%s%s%s"
+                    "  __attribute__((unused)) CUdeviceptr buffers[%zu] = {0};\n%s"
+                    "  if (!call) return %s_OK;\n\n%s%s%s  return call->status;\n",
+                    gate.data, binder.declarations.data, code.checks.data, blueprint->buffers.count,
+                    code.needs.data, exporter->upper_name, code.addresses.data, code.zeroing.data,
+                    stages.data);
+}

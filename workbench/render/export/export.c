@@ -1,0 +1,226 @@
+// Filling the templates beside this file, in which `$word` stands for a generated part.
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/install.h"
+#include "render/export/writer.h"
+#include "render/screen.h"
+
+EMBED_TEXT(API_TEMPLATE, "render/export/api.h.in");
+EMBED_TEXT(SOURCE_TEMPLATE, "render/export/source.c.in");
+EMBED_TEXT(VALUES_TEMPLATE, "render/export/values.c.in");
+EMBED_TEXT(LAUNCH_TEMPLATE, "render/export/launch.c.in");
+
+// What is filled in is not scanned again, so users' text stays text.
+static const char *fill(const char *template, const Json *parts) {
+  Text text = text_open(json_arena(parts));
+  for (const char *mark; (mark = strchr(template, '$'));) {
+    text_append_bytes(&text, template, (size_t)(mark - template));
+    template = mark + 1;
+    JSON_EACH (part, parts) {
+      if (!str_starts(mark + 1, json_key(part))) continue;
+      text_append(&text, json_text(part));
+      template += strlen(json_key(part));
+      break;
+    }
+  }
+  text_append(&text, template);
+  return text.data;
+}
+
+static const char *variant_title(Arena *arena, const Request *request) {
+  const char *tiling = show_pairs(arena, tiling_to_json(arena, request->plan, &request->tiling), ",");
+  return str_trim(arena, str_format(arena, "%s %s", request->plan->name, tiling));
+}
+
+static const char *describe_standing(Arena *arena, const Choice *choice) {
+  const Json *run = choice->tuned ? choice->tuned : choice->standing.passed;
+  if (!run) return "NOT CHECKED on this kind of GPU";
+  const char *time = show_time(arena, json_get_number(run, "time_us"));
+  return str_format(arena, "%s on %s (run %.12s)", choice->tuned ? time : "passed",
+                    json_get_text(run, "device"), json_get_text(run, "id"));
+}
+
+static const char *write_about(Arena *arena, Choices choices) {
+  const Request *first = &choices.items[0].build.form.request;
+  const Op *op = first->plan->op;
+  Text text = text_open(arena);
+  if (json_get_text(op->json, "summary"))
+    text_printf(&text, "// %s\n//\n", spell_comment(arena, json_get_text(op->json, "summary")));
+  text_printf(&text, "// The op %s for %s (%s), in these variants:", op->name,
+              spell_comment(arena, first->target->name), spell_comment(arena, first->target->arch));
+  EACH (choice, choices) {
+    const Request *request = &choice->build.form.request;
+    const Json *params = params_to_json(arena, op->params, &request->params);
+    Strings dynamic = {0};
+    EACH (named, request->plan->blueprint.dynamic) LIST_PUSH(arena, dynamic, named->name);
+    text_printf(&text, "\n//   %s: %s", spell_comment(arena, show_pairs(arena, params, " ")),
+                spell_comment(arena, describe_standing(arena, choice)));
+    text_printf(&text, "\n//     %s", spell_comment(arena, variant_title(arena, request)));
+    if (dynamic.count) text_printf(&text, "\n//     also takes other %s", str_join(arena, dynamic, ", "));
+  }
+  return text.data;
+}
+
+static const char *write_param_members(Arena *arena, const Op *op) {
+  static const char *const TYPES[] = {
+      [PARAM_INT] = "int64_t ",      [PARAM_FLOAT] = "double ",
+      [PARAM_BOOL] = "bool ",        [PARAM_ENUM] = "const char *",
+      [PARAM_DTYPE] = "const char *", [PARAM_LIST] = "struct { const int64_t *items; size_t count; } ",
+  };
+  Text text = text_open(arena);
+  EACH (param, op->params) {
+    const char *summary = spell_comment(arena, json_get_text(param->json, "summary"));
+    text_printf(&text, "  %s%s;%s%s\n", TYPES[param->type], spell_member(arena, param->name),
+                *summary ? "  // " : "", summary);
+  }
+  return op->params.count ? text.data : "  char unused;  // the op has no params\n";
+}
+
+static const char *write_tensor_members(Arena *arena, const Op *op) {
+  Text text = text_open(arena);
+  JSON_EACH (tensor, json_get(op->json, "tensors")) {
+    Text about = text_open(arena);
+    text_printf(&about, "%s: %s", json_get_text(tensor, "role"), json_get_text(tensor, "dtype"));
+    JSON_EACH (size, json_get(tensor, "shape")) text_printf(&about, "[%s]", json_display(arena, size));
+    if (json_get(tensor, "layout"))
+      text_printf(&about, ", with the strides %s", json_print(arena, json_get(tensor, "layout")));
+    if (json_get(tensor, "when"))
+      text_printf(&about, ", when %s", json_display(arena, json_get(tensor, "when")));
+    text_printf(&text, "  %svoid *%s;  // %s\n",
+                str_equal(json_get_text(tensor, "role"), "in") ? "const " : "",
+                spell_member(arena, json_key(tensor)), spell_comment(arena, about.data));
+  }
+  return text.data;
+}
+
+static const char *write_param_values(Arena *arena, const Request *request) {
+  const ParamList params = request->plan->op->params;
+  Strings members = {0};
+  for (size_t i = 0; i < params.count; i++) {
+    const Value value = request->params.values[i];
+    const char *text = value_is_int(value) ? spell_integer(arena, value.integer) : NULL;
+    if (value.kind == VALUE_FLOAT) text = spell_real(arena, value.real);
+    if (value.kind == VALUE_STRING) text = spell_string(arena, value.string);
+    if (value.kind == VALUE_LIST) text = str_format(arena, "{%s}", spell_list(arena, value));
+    LIST_PUSH(arena, members,
+              str_format(arena, ".%s = %s", spell_member(arena, params.items[i].name), text));
+  }
+  return members.count ? str_join(arena, members, ", ") : "0";
+}
+
+// Shapes that were tuned to the same program share its function.
+static void write_variants(Exporter *exporter, Choices choices, Json *parts) {
+  Arena *arena = exporter->arena;
+  Strings bodies = {0};
+  Text binders = text_open(arena);
+  Text variants = text_open(arena);
+  EACH (choice, choices) {
+    const Request *request = &choice->build.form.request;
+    const char *title = variant_title(arena, request);
+    const char *body = binder_write(exporter, &choice->build);
+    if (!strings_contain(bodies, body)) {
+      text_separate(&binders, "\n");
+      text_printf(&binders,
+                  "// %s\nstatic int bind_%zu(const %s_params *params, %s_needs *needs, "
+                  "Call *call) {\n%s}\n",
+                  spell_comment(arena, title), bodies.count, exporter->name, exporter->name, body);
+      LIST_PUSH(arena, bodies, body);
+    }
+    text_printf(&variants, "    {%s,\n     bind_%d, {%s}},\n", spell_string(arena, title),
+                strings_find(bodies, body), write_param_values(arena, request));
+  }
+  json_set_string(parts, "binders", binders.data);
+  json_set_string(parts, "variants", variants.data);
+}
+
+static const char *write_distance(Arena *arena, const Op *op) {
+  Strings factors = {0};
+  EACH (param, op->params) {
+    if (param->type != PARAM_INT && param->type != PARAM_LIST) continue;
+    const char *size = param->type == PARAM_LIST ? "fn_sum" : "";
+    LIST_PUSH(arena, factors,
+              str_format(arena, "ratio(%s(%s).real, %s(%s).real)", size,
+                         formula_param(arena, "a", param), size, formula_param(arena, "b", param)));
+  }
+  if (!factors.count) return "  (void)a;\n  (void)b;\n  return 1;\n";
+  return str_format(arena, "  return %s;\n", str_join(arena, factors, " *\n         "));
+}
+
+static const char *write_functions(const Exporter *exporter) {
+  Text text = text_open(exporter->arena);
+  EACH (function, exporter->functions) {
+    text_printf(&text, "    {%d, %s, %" PRId64 ", %s},\n", function->image,
+                spell_string(exporter->arena, function->symbol), function->smem_bytes,
+                function->large_clusters ? "true" : "false");
+  }
+  return text.data;
+}
+
+static const char *write_images(const Exporter *exporter) {
+  enum { WORDS_PER_LINE = 6 };
+  Text text = text_open(exporter->arena);
+  Strings names = {0};
+  EACH (image, exporter->images) {
+    const Bytes cubin = (*image)->cubin;
+    LIST_PUSH(exporter->arena, names, str_format(exporter->arena, "IMAGE_%zu", names.count));
+    text_printf(&text, "// By %s.\nstatic const uint64_t IMAGE_%zu[] = {",
+                spell_comment(exporter->arena, (*image)->toolchain), names.count - 1);
+    for (size_t at = 0; at < cubin.size; at += sizeof(uint64_t)) {
+      uint64_t word = 0;
+      memcpy(&word, cubin.data + at, MIN_OF(sizeof word, cubin.size - at));
+      text_printf(&text, "%s%#" PRIx64 ",", at / sizeof word % WORDS_PER_LINE ? "" : "\n", word);
+    }
+    text_append(&text, "\n};\n\n");
+  }
+  text_printf(&text,
+              "static const void *image_data(int image) {\n"
+              "  static const void *const IMAGES[IMAGE_COUNT] = {%s};\n  return IMAGES[image];\n}",
+              str_join(exporter->arena, names, ", "));
+  return text.data;
+}
+
+// A grid that is sized by the SM count may need all its blocks to be resident at once.
+static int64_t least_sms(Choices choices) {
+  EACH (choice, choices) {
+    const Request *request = &choice->build.form.request;
+    EACH (fact, request->plan->facts) {
+      if (str_equal(fact->name, "sms")) return request->target->sms;
+    }
+  }
+  return 1;
+}
+
+bool export_write(Arena *arena, const char *name, Choices choices, Export *files, Error *error) {
+  const Op *op = choices.items[0].build.form.request.plan->op;
+  char *upper_name = str_copy(arena, name);
+  for (char *c = upper_name; *c; c++) *c = (char)toupper((unsigned char)*c);
+  Exporter exporter = {.arena = arena, .name = name, .upper_name = upper_name, .error = error};
+  Json *parts = json_object(arena);
+  write_variants(&exporter, choices, parts);
+  if (exporter.failed) return false;
+  if (!exporter.functions.count) {
+    error_set(error, ERROR_BAD_INPUT, "no stage runs at these params, so there is nothing to export");
+    return HINT(error, "choose other params");
+  }
+
+  json_set_string(parts, "name", name);
+  json_set_string(parts, "NAME", upper_name);
+  json_set_string(parts, "banner", EXPORT_MARK " (kwb " KWB_VERSION "). The next export replaces it.");
+  json_set_string(parts, "about", write_about(arena, choices));
+  json_set_string(parts, "params", write_param_members(arena, op));
+  json_set_string(parts, "tensors", write_tensor_members(arena, op));
+  json_set_format(parts, "counts",
+                  "enum { IMAGE_COUNT = %zu, FUNCTION_COUNT = %zu, LANE_COUNT = %d, "
+                  "EVENT_COUNT = %d, LEAST_SMS = %" PRId64 " };\n",
+                  exporter.images.count, exporter.functions.count, exporter.lane_count,
+                  exporter.stage_count + 1, least_sms(choices));
+  json_set_string(parts, "values", VALUES_TEMPLATE);
+  json_set_string(parts, "launch", fill(LAUNCH_TEMPLATE, parts));
+  json_set_string(parts, "distance", write_distance(arena, op));
+  json_set_string(parts, "functions", write_functions(&exporter));
+  json_set_string(parts, "images", write_images(&exporter));
+  *files = (Export){fill(API_TEMPLATE, parts), fill(SOURCE_TEMPLATE, parts)};
+  return true;
+}

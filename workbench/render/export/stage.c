@@ -1,0 +1,250 @@
+// One stage as C: packing its arguments, and launching it.
+#include <math.h>
+
+#include "program/arguments.h"
+#include "program/number.h"
+#include "render/export/writer.h"
+
+enum { PORTABLE_CLUSTER = 8 };
+
+const char *buffer_variable(Arena *arena, int buffer) {
+  return str_format(arena, "buffers[%d]", buffer);
+}
+
+static const char *map_type(Dtype dtype) {
+  static const char *const NAMES[DTYPE_COUNT] = {
+      [DTYPE_F64] = "FLOAT64",   [DTYPE_F32] = "FLOAT32", [DTYPE_F16] = "FLOAT16",
+      [DTYPE_BF16] = "BFLOAT16", [DTYPE_I64] = "INT64",   [DTYPE_U64] = "UINT64",
+      [DTYPE_I32] = "INT32",     [DTYPE_U32] = "UINT32",  [DTYPE_I16] = "UINT16",
+      [DTYPE_U16] = "UINT16",
+  };
+  return NAMES[dtype] ? NAMES[dtype] : "UINT8";
+}
+
+static const char *scaled(Arena *arena, const char *integer, int factor) {
+  if (factor == 1 || str_equal(integer, "0")) return integer;
+  return str_format(arena, "%s * INT64_C(%d)", integer, factor);
+}
+
+// The driver wants the innermost dimension first.
+static const char *read_reversed(Reading *reading, const CellId *cells, int count, int factor) {
+  Arena *arena = reading->binder->exporter->arena;
+  Strings items = {0};
+  for (int i = count - 1; i >= 0; i--)
+    LIST_PUSH(arena, items, scaled(arena, read_integer(reading, cells[i]), factor));
+  return str_join(arena, items, ", ");
+}
+
+static const char *write_map(Reading *reading, const MapForm *map, size_t offset) {
+  Binder *binder = reading->binder;
+  Arena *arena = binder->exporter->arena;
+  const Value name = binder->values[map->dtype];
+  Dtype dtype = DTYPE_U8;
+  if (formula_is_dynamic(binder, map->dtype) || name.kind != VALUE_STRING ||
+      !dtype_find(name.string, &dtype)) {
+    binder_fail(binder, "the dtype of a tensor map depends on a dynamic param",
+                "take the param out of `dynamic`");
+  }
+  const int size = dtype_traits(dtype)->bits / 8;
+  Text text = text_open(arena);
+  text_printf(&text, "put_map(call, bytes + %zu, %s + %s, (Map){", offset,
+              buffer_variable(arena, map->buffer),
+              scaled(arena, read_integer(reading, map->offset), size));
+  text_printf(&text, "\n        .type = CU_TENSOR_MAP_DATA_TYPE_%s, .rank = %d,", map_type(dtype),
+              map->rank);
+  text_printf(&text, "\n        .dims = {%s},", read_reversed(reading, map->shape, map->rank, 1));
+  text_printf(&text, "\n        .stride_bytes = {%s},",
+              read_reversed(reading, map->strides, map->rank, size));
+  text_printf(&text, "\n        .box = {%s},",
+              read_reversed(reading, map->box, map->im2col ? 2 : map->rank, 1));
+  text_printf(&text, " .steps = {%s},", read_reversed(reading, map->steps, map->rank, 1));
+  if (map->im2col) {
+    text_printf(&text, "\n        .im2col = true, .lower = {%s},",
+                read_reversed(reading, map->lower, map->rank - 2, 1));
+    text_printf(&text, " .upper = {%s},", read_reversed(reading, map->upper, map->rank - 2, 1));
+  }
+  text_printf(&text, "\n        .swizzle_bytes = %s,", read_integer(reading, map->swizzle));
+  text_printf(&text, " .l2_promotion_bytes = %s});", read_integer(reading, map->l2_promotion));
+  return text.data;
+}
+
+static const char *write_real(Reading *reading, CellId cell, Slot slot) {
+  Binder *binder = reading->binder;
+  Arena *arena = binder->exporter->arena;
+  const NumberFormat format = number_format(slot.dtype);
+  const int size = MAX_OF(format.bits / 8, 1);
+  const char *value = formula_cell(binder, cell);
+  if (formula_is_dynamic(binder, cell) || !value_is_number(binder->values[cell])) {
+    const char *largest = spell_real(arena, format.largest);
+    read_require(reading, str_format(arena, "within(%s, -%s, %s)", value, largest, largest));
+  }
+  if (size >= 4) return str_format(arena, "put_real(bytes + %zu, %d, %s.real);", slot.offset, size, value);
+  if (formula_is_dynamic(binder, cell)) {
+    binder_fail(binder, str_format(arena, "it passes a dynamic number as %s", dtype_name(slot.dtype)),
+                "let the kernel take a float");
+  }
+  return str_format(arena, "put_integer(bytes + %zu, %d, 0x%llx);", slot.offset, size,
+                    number_encode(&format, value_number(binder->values[cell])));
+}
+
+static const char *write_scalar(Reading *reading, CellId cell, Slot slot) {
+  const bool is_bool = slot.dtype == DTYPE_COUNT;
+  if (!is_bool && dtype_is_float(slot.dtype)) return write_real(reading, cell, slot);
+  Binder *binder = reading->binder;
+  Arena *arena = binder->exporter->arena;
+  const DtypeTraits *traits = dtype_traits(is_bool ? DTYPE_U8 : slot.dtype);
+  const char *integer = NULL;
+  if (!formula_is_dynamic(binder, cell) && value_is_int(binder->values[cell])) {
+    integer = read_integer(reading, cell);
+  } else {
+    const char *value = str_format(arena, "as_int(%s)", formula_cell(binder, cell));
+    int64_t high = traits->bits == 64 ? INT64_MAX : (int64_t)traits->largest;
+    if (is_bool) high = 1;
+    read_require(reading, str_format(arena, "fits(%s, %s, %s)", value,
+                                     spell_integer(arena, traits->is_signed ? -high - 1 : 0),
+                                     spell_integer(arena, high)));
+    integer = str_format(arena, "%s.integer", value);
+  }
+  return str_format(arena, "put_integer(bytes + %zu, %d, %s);", slot.offset, traits->bits / 8,
+                    integer);
+}
+
+// A pointer or a map, which stays zero unless it is present.
+static const char *write_optional(Reading *reading, const ArgumentForm *form, Slot slot) {
+  Binder *binder = reading->binder;
+  Arena *arena = binder->exporter->arena;
+  const Blueprint *blueprint = binder->build->form.program->blueprint;
+  const MapForm *map = form->kind == ARGUMENT_MAP ? &blueprint->maps.items[form->index] : NULL;
+  const char *present =
+      read_truth(reading, map ? map->present : blueprint->buffers.items[form->index].present);
+  if (str_equal(present, "false")) return NULL;
+
+  Reading inner = {binder, {0}};
+  const char *code = map ? write_map(&inner, map, slot.offset)
+                         : str_format(arena, "put_integer(bytes + %zu, 8, (int64_t)%s + %s);",
+                                      slot.offset, buffer_variable(arena, form->index),
+                                      read_integer(&inner, form->value));
+  const bool always = str_equal(present, "true");
+  EACH (condition, inner.conditions)
+    read_require(reading, always ? *condition : str_format(arena, "(!%s || %s)", present, *condition));
+  return always ? code : str_format(arena, "if (%s) %s", present, code);
+}
+
+// The stage may not run at the params that the program was built for, so its arguments are laid
+// out from their forms. Dynamic numbers count as zero here, and are checked at each launch.
+static bool lay_out(Binder *binder, const StageForm *form, const Kernel *kernel, Slot *slots,
+                    PackedArguments *packed) {
+  Launch *launch = arena_copy(binder->exporter->arena, binder->build->form.launch, sizeof(Launch));
+  const Stage stage = {.argument_count = (int)form->arguments.count};
+  Argument *argument = launch->arguments;
+  EACH (one, form->arguments) {
+    *argument = (Argument){one->kind, one->index, one->typed, one->dtype, 0, 0};
+    const Value value = one->kind == ARGUMENT_INT ? binder->values[one->value] : value_int(0);
+    if (value.kind == VALUE_FLOAT) argument->kind = ARGUMENT_FLOAT;
+    if (value.kind == VALUE_BOOL) argument->kind = ARGUMENT_BOOL;
+    if (value_is_number(value) && !formula_is_dynamic(binder, one->value)) {
+      argument->integer = value_is_int(value) ? value.integer : 0;
+      argument->real = value_number(value);
+    }
+    argument++;
+  }
+  Error error;
+  if (!arguments_pack(launch, &stage, kernel, NULL, packed, &error)) {
+    binder_fail(binder, error.message, error.hint);
+    return false;
+  }
+  arguments_locate(launch, &stage, kernel, slots);
+  return true;
+}
+
+// Returns the array of pointers to the parameters.
+static const char *write_arguments(Reading *reading, const StageForm *form, const Kernel *kernel,
+                                   Text *body) {
+  Arena *arena = body->arena;
+  Slot *slot = NEW_ARRAY(arena, Slot, form->arguments.count);
+  PackedArguments packed;
+  if (!lay_out(reading->binder, form, kernel, slot, &packed) || !kernel->parameters.count)
+    return "NULL";
+  Strings starts = {0};
+  ptrdiff_t size = 0;
+  for (size_t i = 0; i < kernel->parameters.count; i++) {
+    const ptrdiff_t start = (unsigned char *)packed.parameters[i] - packed.bytes;
+    LIST_PUSH(arena, starts, str_format(arena, "bytes + %td", start));
+    size = start + kernel->parameters.items[i].size;
+  }
+  text_printf(body, "    _Alignas(128) unsigned char bytes[%td] = {0};\n", size);
+  EACH (argument, form->arguments) {
+    const char *code = NULL;
+    if (argument->kind == ARGUMENT_INT) code = write_scalar(reading, argument->value, *slot);
+    if (argument->kind == ARGUMENT_BUFFER || argument->kind == ARGUMENT_MAP)
+      code = write_optional(reading, argument, *slot);
+    if (code) text_printf(body, "    %s\n", code);
+    slot++;
+  }
+  return str_format(arena, "(void *[]){%s}", str_join(arena, starts, ", "));
+}
+
+static int add_function(Binder *binder, const StageForm *form, const Image *image,
+                        const Kernel *kernel) {
+  Exporter *exporter = binder->exporter;
+  int position = 0;
+  while (position < (int)exporter->images.count &&
+         !str_equal(exporter->images.items[position]->key.hex, image->key.hex))
+    position++;
+  if (position == (int)exporter->images.count) LIST_PUSH(exporter->arena, exporter->images, image);
+
+  Entrance *function = NULL;
+  EACH (known, exporter->functions) {
+    if (known->image == position && str_equal(known->symbol, kernel->symbol)) function = known;
+  }
+  if (!function) {
+    function = LIST_ADD(exporter->arena, exporter->functions);
+    *function = (Entrance){.image = position, .symbol = kernel->symbol};
+  }
+  const Target *target = binder->build->form.request.target;
+  const double most_smem = (double)(target->smem_per_block - kernel->smem_bytes);
+  const double smem = formula_is_dynamic(binder, form->smem)
+                          ? most_smem
+                          : fmin(value_number(binder->values[form->smem]), most_smem);
+  function->smem_bytes = MAX_OF(function->smem_bytes, (int64_t)smem);
+  double cluster = 1;
+  for (int axis = 0; axis < 3; axis++) {
+    const CellId cell = form->cluster[axis];
+    cluster *= formula_is_dynamic(binder, cell) ? (double)target->max_cluster
+                                                : value_number(binder->values[cell]);
+  }
+  function->large_clusters |= cluster > PORTABLE_CLUSTER && target->max_cluster > PORTABLE_CLUSTER;
+  return (int)(function - exporter->functions.items);
+}
+
+static const char *read_extent(Reading *reading, const CellId *cells) {
+  return read_reversed(reading, (const CellId[]){cells[2], cells[1], cells[0]}, 3, 1);
+}
+
+void stage_write(Binder *binder, int index, int lane, Text *checks, Text *body) {
+  Arena *arena = body->arena;
+  const Program *program = binder->build->form.program;
+  const StageForm *form = &program->blueprint->stages.items[index];
+  Reading outer = {binder, {0}};
+  const char *active = read_truth(&outer, form->active);
+  read_finish(&outer, "true", "whether a stage runs", checks);
+  if (!program_may_run(program, form)) return;
+
+  const Image *image = binder->build->routine->images[form->unit];
+  const Kernel *kernel = &image->kernels.items[program->kernel_of_stage[index]];
+  Reading reading = {binder, {0}};
+  text_printf(body, "  %s{  // %s\n",
+              str_equal(active, "true") ? "" : str_format(arena, "if (%s) ", active),
+              spell_comment(arena, form->kernel));
+  const char *arguments = write_arguments(&reading, form, kernel, body);
+  text_printf(body, "    const Stage stage = {\n        .index = %d, .function = %d, .lane = %d,\n",
+              index, add_function(binder, form, image, kernel), lane);
+  text_printf(body, "        .grid = {%s},", read_extent(&reading, form->grid));
+  text_printf(body, " .block = {%s},", read_extent(&reading, form->block));
+  text_printf(body, " .cluster = {%s},\n", read_extent(&reading, form->cluster));
+  text_printf(body, "        .smem_bytes = %s,", read_integer(&reading, form->smem));
+  text_printf(body, " .cooperative = %s,", read_truth(&reading, form->cooperative));
+  text_printf(body, " .overlaps = %s ? 0x%xU : 0U};\n", read_truth(&reading, form->pdl), form->after);
+  text_printf(body, "    enqueue(call, stage, %s);\n  }\n", arguments);
+  read_finish(&reading, active, str_format(arena, "a size or argument of %s", form->kernel), checks);
+}

@@ -1,0 +1,73 @@
+// The inside of the C export, shared by its files.
+#pragma once
+
+#include "render/export/export.h"
+
+// A kernel of an image, with the most that any variant asks of it.
+typedef struct {
+  int image;
+  const char *symbol;
+  int64_t smem_bytes;
+  bool large_clusters;
+} Entrance;
+
+typedef struct {
+  Arena *arena;
+  const char *name;
+  const char *upper_name;
+  LIST(const Image *) images;
+  LIST(Entrance) functions;
+  int lane_count;
+  int stage_count;
+  Strings texts;  // a string is exported as its position here
+  bool failed;
+  Error *error;
+} Exporter;
+
+// One program on its way to becoming a C function.
+typedef struct {
+  Exporter *exporter;
+  const Build *build;
+  const Sheet *sheet;
+  const Value *values;
+  const char **variables;  // of each dynamic cell that has been declared
+  Text declarations;
+} Binder;
+
+// spelling.c: users' text as parts of C.
+const char *spell_string(Arena *arena, const char *text);
+const char *spell_comment(Arena *arena, const char *text);
+const char *spell_member(Arena *arena, const char *name);
+const char *spell_integer(Arena *arena, int64_t integer);
+const char *spell_real(Arena *arena, double real);
+const char *spell_list(Arena *arena, Value list);  // "items, count"
+
+// formula.c: these give C expressions of the type Value.
+const char *formula_constant(Exporter *exporter, Value value);
+const char *formula_param(Arena *arena, const char *owner, const Param *param);
+const char *formula_cell(Binder *binder, CellId cell);  // declares what it needs
+bool formula_is_dynamic(const Binder *binder, CellId cell);
+
+// Keeps the first reason why the plan cannot be exported.
+void binder_fail(Binder *binder, const char *what, const char *hint);
+
+// The conditions under which the cells that a piece of code reads are usable.
+typedef struct {
+  Binder *binder;
+  Strings conditions;
+} Reading;
+
+// These give plain C expressions.
+const char *read_integer(Reading *reading, CellId cell);
+const char *read_truth(Reading *reading, CellId cell);
+void read_require(Reading *reading, const char *condition);
+
+// Adds to `checks` a refusal of params for which `guard` holds and the reading is unusable.
+void read_finish(const Reading *reading, const char *guard, const char *what, Text *checks);
+
+// stage.c: adds a stage's refusals to `checks` and its launch to `body`.
+void stage_write(Binder *binder, int index, int lane, Text *checks, Text *body);
+const char *buffer_variable(Arena *arena, int buffer);
+
+// binder.c: the body of the function for one variant.
+const char *binder_write(Exporter *exporter, const Build *build);
