@@ -17,7 +17,7 @@ MAINS := $(filter %main.c,$(SOURCES))
 OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(MAINS),$(SOURCES)))
 ARCHIVE := $(BUILD)/obj/libkwb.a
 PROGRAMS := $(BUILD)/bin/kwb $(BUILD)/libexec/kwb-nvrtc $(BUILD)/libexec/kwb-worker
-CORPUS := $(wildcard plans kernels knowledge devlogs skills docs)
+CORPUS := $(wildcard plans kernels knowledge devlogs skills docs examples)
 
 .PHONY: all clean setup demo
 .DELETE_ON_ERROR:

@@ -24,6 +24,7 @@ extern const Command AGENT_COMMAND;
 extern const Command SERVE_COMMAND;
 extern const Command TOOLS_COMMAND;
 extern const Command CALL_COMMAND;
+extern const Command COMPLETION_COMMAND;
 
 // Ends in NULL.
 const Command *const *commands_all(void);
@@ -46,6 +47,12 @@ const char *command_spelling(Arena *arena, const char *name);
 
 // "kwb check PLAN [param=value ...] [--flag ...]"
 const char *help_usage(Arena *arena, const Tool *tool);
+
+// "--tiling a=1,b=2", "PLAN" or "param=value ..."
+const char *help_argument(Arena *arena, const Arg *arg);
+
+// kwb(1), in troff.
+const char *manual_page(Arena *arena);
 
 // With `tool` NULL, the overview.
 void help_write(Screen *screen, const Tool *tool);

@@ -39,7 +39,7 @@ static bool is_flag(const Arg *arg) {
   return !str_equal(arg->name, "params") && !(arg->flags & ARG_POSITIONAL);
 }
 
-static const char *spelled(Arena *arena, const Arg *arg) {
+const char *help_argument(Arena *arena, const Arg *arg) {
   if (str_equal(arg->name, "params")) return "param=value ...";
   if (!is_flag(arg)) return placeholder(arena, arg);
   return str_format(arena, "--%s %s", replaced(arena, arg->name, '_', '-'),
@@ -51,7 +51,7 @@ const char *help_usage(Arena *arena, const Tool *tool) {
   text_printf(&usage, "kwb %s", command_spelling(arena, tool->name));
   for (const Arg *arg = tool->args; arg->name; arg++) {
     if (!is_flag(arg))
-      text_printf(&usage, arg->flags & ARG_REQUIRED ? " %s" : " [%s]", spelled(arena, arg));
+      text_printf(&usage, arg->flags & ARG_REQUIRED ? " %s" : " [%s]", help_argument(arena, arg));
   }
   text_append(&usage, " [--flag ...]");
   return usage.data;
@@ -88,7 +88,7 @@ void help_write(Screen *screen, const Tool *tool) {
   Arena *arena = screen->text.arena;
   Grid grid = grid_open(arena, HEADINGS);
   for (const Arg *arg = tool->args; arg->name; arg++) {
-    grid_add(&grid, spelled(arena, arg));
+    grid_add(&grid, help_argument(arena, arg));
     grid_add(&grid, arg->summary);
   }
   if (tool->merge) {

@@ -8,6 +8,7 @@ import os
 import re
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -96,7 +97,7 @@ def define(samples: list[Sample], wishes: Wishes) -> dict[str, Any]:
             tensors[name]["check"] = choose_check(name, samples, wishes)
     if unknown := [name for name in wishes.dims if name not in tensors]:
         raise refusal(f"`dims` names no tensor with {unknown}", f"choose from: {list(tensors)}")
-    precision = "in f64" if all(sample.widened for sample in samples) else "in its own precision"
+    precision = "with its inputs widened to f64" if all(sample.widened for sample in samples) else "in its own precision"
     return {
         "format": 1,
         "name": wishes.name,
@@ -147,8 +148,6 @@ def record_op(
     wishes: Wishes,
     replace: bool,
 ) -> dict[str, Any]:
-    from . import call
-
     old_recording = check_name(lab, wishes.name, replace)
     several = isinstance(inputs, Sequence) and inputs and isinstance(inputs[0], Mapping)
     argument_sets = list(inputs) if several else [inputs]
@@ -169,7 +168,8 @@ def record_op(
         staged.mkdir(parents=True)
         definition["reference"] = save_recording(samples, staged)
         (staged / "op.json").write_text(json.dumps(definition, indent=2) + "\n")
-        call("show", name=wishes.name, workspace=trial)
+        with closing(Lab(trial)) as trial_lab:
+            trial_lab.describe({"plan": wishes.name})
         folder.mkdir(parents=True, exist_ok=True)
         for file in (definition["reference"]["recorded"], "op.json"):
             os.replace(staged / file, folder / file)

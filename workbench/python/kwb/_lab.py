@@ -41,9 +41,16 @@ def take_result(address: int) -> dict[str, Any]:
 
 
 class Lab:
-    def __init__(self, handle: int) -> None:
-        self.handle = handle
-        self.root = Path(os.fsdecode(library.kwb_workspace(handle)))
+    def __init__(self, workspace: Folder | None) -> None:
+        error = ErrorBuffer()
+        folder = None if workspace is None else os.fsencode(workspace)
+        self.handle = library.kwb_open(folder, ctypes.byref(error))
+        if not self.handle:
+            raise error.exception()
+        self.root = Path(os.fsdecode(library.kwb_workspace(self.handle)))
+
+    def close(self) -> None:
+        library.kwb_close(self.handle)
 
     def call(self, tool: str, args: dict[str, Any]) -> dict[str, Any]:
         """Runs the tool in another thread, so that Ctrl-C reaches this one and can cancel it."""
@@ -66,19 +73,14 @@ class Lab:
         return take_result(library.kwb_describe(self.handle, encode(request)))
 
 
-# A captured graph may outlive any function that it called, so a lab is never closed.
+# A captured graph may outlive any function that it called, so these are never closed.
 labs: dict[Path, Lab] = {}
 os.register_at_fork(after_in_child=labs.clear)
 
 
 def open_lab(workspace: Folder | None) -> Lab:
-    error = ErrorBuffer()
-    folder = None if workspace is None else os.fsencode(workspace)
-    handle = library.kwb_open(folder, ctypes.byref(error))
-    if not handle:
-        raise error.exception()
-    opened = Lab(handle)
+    opened = Lab(workspace)
     lab = labs.setdefault(opened.root, opened)
     if lab is not opened:
-        library.kwb_close(handle)
+        opened.close()
     return lab

@@ -43,6 +43,7 @@ static void check_dynamic_param(Binder *binder, const Param *param, CellId cell,
 // Rules that no dynamic param reaches held when the program was made.
 static void check_rules(Binder *binder, Text *checks) {
   Arena *arena = checks->arena;
+  Strings written = {0};
   EACH (rule, binder->build->form.program->blueprint->rules) {
     if (!formula_is_dynamic(binder, rule->when) &&
         (!value_is_true(binder->values[rule->when]) || !formula_is_dynamic(binder, rule->that))) {
@@ -50,7 +51,10 @@ static void check_rules(Binder *binder, Text *checks) {
     }
     const char *when = formula_cell(binder, rule->when);
     const char *that = formula_cell(binder, rule->that);
-    write_refusal(binder, str_format(arena, "holds(%s, %s)", when, that), NULL,
+    const char *holds = str_format(arena, "holds(%s, %s)", when, that);
+    if (strings_contain(written, holds)) continue;
+    LIST_PUSH(arena, written, holds);
+    write_refusal(binder, holds, NULL,
                   str_format(arena, "`%s` does not hold: %s",
                              binder->sheet->items[rule->that].formula->source->text, rule->why),
                   checks);
@@ -124,6 +128,7 @@ const char *binder_write(Exporter *exporter, const Build *build) {
       .sheet = &blueprint->sheet,
       .values = build->form.program->values,
       .variables = NEW_ARRAY(arena, const char *, blueprint->sheet.count),
+      .known = json_object(arena),
       .declarations = text_open(arena),
   };
   Text gate = text_open(arena);

@@ -121,6 +121,8 @@ const char *formula_cell(Binder *binder, CellId id) {
   const Plan *plan = binder->build->form.request.plan;
   const Cell *cell = &binder->sheet->items[id];
   const char *value = cell->formula ? write_formula(binder, cell) : NULL;
+  const char *earlier = value ? json_get_text(binder->known, value) : NULL;
+  if (earlier) return binder->variables[id] = earlier;
   const char *variable = str_format(arena, "v%d", id);
   for (size_t i = 0; i < plan->op->params.count; i++) {
     if (plan->params[i] != id) continue;
@@ -131,6 +133,9 @@ const char *formula_cell(Binder *binder, CellId id) {
     if (let->cell == id) variable = str_format(arena, "v%d_%s", id, let->name);
   }
   text_printf(&binder->declarations, "  const Value %s = %s;\n", variable, value);
+  json_set_string(binder->known, value, variable);
+  if (str_starts(value, "integer(") || str_starts(value, "as_int("))
+    json_set_string(binder->known, str_format(arena, "as_int(%s)", variable), variable);
   return binder->variables[id] = variable;
 }
 

@@ -31,6 +31,7 @@ typedef struct {
   const Sheet *sheet;
   const Value *values;
   const char **variables;  // of each dynamic cell that has been declared
+  Json *known;             // each declared expression, with its variable
   Text declarations;
 } Binder;
 

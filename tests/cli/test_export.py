@@ -1,0 +1,263 @@
+"""kwb export c. The exported code runs against a driver that only records its calls."""
+
+import itertools
+import json
+import struct
+import subprocess
+
+import pytest
+
+from exporting import STRICT, add_center, cc, export, record
+from harness import corpus_plans
+
+GEOMETRY = ("grid", "block", "cluster", "smem_bytes", "cooperative")
+REFUSED, BAD_POINTER, WRONG_DEVICE = -1, -2, -3
+H100 = "NVIDIA H100 80GB HBM3"
+
+
+def geometry(launches):
+    return [[launch[key] for key in GEOMETRY] for launch in launches]
+
+
+def pointer(index):
+    return (index + 1) << 40
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("plan", corpus_plans())
+def test_every_corpus_plan_exports_compiles_and_launches_as_planned(kwb, plan):
+    planned = kwb.result("plan", plan)
+    params = []
+    if not planned["valid"]:
+        cases = kwb.result("show", plan)["definition"]["cases"]
+        params = [f"{name}={json.dumps(value)}".replace('"', "") for name, value in cases[0].items()]
+        planned = kwb.result("plan", plan, *params, status=0)
+    export(kwb, plan, *params)
+    [launch] = record(kwb, [""])
+    assert launch["status"] == 0
+    assert geometry(launch["kernels"]) == geometry(planned["launches"])
+    assert launch["scratch_bytes"] + launch["zeros_bytes"] >= planned["scratch_bytes"]
+
+
+@pytest.mark.slow
+def test_tensor_maps_follow_the_shape_and_refused_shapes_launch_nothing(kwb):
+    export(kwb, "gemm_hopper")
+    shape = "params.m = 300; params.n = 520; params.k = "
+    good, odd, other = record(kwb, [shape + "72", shape + "73", 'params.dtype = "f16"'])
+    maps = [(call["map"], call["dims"], call["stride"]) for call in good["log"] if "map" in call]
+    assert (pointer(0), [72, 300], 144) in maps and (pointer(1), [72, 520], 144) in maps
+    assert (odd["status"], odd["log"]) == (REFUSED, []) and "does not hold" in odd["said"]
+    assert (other["status"], other["log"]) == (REFUSED, []) and "`dtype`" in other["said"]
+
+
+def finished_before(log):
+    """For each kernel, and for the caller's stream at the end, the work that surely came first."""
+    streams, events, before = {}, {}, {}
+    for call in log:
+        done = streams.setdefault(call["stream"], set())
+        if "wait" in call:
+            done |= events[call["wait"]]
+        elif "record" in call:
+            events[call["record"]] = set(done)
+        else:
+            names = ("add_up", "count", "apply", "accumulate")
+            name = next((name for name in names if name in call.get("kernel", "")), "zero")
+            before[name] = set(done)
+            done.add(name)
+    return {**before, "end": streams[1]}
+
+
+def test_a_pipeline_forks_joins_zeroes_and_packs_its_struct(kwb):
+    add_center(kwb)
+    export(kwb, "center_stages")
+    [launch] = record(kwb, ["params.n = 70000; params.gain = -7"], shown=("apply", 32))
+    assert finished_before(launch["log"]) == {
+        "zero": set(),
+        "add_up": {"zero"},
+        "count": {"zero"},
+        "apply": {"zero", "add_up", "count"},
+        "accumulate": {"zero", "add_up", "count", "apply"},
+        "end": {"zero", "add_up", "count", "apply", "accumulate"},
+    }
+    assert launch["log"][0]["zero"] == [pointer(4), 4]
+    assert (launch["scratch_bytes"], launch["zeros_bytes"]) == (512, 256)
+    assert [kernel["pdl"] for kernel in launch["kernels"]] == [0, 0, 0, 1]
+    assert launch["kernels"][2]["grid"] == [274, 1, 1]
+    packed = bytes.fromhex(launch["kernels"][2]["first"])
+    assert struct.unpack("hQQq", packed) == (-7, pointer(0), 0, 70000)
+
+
+def test_bad_calls_give_a_status_and_launch_nothing(kwb):
+    add_center(kwb)
+    export(kwb, "center_stages")
+    expected = {
+        "params.n = 13": (REFUSED, "superstitious"),
+        "params.n = 0": (REFUSED, "`n`"),
+        "params.n = INT64_MAX": (REFUSED, "`n`"),
+        "params.gain = INT64_MIN": (REFUSED, "`gain`"),
+        "params.shifted = true": (REFUSED, "`shifted`"),
+        "tensors.x = NULL": (BAD_POINTER, ""),
+        "tensors.y = (char *)tensors.y + 4": (BAD_POINTER, ""),
+        "tensors.zeros = NULL": (BAD_POINTER, ""),
+        "tensors.scratch = (char *)tensors.scratch + 16": (BAD_POINTER, ""),
+    }
+    for launch, (status, words) in zip(record(kwb, expected), expected.values(), strict=True):
+        assert (launch["status"], launch["log"]) == (status, []) and words in launch["said"]
+    assert record(kwb, ["tensors.offset = NULL"])[0]["status"] == 0
+    assert record(kwb, [""], env={"SMS": "114"})[0]["status"] == WRONG_DEVICE
+
+
+def add_probe(kwb, params, arguments, source, **keys):
+    kwb.write(
+        "plans/probe/op.json",
+        {
+            "format": 1,
+            "name": "probe",
+            "summary": keys.pop("op_summary", ""),
+            "params": params,
+            "tensors": {"class": {"role": "out", "dtype": "i32", "shape": [1]}},
+            "reference": {"stages": [{"kernel": "r", "grid": 1, "block": 1, "args": ["class"]}]},
+        },
+    )
+    kwb.write("kernels/probe/reference.cu", "__global__ void r(double *y) { *y = 1; }")
+    stage = {"kernel": "show", "grid": 1, "block": 1, "args": arguments}
+    plan = {"name": "shown", "op": "probe", "dynamic": list(params), "stages": [stage], **keys}
+    kwb.add_plan(plan, source)
+
+
+EXPRESSIONS = [
+    *(f"a {operator} b" for operator in "+ - * / % << >> & | ^ < <= > >= == != && ||".split()),
+    *(f"a {operator} f" for operator in "+ - * / % < >= == &&".split()),
+    *(f"{name}(a, b)" for name in "ceil_div round_up gcd min max".split()),
+    *(f"{name}(a)" for name in "next_pow2 log2 sqrt abs floor - ~ !".split()),
+    *(f"{name}(f)" for name in "log2 sqrt abs floor ceil - ~".split()),
+    *(f"{name}(v)" for name in "sum len min max".split()),
+    "v[b]",
+    "min(a, b, f) / 2",
+    "(b ? 3 : 3.0) / 2",
+    "b && a / b",
+    "sizeof(a > b ? 'f32' : 'e2m1')",
+    "(a > b ? 'x' : 'y') == 'x'",
+]
+
+
+def test_exported_arithmetic_is_the_plan_s(kwb):
+    number = {"type": "int", "default": 1}
+    params = {"which": number, "a": number, "b": number, "f": {"type": "float", "default": 1}}
+    params["v"] = {"type": "list", "default": [1]}
+    chosen = "".join(f"which == {i} ? ({text}) : " for i, text in enumerate(EXPRESSIONS)) + "0"
+    source = "__global__ void show(double value) {}"
+    add_probe(kwb, params, ["chosen"], source, let={"chosen": chosen})
+    export(kwb, "shown")
+
+    points = [(7, 2, 2.5, [4, -1, 9]), (-7, 2, -0.5, []), (5, 0, 0.0, [3]), (2**62, 3, 1e300, [1])]
+    points += [(-(2**63), -1, 3.0, [2**62, 2**62])]
+    grid = list(itertools.product(range(len(EXPRESSIONS)), points))
+    requests, calls = [], []
+    for which, (a, b, f, v) in grid:
+        given = {"which": which, "a": a, "b": b, "f": f, "v": v}
+        requests.append(json.dumps({"tool": "plan", "args": {"plan": "shown", "params": given}}))
+        calls.append(
+            f"int64_t v[] = {{{', '.join(map(str, [*v, 0]))}}}; params = (it_params)"
+            f"{{{which}, (int64_t){a % 2**64}U, {b}, {f}, {{v, {len(v)}}}}}"
+        )
+    replies = map(json.loads, kwb.run("call", input="\n".join(requests)).stdout.splitlines())
+    refusals = 0
+    for case, reply, launch in zip(grid, replies, record(kwb, calls, ("show", 8)), strict=True):
+        about = EXPRESSIONS[case[0]], case[1]
+        assert (launch["status"] == 0) == reply["ok"], about
+        refusals += not reply["ok"]
+        if reply["ok"]:
+            [value] = struct.unpack("d", bytes.fromhex(launch["kernels"][0]["first"]))
+            assert value == pytest.approx(float(reply["result"]["let"]["chosen"]), 1e-4), about
+    assert 30 < refusals < len(grid) / 2
+
+
+def test_a_number_that_does_not_fit_its_parameter_is_refused(kwb):
+    params = {"a": {"type": "int", "default": 1}, "f": {"type": "float", "default": 1}}
+    add_probe(kwb, params, ["a", "f"], "__global__ void show(unsigned short a, float f) {}")
+    export(kwb, "shown")
+    calls = ["params.a = 65535", "params.a = 65536", "params.a = -1", "params.f = 1e39"]
+    assert [launch["status"] for launch in record(kwb, calls)] == [0, REFUSED, REFUSED, REFUSED]
+
+
+def test_users_text_stays_text_in_c_and_cpp(kwb):
+    nasty = 'a "quote" %s $name ??/\n#error escaped */ \\'
+    params = {"default": {"type": "int", "default": 1, "summary": nasty}}
+    rules = [{"that": "default > 0", "why": nasty.replace("\n", " ")}]
+    add_probe(kwb, params, [], "__global__ void show() {}", require=rules, op_summary=nasty)
+    export(kwb, "shown")
+    [launch] = record(kwb, ["params.default_ = 0; (void)tensors.class_"])
+    assert launch["said"].endswith(nasty.replace("\n", " "))
+    header = kwb.workspace / "export/it.h"
+    subprocess.run(["c++", "-fsyntax-only", "-Werror", "-xc++", header], check=True)
+
+
+def store_timed(kwb, runs):
+    """Files runs as if an H100 had made them: (params, tiling, verdict, time)."""
+    for params, tiling, _, _ in runs:
+        kwb.result("check", "center_stages", params, "--tiling", tiling, "--device", "sim", status=0)
+    file = kwb.workspace / "runs.jsonl"
+    kwb.result("export", "runs", file)
+    lines = [json.loads(line) for line in file.read_text().splitlines()]
+    simulated = [line["runs"] for line in lines[1:] if "runs" in line]
+    latest = sorted(simulated, key=lambda run: run["at"])
+    latest = [run for run in latest if run["device"] == "sim"][-len(runs) :]
+    for run, (_, _, verdict, time_us) in zip(latest, runs, strict=True):
+        run.update(id=run["id"][::-1], device=H100, cache="cold", verdict=verdict, time_us=time_us)
+    file.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    kwb.result("import", "runs", file)
+
+
+@pytest.mark.slow
+def test_the_nearest_tuned_shape_chooses_and_a_failed_binary_never_leaves(kwb):
+    add_center(kwb)
+    assert not export(kwb, "center")["variants"][0]["checked"]
+    assert "NOT CHECKED" in (kwb.workspace / "export/it.h").read_text()
+    store_timed(
+        kwb,
+        [
+            ("n=100", "threads=128", "pass", 2.0),
+            ("n=100", "threads=256", "pass", 3.0),
+            ("n=9000", "threads=256", "pass", 4.0),
+        ],
+    )
+    result = export(kwb, "center")
+    variants = [(v["params"]["n"], v["tiling"]["threads"], v["time_us"]) for v in result["variants"]]
+    assert variants == [(100, 128, 2.0), (9000, 256, 4.0)] and "warning" not in result
+    launches = record(kwb, [f"params.n = {n}" for n in (1, 900, 1000, 10**8)])
+    assert [launch["kernels"][0]["block"][0] for launch in launches] == [128, 128, 256, 256]
+    assert len(export(kwb, "center", "n=9000")["variants"]) == 1
+
+    store_timed(kwb, [("n=777", "threads=256", "wrong", None)])
+    assert [v["tiling"] for v in export(kwb, "center")["variants"]] == [{"threads": 128}]
+    error = kwb.error("export", "c", "center_stages", "--tiling", "threads=256")
+    assert "has failed a check" in error["message"]
+
+
+def test_two_exports_link_into_one_program(kwb):
+    for plan in ("rmsnorm_rows", "rmsnorm_vector"):
+        kwb.result("export", "c", plan, "--out", kwb.workspace / "a folder")
+    sources = ["rmsnorm_rows.c", "rmsnorm_vector.c"]
+    cc(*STRICT, "-shared", "-fPIC", *sources, cwd=kwb.workspace / "a folder")
+
+
+def test_a_file_that_is_no_export_is_kept(kwb):
+    mine = kwb.write("export/rmsnorm.c", "int mine;\n")
+    assert "no earlier export" in kwb.error("export", "c", "rmsnorm")["message"]
+    assert mine.read_text() == "int mine;\n" and not mine.with_suffix(".h").exists()
+
+
+@pytest.mark.parametrize(
+    "words, message",
+    [
+        (["center_stages", "n=13"], "superstitious"),
+        (["center_stages", "m=1"], "no param `m`"),
+        (["center_stages", "--name", "../up"], "cannot be a name"),
+        (["centre"], "centre"),
+    ],
+)
+def test_bad_requests(kwb, words, message):
+    add_center(kwb)
+    assert message in kwb.error("export", "c", *words)["message"]
+    assert not (kwb.workspace / "export").exists()

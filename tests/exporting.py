@@ -1,0 +1,70 @@
+"""Building exported code, and using the Python package, against the binary under test."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from harness import BINARY, ROOT
+
+FILES = ROOT / "tests/exports"
+TREE = BINARY.parent.parent
+PYTHON_PATH = TREE / "share/kwb/python"
+STRICT = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
+
+
+def toolkit():
+    roots = [TREE / "cuda", os.environ.get("CUDA_HOME", "/usr/local/cuda"), "/usr"]
+    return next(Path(root) for root in roots if Path(root, "include/cuda.h").exists())
+
+
+def add_center(kwb):
+    """An op whose plan, center_stages, has all that a pipeline can have."""
+    for folder in ("plans", "kernels"):
+        shutil.copytree(FILES / folder, kwb.workspace / folder, dirs_exist_ok=True)
+
+
+def cc(*words, cwd):
+    command = ["cc", "-isystem", toolkit() / "include", "-I.", *words]
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def export(kwb, *words):
+    """Exports under the name `it`, and compiles that without a warning."""
+    result = kwb.result("export", "c", *words, "--name", "it")
+    cc(*STRICT, "-c", "it.c", cwd=kwb.workspace / "export")
+    return result
+
+
+def record(kwb, calls, shown=("", 0), env=None):
+    """Launches the export once for each piece of C in `calls`, which may change `params` and
+    `tensors`. Gives each launch's status and needs, with the driver's calls in `log`."""
+    folder = kwb.workspace / "export"
+    (folder / "calls.h").write_text("".join(f"CALL({call})\n" for call in calls))
+    macros = [f'-DSHOWN_KERNEL="{shown[0]}"', f"-DFIRST_BYTES={shown[1]}"]
+    cc(*macros, "it.o", "-xc", FILES / "recorder.c.in", "-lm", "-o", "recorder", cwd=folder)
+    done = subprocess.run([folder / "recorder"], capture_output=True, text=True, check=True, env=env)
+    said = iter(done.stderr.splitlines())
+    launches, log = [], []
+    for line in map(json.loads, done.stdout.splitlines()):
+        if "status" not in line:
+            log.append(line)
+            continue
+        kernels = [entry for entry in log if "kernel" in entry]
+        launches.append({**line, "log": log, "kernels": kernels, "said": next(said)})
+        log = []
+    return launches
+
+
+def python(kwb, *words, **options):
+    """Runs Python with the package on its path, and gives what it printed."""
+    env = {**kwb.env, "PYTHONPATH": str(PYTHON_PATH), "PYTHONDONTWRITEBYTECODE": "1"}
+    command = [sys.executable, *map(str, words)]
+    done = subprocess.run(
+        command, cwd=kwb.workspace, env=env, capture_output=True, text=True, **options
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
