@@ -1,6 +1,6 @@
 """A transformer block with kwb's RMSNorm and GEMM in place of PyTorch's: results and time.
 
-    python examples/transformer_block.py [--tokens 4096] [--hidden 4096] [--tune]
+python examples/transformer_block.py [--tokens 4096] [--hidden 4096] [--tune]
 """
 
 import argparse
@@ -21,7 +21,8 @@ Operator = Callable[[Tensor, Tensor], Tensor]
 def make_weights(hidden: int) -> dict[str, Tensor]:
     shapes = {"qkv": (3, 1), "out": (1, 1), "gate_up": (6, 1), "down": (1, 3)}
     weights = {
-        name: torch.randn(rows * hidden, columns * hidden, device="cuda") * (columns * hidden) ** -0.5
+        name: torch.randn(rows * hidden, columns * hidden, device="cuda")
+        * (columns * hidden) ** -0.5
         for name, (rows, columns) in shapes.items()
     }
     weights |= {name: 1 + torch.randn(hidden, device="cuda") / 10 for name in ("norm1", "norm2")}

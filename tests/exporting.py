@@ -46,7 +46,9 @@ def record(kwb, calls, shown=("", 0), env=None):
     (folder / "calls.h").write_text("".join(f"CALL({call})\n" for call in calls))
     macros = [f'-DSHOWN_KERNEL="{shown[0]}"', f"-DFIRST_BYTES={shown[1]}"]
     cc(*macros, "it.o", "-xc", FILES / "recorder.c.in", "-lm", "-o", "recorder", cwd=folder)
-    done = subprocess.run([folder / "recorder"], capture_output=True, text=True, check=True, env=env)
+    done = subprocess.run(
+        [folder / "recorder"], capture_output=True, text=True, check=True, env=env
+    )
     said = iter(done.stderr.splitlines())
     launches, log = [], []
     for line in map(json.loads, done.stdout.splitlines()):

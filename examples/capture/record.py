@@ -1,6 +1,6 @@
 """Judges and tunes an existing CUDA kernel, gated_tanh.cu, against a PyTorch function.
 
-    python examples/capture/record.py
+python examples/capture/record.py
 """
 
 import json

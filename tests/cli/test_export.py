@@ -30,7 +30,9 @@ def test_every_corpus_plan_exports_compiles_and_launches_as_planned(kwb, plan):
     params = []
     if not planned["valid"]:
         cases = kwb.result("show", plan)["definition"]["cases"]
-        params = [f"{name}={json.dumps(value)}".replace('"', "") for name, value in cases[0].items()]
+        params = [
+            f"{name}={json.dumps(value)}".replace('"', "") for name, value in cases[0].items()
+        ]
         planned = kwb.result("plan", plan, *params, status=0)
     export(kwb, plan, *params)
     [launch] = record(kwb, [""])
@@ -126,12 +128,13 @@ def add_probe(kwb, params, arguments, source, **keys):
 
 
 EXPRESSIONS = [
-    *(f"a {operator} b" for operator in "+ - * / % << >> & | ^ < <= > >= == != && ||".split()),
-    *(f"a {operator} f" for operator in "+ - * / % < >= == &&".split()),
-    *(f"{name}(a, b)" for name in "ceil_div round_up gcd min max".split()),
-    *(f"{name}(a)" for name in "next_pow2 log2 sqrt abs floor - ~ !".split()),
-    *(f"{name}(f)" for name in "log2 sqrt abs floor ceil - ~".split()),
-    *(f"{name}(v)" for name in "sum len min max".split()),
+    *(f"a {operator} b" for operator in ("+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^")),
+    *(f"a {operator} b" for operator in ("<", "<=", ">", ">=", "==", "!=", "&&", "||")),
+    *(f"a {operator} f" for operator in ("+", "-", "*", "/", "%", "<", ">=", "==", "&&")),
+    *(f"{name}(a, b)" for name in ["ceil_div", "round_up", "gcd", "min", "max"]),
+    *(f"{name}(a)" for name in ["next_pow2", "log2", "sqrt", "abs", "floor", "-", "~", "!"]),
+    *(f"{name}(f)" for name in ["log2", "sqrt", "abs", "floor", "ceil", "-", "~"]),
+    *(f"{name}(v)" for name in ["sum", "len", "min", "max"]),
     "v[b]",
     "min(a, b, f) / 2",
     "(b ? 3 : 3.0) / 2",
@@ -196,7 +199,9 @@ def test_users_text_stays_text_in_c_and_cpp(kwb):
 def store_timed(kwb, runs):
     """Files runs as if an H100 had made them: (params, tiling, verdict, time)."""
     for params, tiling, _, _ in runs:
-        kwb.result("check", "center_stages", params, "--tiling", tiling, "--device", "sim", status=0)
+        kwb.result(
+            "check", "center_stages", params, "--tiling", tiling, "--device", "sim", status=0
+        )
     file = kwb.workspace / "runs.jsonl"
     kwb.result("export", "runs", file)
     lines = [json.loads(line) for line in file.read_text().splitlines()]
@@ -223,7 +228,9 @@ def test_the_nearest_tuned_shape_chooses_and_a_failed_binary_never_leaves(kwb):
         ],
     )
     result = export(kwb, "center")
-    variants = [(v["params"]["n"], v["tiling"]["threads"], v["time_us"]) for v in result["variants"]]
+    variants = [
+        (v["params"]["n"], v["tiling"]["threads"], v["time_us"]) for v in result["variants"]
+    ]
     assert variants == [(100, 128, 2.0), (9000, 256, 4.0)] and "warning" not in result
     launches = record(kwb, [f"params.n = {n}" for n in (1, 900, 1000, 10**8)])
     assert [launch["kernels"][0]["block"][0] for launch in launches] == [128, 128, 256, 256]

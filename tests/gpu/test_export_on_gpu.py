@@ -29,7 +29,9 @@ def run_timer(kwb, tensors):
         tensor.view(torch.uint8).numpy().tofile(files[index])
     printed = json.loads(subprocess.check_output([folder / "timer"], cwd=folder))
     after = {
-        index: torch.from_file(str(files[index]), size=t.numel(), dtype=t.dtype).view(t.shape).clone()
+        index: torch.from_file(str(files[index]), size=t.numel(), dtype=t.dtype)
+        .view(t.shape)
+        .clone()
         for index, t in tensors.items()
     }
     return printed["time_us"], after

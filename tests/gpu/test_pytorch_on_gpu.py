@@ -46,12 +46,12 @@ def centered(x, gain=3):
     return gain * x - x.sum() + (x > 0).sum()
 
 
-def test_a_miss_is_checked_once_and_serves_other_sizes(load, shared):
-    rmsnorm, w = load("rmsnorm"), normal(1024)
+def test_a_miss_is_checked_once_and_serves_other_sizes(kwb):
+    rmsnorm, w = package.load("rmsnorm", workspace=kwb.workspace), normal(1024)
     for tokens in (7, 300, 1):
         x = normal(tokens, 1024)
         assert_normed(rmsnorm(x, w), x, w)
-    assert len(shared.result("history", "rmsnorm")["runs"]) == 1
+    assert len(kwb.result("history", "rmsnorm")["runs"]) == 1
     assert_normed(rmsnorm(x, w, eps=0.5), x, w, 0.5)
     y = torch.empty_like(x)
     assert rmsnorm(w=w, x=x, y=y) is y
@@ -169,8 +169,13 @@ def test_torch_compile(load, mode):
         assert torch.equal(z, centered(n, 2)) and total.item() == 1 + n.sum().item()
 
 
-def test_the_examples(kwb):
-    print(python(kwb, ROOT / "examples/transformer_block.py"))
+def test_the_transformer_example(kwb):
+    printed = python(kwb, ROOT / "examples/transformer_block.py")
+    print(printed)
+    assert "kwb:" in printed
+
+
+def test_the_capture_example(kwb):
     printed = python(kwb, ROOT / "examples/capture/record.py")
     print(printed)
     assert "pass" in printed and "best:" in printed

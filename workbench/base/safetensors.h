@@ -22,4 +22,5 @@ typedef struct {
 bool safetensors_open(Arena *arena, const char *path, Safetensors *file, Error *error);
 
 // Fails if there is no such tensor, or its bytes do not match its shape or lie outside the file.
-bool safetensors_find(const Safetensors *file, const char *name, StoredTensor *tensor, Error *error);
+bool safetensors_find(const Safetensors *file, const char *name, StoredTensor *tensor,
+                      Error *error);

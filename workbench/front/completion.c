@@ -19,7 +19,8 @@ static const char *const SCRIPTS[] = {
 
     "#compdef kwb\n"
     "_kwb() {\n"
-    "  local -a found=(${(f)\"$($words[1] completion --line=\"$words[1,CURRENT]\" 2>/dev/null)\"})\n"
+    "  local -a found=(${(f)\"$($words[1] completion --line=\"$words[1,CURRENT]\" "
+    "2>/dev/null)\"})\n"
     "  (($#found)) || { _files; return }\n"
     "  compadd -S '' -- ${(M)found:#*=}\n"
     "  compadd -- ${found:#*=}\n"
@@ -99,7 +100,8 @@ static void offer_fields(Completer *completer, const Plan *plan) {
   const char *comma = strrchr(completer->partial, ',');
   const int kept = comma ? (int)(comma + 1 - completer->partial) : 0;
   EACH (field, plan->fields)
-    offer(completer, str_format(completer->arena, "%.*s%s=", kept, completer->partial, field->name));
+    offer(completer,
+          str_format(completer->arena, "%.*s%s=", kept, completer->partial, field->name));
 }
 
 // What depends on the workspace. One that cannot be read offers nothing.
@@ -191,6 +193,8 @@ static const Arg ARGS[] = {
 };
 
 const Command COMPLETION_COMMAND = {
-    {.name = "completion", .summary = "Print a script that lets a shell complete commands", .args = ARGS},
+    {.name = "completion",
+     .summary = "Print a script that lets a shell complete commands",
+     .args = ARGS},
     run,
 };

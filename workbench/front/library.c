@@ -93,8 +93,8 @@ char *kwb_call(kwb_lab *lab, const char *call) {
   const Context context = begin_request(lab);
   Error error = {0};
   const Json *json = parse(context.arena, call, &error);
-  return end_with_reply(lab, &context,
-                        json ? tools_call(&context, json) : reply_make(context.arena, NULL, &error));
+  return end_with_reply(
+      lab, &context, json ? tools_call(&context, json) : reply_make(context.arena, NULL, &error));
 }
 
 void kwb_cancel(kwb_lab *lab) {

@@ -19,7 +19,8 @@ static const char HEAD[] =
     ".SH COMMANDS\n";
 
 static const char TAIL[] =
-    ".SH EXIT STATUS\n0 if all is well, 1 if the kernel or tiling failed, 2 for bad input, and 3 if "
+    ".SH EXIT STATUS\n0 if all is well, 1 if the kernel or tiling failed, 2 for bad input, and 3 "
+    "if "
     "the machine lacks something.\n"
     ".SH ENVIRONMENT\n"
     ".TP\n.B KWB_WORKSPACE\nThe workspace, unless \\fB\\-\\-workspace\\fR names one.\n"

@@ -90,7 +90,8 @@ static int run(const Invocation *invocation, const Json *args) {
   const int dialect = strings_find(strings_of(DIALECT_NAMES), format);
   Json *result = json_object(arena);
   if (dialect < 0) {
-    json_set_string(result, "text", str_equal(format, "man") ? manual_page(arena) : reference_page(arena));
+    json_set_string(result, "text",
+                    str_equal(format, "man") ? manual_page(arena) : reference_page(arena));
   } else {
     json_set(result, "tools", tool_definitions(arena, (Dialect)dialect, AGENT_EFFECTS));
     json_set_string(result, "instructions", AGENT_INSTRUCTIONS);
@@ -101,7 +102,8 @@ static int run(const Invocation *invocation, const Json *args) {
 static const char *const FORMATS[] = {"mcp", "openai", "anthropic", "markdown", "man", NULL};
 
 static const Arg ARGS[] = {
-    {"format", ARG_STRING, 0, "For a model's API (default: mcp), or the reference as a page", FORMATS},
+    {"format", ARG_STRING, 0, "For a model's API (default: mcp), or the reference as a page",
+     FORMATS},
     {0},
 };
 

@@ -303,7 +303,9 @@ bool judge_time(Judge *judge, const Question *question, const Contender *contend
   judge_begin_job(judge);
   json_set_string(result, "timer", executor->ops->start_timer(executor));
   json_set_string(result, "cache", options.warm ? "warm" : "cold");
-  json_set_string(result, "distribution", distribution_name(question->problem.recording.samples ? DRAW_RECORDED : DRAW_NORMAL));
+  json_set_string(
+      result, "distribution",
+      distribution_name(question->problem.recording.samples ? DRAW_RECORDED : DRAW_NORMAL));
   Race race = {judge, question, options, .conditions = json_set_object(result, "conditions"),
                .shuffle = random_fresh()};
   Runner *runners = NEW_ARRAY(executor->arena, Runner, count);

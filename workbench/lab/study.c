@@ -108,7 +108,8 @@ bool study_open(Lab *lab, Arena *arena, Watch *watch, StudyOptions options, Stud
   };
   jit_set_timeout(lab->jit, COMPILE_TIMEOUT_S);
   if (!targets_load(arena, &study->workspace, &study->targets, error) ||
-      !choose_device(study, options, error) || (options.executes && !study_find_toolchain(study, error))) {
+      !choose_device(study, options, error) ||
+      (options.executes && !study_find_toolchain(study, error))) {
     return false;
   }
   study->timeout_s = study->on_gpu ? GPU_TIMEOUT_S : SIM_TIMEOUT_S;

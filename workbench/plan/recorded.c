@@ -29,9 +29,11 @@ static bool check_company(const Op *op, Error *error) {
   return HINT(error, "remove it, or write the reference as a kernel");
 }
 
-static bool locate(Arena *arena, const Workspace *workspace, Op *op, const Json *name, Error *error) {
+static bool locate(Arena *arena, const Workspace *workspace, Op *op, const Json *name,
+                   Error *error) {
   const char *wanted = str_format(arena, "plans/%s/%s", op->name, json_text(name));
-  const char *path = strchr(json_text(name), '/') ? NULL : workspace_locate(arena, workspace, wanted);
+  const char *path =
+      strchr(json_text(name), '/') ? NULL : workspace_locate(arena, workspace, wanted);
   if (path && strlen(path) < sizeof op->recording.path) {
     snprintf(op->recording.path, sizeof op->recording.path, "%s", path);
     return true;

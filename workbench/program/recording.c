@@ -3,7 +3,8 @@
 bool recording_find(const Safetensors *file, int sample, const Buffer *buffer, bool expected,
                     StoredTensor *stored, Error *error) {
   Arena *arena = json_arena(file->index);
-  const char *name = str_format(arena, "%d.%s%s", sample, buffer->name, expected ? ".expected" : "");
+  const char *name =
+      str_format(arena, "%d.%s%s", sample, buffer->name, expected ? ".expected" : "");
   if (!safetensors_find(file, name, stored, error)) return false;
   Json *shape = json_array(arena);
   for (int i = 0; i < buffer->rank; i++) json_push(shape, json_int(arena, buffer->shape[i]));

@@ -4,7 +4,8 @@ static void place_scratch(Launcher *launcher) {
   for (int i = 0; i < launcher->launch.buffer_count; i++) {
     const Buffer *buffer = &launcher->launch.buffers[i];
     if (buffer->role != ROLE_SCRATCH) continue;
-    size_t *end = buffer->init == INIT_KEPT_ZERO ? &launcher->zeros_bytes : &launcher->scratch_bytes;
+    size_t *end =
+        buffer->init == INIT_KEPT_ZERO ? &launcher->zeros_bytes : &launcher->scratch_bytes;
     launcher->offsets[i] = *end;
     *end += ((size_t)buffer->bytes + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
   }

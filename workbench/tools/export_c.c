@@ -35,9 +35,8 @@ static bool gather(Study *study, const Json *args, Choices *choices, Error *erro
     return false;
   }
   Request request;
-  return choices->count ||
-         (best_resolve(study, name, params, tiling, &request, error) &&
-          choice_build(study, &request, LIST_ADD(study->arena, *choices), error));
+  return choices->count || (best_resolve(study, name, params, tiling, &request, error) &&
+                            choice_build(study, &request, LIST_ADD(study->arena, *choices), error));
 }
 
 static bool may_replace(Arena *arena, const char *path, Error *error) {
@@ -99,7 +98,8 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
   Choices choices = {0};
   Export files;
   if (!name_check(name, error) || !tool_open_study(context, args, false, &study, error) ||
-      !study_find_toolchain(&study, error) || !adopt_stored_device(&study, error) || !gather(&study, args, &choices, error) ||
+      !study_find_toolchain(&study, error) || !adopt_stored_device(&study, error) ||
+      !gather(&study, args, &choices, error) ||
       !export_write(context->arena, name, choices, &files, error) ||
       !save(&study, json_get_text(args, "out"), name, files, result, error)) {
     return false;
@@ -130,7 +130,8 @@ static void view(Screen *screen, const Json *result) {
 static const Arg ARGS[] = {
     {"plan", ARG_STRING, ARG_REQUIRED | ARG_POSITIONAL,
      "A plan, or an op for its best plan at each tuned shape", NULL},
-    {"params", ARG_PAIRS, 0, "Only the tuned shapes with these params; with none, this shape", NULL},
+    {"params", ARG_PAIRS, 0, "Only the tuned shapes with these params; with none, this shape",
+     NULL},
     {"tiling", ARG_PAIRS, 0, "This tiling, in place of the tuned ones", NULL},
     TARGET_ARG,
     {"name", ARG_STRING, 0, "Of the files, and the prefix of their symbols; default: PLAN", NULL},

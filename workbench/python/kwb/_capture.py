@@ -97,7 +97,11 @@ def define(samples: list[Sample], wishes: Wishes) -> dict[str, Any]:
             tensors[name]["check"] = choose_check(name, samples, wishes)
     if unknown := [name for name in wishes.dims if name not in tensors]:
         raise refusal(f"`dims` names no tensor with {unknown}", f"choose from: {list(tensors)}")
-    precision = "with its inputs widened to f64" if all(sample.widened for sample in samples) else "in its own precision"
+    precision = (
+        "with its inputs widened to f64"
+        if all(sample.widened for sample in samples)
+        else "in its own precision"
+    )
     return {
         "format": 1,
         "name": wishes.name,

@@ -67,7 +67,7 @@ class Function:
         return kernel.run(values)
 
     def choice(self, /, *args: Any, **named: Any) -> dict[str, Any]:
-        """The `plan` and `tiling` that this call would get, and whether they were `tuned` for it."""
+        """The `plan` and `tiling` that this call gets, and whether they were `tuned` for it."""
         return self._open(args, named).info
 
     def _sort(
@@ -129,5 +129,7 @@ def find_device(tensors: Mapping[str, Tensor]) -> int:
     devices = {tensor.device for tensor in tensors.values()}
     if len(devices) > 1 or any(device.type != "cuda" for device in devices):
         places = ", ".join(f"`{name}` on {tensor.device}" for name, tensor in tensors.items())
-        raise Error("bad_input", f"the tensors are not on one GPU: {places}", "move them with .to()")
+        raise Error(
+            "bad_input", f"the tensors are not on one GPU: {places}", "move them with .to()"
+        )
     return int(devices.pop().index if devices else torch.cuda.current_device())

@@ -73,7 +73,9 @@ def run(
     values = dict(arguments.values)
     with torch.inference_mode(False), torch.no_grad():
         copies = {
-            name: value.to(torch.float64 if widen and value.is_floating_point() else value.dtype, copy=True)
+            name: value.to(
+                torch.float64 if widen and value.is_floating_point() else value.dtype, copy=True
+            )
             for name, value in values.items()
             if isinstance(value, Tensor)
         }

@@ -17,11 +17,11 @@ static const char *write_equality(Binder *binder, const char *formula, Value val
 
 static void check_static_param(Binder *binder, const Param *param, Value value, Text *checks) {
   Arena *arena = checks->arena;
-  const char *same = value.kind == VALUE_STRING
-                         ? str_format(arena, "same_text(params->%s, %s)",
-                                      spell_member(arena, param->name),
-                                      spell_string(arena, value.string))
-                         : write_equality(binder, formula_param(arena, "params", param), value);
+  const char *same =
+      value.kind == VALUE_STRING
+          ? str_format(arena, "same_text(params->%s, %s)", spell_member(arena, param->name),
+                       spell_string(arena, value.string))
+          : write_equality(binder, formula_param(arena, "params", param), value);
   write_refusal(binder, same, "OTHER_VARIANT",
                 str_format(arena, "no variant was compiled for this `%s`", param->name), checks);
 }
@@ -37,7 +37,8 @@ static void check_dynamic_param(Binder *binder, const Param *param, CellId cell,
   Strings options = {0};
   EACH (value, param->values) LIST_PUSH(arena, options, write_equality(binder, formula, *value));
   if (options.count)
-    write_refusal(binder, str_format(arena, "(%s)", str_join(arena, options, " || ")), NULL, why, checks);
+    write_refusal(binder, str_format(arena, "(%s)", str_join(arena, options, " || ")), NULL, why,
+                  checks);
 }
 
 // Rules that no dynamic param reaches held when the program was made.
@@ -88,7 +89,8 @@ static void write_buffer(Binder *binder, const BufferForm *form, int index, Buff
               bytes, spell_comment(arena, form->name));
   text_printf(&code->addresses, "  %s += address(call, call->tensors->%s, 256, %s);\n", variable,
               region, bytes);
-  if (form->init == INIT_ZERO) text_printf(&code->zeroing, "  zero(call, %s, %s);\n", variable, bytes);
+  if (form->init == INIT_ZERO)
+    text_printf(&code->zeroing, "  zero(call, %s, %s);\n", variable, bytes);
 }
 
 // Event 0 marks the caller's work, and event i + 1 the end of stage i.

@@ -30,7 +30,8 @@ static const char *fill(const char *template, const Json *parts) {
 }
 
 static const char *variant_title(Arena *arena, const Request *request) {
-  const char *tiling = show_pairs(arena, tiling_to_json(arena, request->plan, &request->tiling), ",");
+  const char *tiling =
+      show_pairs(arena, tiling_to_json(arena, request->plan, &request->tiling), ",");
   return str_trim(arena, str_format(arena, "%s %s", request->plan->name, tiling));
 }
 
@@ -58,16 +59,20 @@ static const char *write_about(Arena *arena, Choices choices) {
     text_printf(&text, "\n//   %s: %s", spell_comment(arena, show_pairs(arena, params, " ")),
                 spell_comment(arena, describe_standing(arena, choice)));
     text_printf(&text, "\n//     %s", spell_comment(arena, variant_title(arena, request)));
-    if (dynamic.count) text_printf(&text, "\n//     also takes other %s", str_join(arena, dynamic, ", "));
+    if (dynamic.count)
+      text_printf(&text, "\n//     also takes other %s", str_join(arena, dynamic, ", "));
   }
   return text.data;
 }
 
 static const char *write_param_members(Arena *arena, const Op *op) {
   static const char *const TYPES[] = {
-      [PARAM_INT] = "int64_t ",      [PARAM_FLOAT] = "double ",
-      [PARAM_BOOL] = "bool ",        [PARAM_ENUM] = "const char *",
-      [PARAM_DTYPE] = "const char *", [PARAM_LIST] = "struct { const int64_t *items; size_t count; } ",
+      [PARAM_INT] = "int64_t ",
+      [PARAM_FLOAT] = "double ",
+      [PARAM_BOOL] = "bool ",
+      [PARAM_ENUM] = "const char *",
+      [PARAM_DTYPE] = "const char *",
+      [PARAM_LIST] = "struct { const int64_t *items; size_t count; } ",
   };
   Text text = text_open(arena);
   EACH (param, op->params) {
@@ -83,7 +88,8 @@ static const char *write_tensor_members(Arena *arena, const Op *op) {
   JSON_EACH (tensor, json_get(op->json, "tensors")) {
     Text about = text_open(arena);
     text_printf(&about, "%s: %s", json_get_text(tensor, "role"), json_get_text(tensor, "dtype"));
-    JSON_EACH (size, json_get(tensor, "shape")) text_printf(&about, "[%s]", json_display(arena, size));
+    JSON_EACH (size, json_get(tensor, "shape"))
+      text_printf(&about, "[%s]", json_display(arena, size));
     if (json_get(tensor, "layout"))
       text_printf(&about, ", with the strides %s", json_print(arena, json_get(tensor, "layout")));
     if (json_get(tensor, "when"))
@@ -201,13 +207,15 @@ bool export_write(Arena *arena, const char *name, Choices choices, Export *files
   write_variants(&exporter, choices, parts);
   if (exporter.failed) return false;
   if (!exporter.functions.count) {
-    error_set(error, ERROR_BAD_INPUT, "no stage runs at these params, so there is nothing to export");
+    error_set(error, ERROR_BAD_INPUT,
+              "no stage runs at these params, so there is nothing to export");
     return HINT(error, "choose other params");
   }
 
   json_set_string(parts, "name", name);
   json_set_string(parts, "NAME", upper_name);
-  json_set_string(parts, "banner", EXPORT_MARK " (kwb " KWB_VERSION "). The next export replaces it.");
+  json_set_string(parts, "banner",
+                  EXPORT_MARK " (kwb " KWB_VERSION "). The next export replaces it.");
   json_set_string(parts, "about", write_about(arena, choices));
   json_set_string(parts, "params", write_param_members(arena, op));
   json_set_string(parts, "tensors", write_tensor_members(arena, op));

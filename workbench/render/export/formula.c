@@ -62,7 +62,8 @@ const char *formula_constant(Exporter *exporter, Value value) {
 
 const char *formula_param(Arena *arena, const char *owner, const Param *param) {
   const char *member = str_format(arena, "%s->%s", owner, spell_member(arena, param->name));
-  if (param->type == PARAM_LIST) return str_format(arena, "list(%s.items, %s.count)", member, member);
+  if (param->type == PARAM_LIST)
+    return str_format(arena, "list(%s.items, %s.count)", member, member);
   return str_format(arena, "%s(%s)", param->type == PARAM_FLOAT ? "real" : "integer", member);
 }
 
@@ -115,7 +116,8 @@ static const char *write_formula(Binder *binder, const Cell *cell) {
 
 const char *formula_cell(Binder *binder, CellId id) {
   Arena *arena = binder->exporter->arena;
-  if (!formula_is_dynamic(binder, id)) return formula_constant(binder->exporter, binder->values[id]);
+  if (!formula_is_dynamic(binder, id))
+    return formula_constant(binder->exporter, binder->values[id]);
   if (binder->variables[id]) return binder->variables[id];
 
   const Plan *plan = binder->build->form.request.plan;

@@ -78,9 +78,11 @@ static const char *write_real(Reading *reading, CellId cell, Slot slot) {
     const char *largest = spell_real(arena, format.largest);
     read_require(reading, str_format(arena, "within(%s, -%s, %s)", value, largest, largest));
   }
-  if (size >= 4) return str_format(arena, "put_real(bytes + %zu, %d, %s.real);", slot.offset, size, value);
+  if (size >= 4)
+    return str_format(arena, "put_real(bytes + %zu, %d, %s.real);", slot.offset, size, value);
   if (formula_is_dynamic(binder, cell)) {
-    binder_fail(binder, str_format(arena, "it passes a dynamic number as %s", dtype_name(slot.dtype)),
+    binder_fail(binder,
+                str_format(arena, "it passes a dynamic number as %s", dtype_name(slot.dtype)),
                 "let the kernel take a float");
   }
   return str_format(arena, "put_integer(bytes + %zu, %d, 0x%llx);", slot.offset, size,
@@ -120,13 +122,14 @@ static const char *write_optional(Reading *reading, const ArgumentForm *form, Sl
   if (str_equal(present, "false")) return NULL;
 
   Reading inner = {binder, {0}};
-  const char *code = map ? write_map(&inner, map, slot.offset)
-                         : str_format(arena, "put_integer(bytes + %zu, 8, (int64_t)%s + %s);",
-                                      slot.offset, buffer_variable(arena, form->index),
-                                      read_integer(&inner, form->value));
+  const char *code =
+      map ? write_map(&inner, map, slot.offset)
+          : str_format(arena, "put_integer(bytes + %zu, 8, (int64_t)%s + %s);", slot.offset,
+                       buffer_variable(arena, form->index), read_integer(&inner, form->value));
   const bool always = str_equal(present, "true");
   EACH (condition, inner.conditions)
-    read_require(reading, always ? *condition : str_format(arena, "(!%s || %s)", present, *condition));
+    read_require(reading,
+                 always ? *condition : str_format(arena, "(!%s || %s)", present, *condition));
   return always ? code : str_format(arena, "if (%s) %s", present, code);
 }
 
@@ -244,7 +247,9 @@ void stage_write(Binder *binder, int index, int lane, Text *checks, Text *body) 
   text_printf(body, " .cluster = {%s},\n", read_extent(&reading, form->cluster));
   text_printf(body, "        .smem_bytes = %s,", read_integer(&reading, form->smem));
   text_printf(body, " .cooperative = %s,", read_truth(&reading, form->cooperative));
-  text_printf(body, " .overlaps = %s ? 0x%xU : 0U};\n", read_truth(&reading, form->pdl), form->after);
+  text_printf(body, " .overlaps = %s ? 0x%xU : 0U};\n", read_truth(&reading, form->pdl),
+              form->after);
   text_printf(body, "    enqueue(call, stage, %s);\n  }\n", arguments);
-  read_finish(&reading, active, str_format(arena, "a size or argument of %s", form->kernel), checks);
+  read_finish(&reading, active, str_format(arena, "a size or argument of %s", form->kernel),
+              checks);
 }
