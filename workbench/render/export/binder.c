@@ -18,9 +18,9 @@ static const char *write_equality(Binder *binder, const char *formula, Value val
 static void check_static_param(Binder *binder, const Param *param, Value value, Text *checks) {
   Arena *arena = checks->arena;
   const char *same =
-      value.kind == VALUE_STRING
+      is_spelled_as_text(value)
           ? str_format(arena, "same_text(params->%s, %s)", spell_member(arena, param->name),
-                       spell_string(arena, value.string))
+                       spell_string(arena, value_text(arena, value)))
           : write_equality(binder, formula_param(arena, "params", param), value);
   write_refusal(binder, same, "OTHER_VARIANT",
                 str_format(arena, "no variant was compiled for this `%s`", param->name), checks);

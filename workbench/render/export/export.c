@@ -72,6 +72,7 @@ static const char *write_param_members(Arena *arena, const Op *op) {
       [PARAM_BOOL] = "bool ",
       [PARAM_ENUM] = "const char *",
       [PARAM_DTYPE] = "const char *",
+      [PARAM_LAYOUT] = "const char *",
       [PARAM_LIST] = "struct { const int64_t *items; size_t count; } ",
   };
   Text text = text_open(arena);
@@ -108,7 +109,7 @@ static const char *write_param_values(Arena *arena, const Request *request) {
     const Value value = request->params.values[i];
     const char *text = value_is_int(value) ? spell_integer(arena, value.integer) : NULL;
     if (value.kind == VALUE_FLOAT) text = spell_real(arena, value.real);
-    if (value.kind == VALUE_STRING) text = spell_string(arena, value.string);
+    if (is_spelled_as_text(value)) text = spell_string(arena, value_text(arena, value));
     if (value.kind == VALUE_LIST) text = str_format(arena, "{%s}", spell_list(arena, value));
     LIST_PUSH(arena, members,
               str_format(arena, ".%s = %s", spell_member(arena, params.items[i].name), text));

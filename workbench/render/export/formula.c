@@ -46,6 +46,7 @@ void binder_fail(Binder *binder, const char *what, const char *hint) {
 const char *formula_constant(Exporter *exporter, Value value) {
   Arena *arena = exporter->arena;
   Dtype dtype;
+  if (value.kind == VALUE_TERM) value = value_string(value_text(arena, value));
   switch (value.kind) {
     case VALUE_NULL: return "none()";
     case VALUE_FAULT: return "fault()";

@@ -43,6 +43,10 @@ const char *spell_integer(Arena *arena, int64_t integer);
 const char *spell_real(Arena *arena, double real);
 const char *spell_list(Arena *arena, Value list);  // "items, count"
 
+static inline bool is_spelled_as_text(Value value) {
+  return value.kind == VALUE_STRING || value.kind == VALUE_TERM;
+}
+
 // formula.c: these give C expressions of the type Value.
 const char *formula_constant(Exporter *exporter, Value value);
 const char *formula_param(Arena *arena, const char *owner, const Param *param);
