@@ -1,8 +1,10 @@
 """Exported code in a plain C program: its results, and its time beside kwb's."""
 
 import json
+import re
 import statistics
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -11,13 +13,18 @@ from exporting import FILES, add_center, cc, export, toolkit
 torch = pytest.importorskip("torch")
 
 
+def find_file(name):
+    """In the toolkit, or among the packages that PyTorch brings."""
+    roots = [toolkit().resolve(), Path(torch.__file__).parent.parent / "nvidia"]
+    return next(path for root in roots for path in root.rglob(name))
+
+
 def build_timer(kwb, params=""):
-    cupti = next(toolkit().resolve().rglob("cupti_activity.h"), None)
-    if not cupti:
-        pytest.skip("needs the headers of CUPTI")
-    library = next(toolkit().resolve().rglob("libcupti.so.13"))
-    link = ["-l:libcuda.so.1", "-L/usr/local/nvidia/lib64", library, f"-Wl,-rpath,{library.parent}"]
-    source = [f"-DPARAMS={params}", f"-I{cupti.parent}", "it.o", "-xc", FILES / "timer.c.in"]
+    torch.cuda.init()
+    driver = re.search(r"/\S*libcuda\.so\S*", Path("/proc/self/maps").read_text())[0]
+    cupti, library = find_file("cupti_activity.h"), find_file("libcupti.so.13")
+    link = [driver, library, f"-Wl,-rpath,{library.parent}"]
+    source = [f"-DPARAMS={params}", "-idirafter", cupti.parent, "it.o", "-xc", FILES / "timer.c.in"]
     cc("-O2", *source, "-xnone", *link, "-lm", "-o", "timer", cwd=kwb.workspace / "export")
 
 
