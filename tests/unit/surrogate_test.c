@@ -17,13 +17,15 @@ static int field_of(size_t point, int field) {
 static double likeness(const void *context, size_t a, size_t b) {
   (void)context;
   double product = 1;
-  for (int i = 0; i < FIELDS; i++) product *= (1 + exp(-pow(field_of(a, i) - field_of(b, i), 2) / 2)) / 2;
+  for (int i = 0; i < FIELDS; i++)
+    product *= (1 + exp(-pow(field_of(a, i) - field_of(b, i), 2) / 2)) / 2;
   return product;
 }
 
 // Zero at `best` alone. The first two fields also have to suit each other.
 static double cost_of(size_t point, size_t best) {
-  double cost = 0.05 * abs(field_of(point, 0) + field_of(point, 1) - field_of(best, 0) - field_of(best, 1));
+  double cost =
+      0.05 * abs(field_of(point, 0) + field_of(point, 1) - field_of(best, 0) - field_of(best, 1));
   for (int i = 0; i < FIELDS; i++) cost += 0.06 * abs(field_of(point, i) - field_of(best, i));
   return cost;
 }
@@ -52,7 +54,8 @@ static double least_found(size_t best, int batches, int batch) {
 static void four_batches_usually_find_the_best(void **state) {
   (void)state;
   int found = 0;
-  for (size_t trial = 1; trial <= 20; trial++) found += least_found(trial * 631 % POINTS, 4, 16) == 0;
+  for (size_t trial = 1; trial <= 20; trial++)
+    found += least_found(trial * 631 % POINTS, 4, 16) == 0;
   assert_in_range(found, 15, 20);
 }
 
