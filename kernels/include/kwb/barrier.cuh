@@ -34,6 +34,13 @@ class Mbarrier {
                  : "memory");
   }
 
+  // Holds the open phase for `bytes` more, without arriving.
+  __device__ void expect(int bytes) {
+    asm volatile("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(address()),
+                 "r"(bytes)
+                 : "memory");
+  }
+
   // Arrives at this barrier's twin in block `rank` of the cluster.
   __device__ void arrive_at(int rank) {
     asm volatile("{ .reg .b32 twin; mapa.shared::cluster.u32 twin, %0, %1;"

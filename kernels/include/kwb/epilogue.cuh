@@ -7,15 +7,15 @@
 namespace kwb {
 
 // Lives in shared memory, one to a warp, so that no warp waits for another. It stores strips of
-// 16 rows by `Columns` 16-bit elements; the map's box is a strip, swizzled by the width of its
-// rows.
+// 16 rows by `Columns` 16-bit elements; the box of the three-dimensional map is a strip, swizzled
+// by the width of its rows.
 template <int Columns, int Buffers>
 class alignas(16 * Columns) StripStore {
  public:
   // `pairs` is the strip as an accumulator lays it out, through `matrix_pair`. `turn` counts the
   // warp's calls. The whole warp calls.
-  __device__ void store(const TensorMap &map, const unsigned *pairs, unsigned turn, int row,
-                        int column) {
+  __device__ void store(const TensorMap &map, const unsigned *pairs, unsigned turn, int plane,
+                        int row, int column) {
     const int lane = threadIdx.x % 32;
     const void *buffer = buffers[turn % Buffers];
     if (lane == 0) tma_store_wait<Buffers - 1>();
@@ -28,7 +28,7 @@ class alignas(16 * Columns) StripStore {
     fence_async_proxy();
     __syncwarp();  // every lane's part is visible to TMA
     if (lane == 0) {
-      tma_store(map, buffer, row, column);
+      tma_store(map, buffer, plane, row, column);
       tma_store_commit();
     }
   }

@@ -16,6 +16,12 @@ struct PipelineCursor {
     stage = 0;
     parity ^= 1;
   }
+
+  __device__ void skip(int steps) {
+    const unsigned ahead = stage + steps;
+    stage = ahead % Stages;
+    parity ^= ahead / Stages % 2;
+  }
 };
 
 // Lives in shared memory. The `Blocks` of a cluster that multicast to one another refill a stage
@@ -54,11 +60,12 @@ class Pipeline {
     full[at.stage].wait(at.parity);
   }
 
-  // Each consumer warp, as a whole, once it has finished reading the stage.
-  __device__ void release(int stage) {
+  // Each consumer warp, as a whole, once it has finished reading the stage. The `Blocks` have
+  // consecutive ranks from `first_rank`.
+  __device__ void release(int stage, int first_rank = 0) {
     const int lane = threadIdx.x % 32;
     if constexpr (Blocks > 1) {
-      if (lane < Blocks) empty[stage].arrive_at(lane);
+      if (lane < Blocks) empty[stage].arrive_at(first_rank + lane);
     } else {
       if (lane == 0) empty[stage].arrive();
     }

@@ -56,6 +56,29 @@ __device__ inline void tma_multicast(void *box, const TensorMap &map, Mbarrier &
                : "memory");
 }
 
+__device__ inline void tma_multicast(void *box, const TensorMap &map, Mbarrier &barrier,
+                                     unsigned short ranks, int plane, int row, int column,
+                                     Evict evict = Evict::normal) {
+  asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+               ".multicast::cluster.L2::cache_hint [%0], [%1, {%3, %4, %5}], [%2], %6, %7;" ::"r"(
+                   shared_address(box)),
+               "l"(&map), "r"(barrier.address()), "r"(column), "r"(row), "r"(plane), "h"(ranks),
+               "l"((unsigned long long)evict)
+               : "memory");
+}
+
+// Through an im2col map of an NHWC tensor: a box of pixels, from the window whose corner is at
+// (y, x) of `image` onwards. Each pixel is taken `down` and `across` from its window's corner.
+__device__ inline void tma_load_im2col(void *box, const TensorMap &map, Mbarrier &barrier,
+                                       int image, int y, int x, int channel, unsigned short down,
+                                       unsigned short across) {
+  asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
+               " [%0], [%1, {%3, %4, %5, %6}], [%2], {%7, %8};" ::"r"(shared_address(box)),
+               "l"(&map), "r"(barrier.address()), "r"(channel), "r"(x), "r"(y), "r"(image),
+               "h"(across), "h"(down)
+               : "memory");
+}
+
 // The box's writers call `fence_async_proxy` and meet at a barrier first.
 __device__ inline void tma_store(const TensorMap &map, const void *box, int row, int column) {
   asm volatile(

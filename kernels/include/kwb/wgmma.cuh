@@ -9,6 +9,7 @@
 #include <kwb/wgmma_shapes.cuh>
 
 struct __nv_fp8_e4m3;
+struct __nv_fp8_e5m2;
 
 namespace kwb {
 
@@ -62,6 +63,10 @@ struct WgmmaKind<__half> {
 template <>
 struct WgmmaKind<__nv_fp8_e4m3> {
   static constexpr char kind[] = "k32.f32.e4m3.e4m3";
+};
+template <>
+struct WgmmaKind<__nv_fp8_e5m2> {
+  static constexpr char kind[] = "k32.f32.e5m2.e5m2";
 };
 
 // Two scales of 1, and then a transposition flag for each 16-bit operand in shared memory.

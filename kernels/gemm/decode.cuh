@@ -1,0 +1,184 @@
+// The frame of a Hopper GEMM with few rows, whose time is that of reading the weights b once.
+//
+// The product is turned round, d^T = b a^T: weights fill wgmma's 64 rows, and tokens its columns,
+// which come in eights. A block takes `block_n` rows of b and one of `split` parts of k. The parts
+// of a tile form a cluster, and add up their sums through one another's shared memory. `share`
+// neighbouring tiles join that cluster, and take turns to fetch a for all of them.
+#pragma once
+
+#include <kwb/cluster.cuh>
+#include <kwb/pipeline.cuh>
+#include <kwb/tma.cuh>
+#include <kwb/warpgroup.cuh>
+#include <kwb/wgmma.cuh>
+
+constexpr int consumer_warps = 4 * cfg::consumers;
+constexpr int slabs = cfg::block_n / 64 / cfg::consumers;
+// A patch is one warp's 16 weights by 8 tokens. The parts of a tile own its patches in turn.
+constexpr int warp_patches = slabs * cfg::block_m / 8;
+constexpr int patches = consumer_warps * warp_patches;
+
+using Pipeline = kwb::Pipeline<cfg::stages, cfg::share>;
+using Sums = float[slabs][cfg::block_m / 2];
+using Line = char[128];  // one step along k
+using Patch = float4[32];
+
+struct Stage {
+  Line b[cfg::depth][cfg::block_n];
+  Line a[cfg::depth][cfg::block_m];
+};
+
+struct Shared {
+  Stage stages[cfg::stages];
+  Patch inbox[cfg::split > 1 ? (patches + cfg::split - 1) / cfg::split *(cfg::split - 1) : 1];
+  Pipeline pipeline;
+  kwb::Mbarrier delivered;
+};
+static_assert(sizeof(Shared) <= cfg::smem);
+
+// This block's share of the work.
+struct Place {
+  int sharer, part;
+  int token, weight;  // the first of each
+  int first_step, end_step;
+
+  __device__ explicit Place(int k_steps)
+      : sharer(blockIdx.x % cfg::share),
+        part(blockIdx.x / cfg::share % cfg::split),
+        token(blockIdx.y * cfg::block_m),
+        weight((blockIdx.x / cfg::cluster * cfg::share + sharer) * cfg::block_n),
+        first_step(unsigned(part * k_steps) / cfg::split),
+        end_step(unsigned((part + 1) * k_steps) / cfg::split) {}
+};
+
+// The maps see a matrix as [lines along k, rows, a line], so that one copy brings `depth` lines.
+template <class Job>
+__device__ void produce(Shared &shared, const Job &job, const kwb::TensorMap &a,
+                        const kwb::TensorMap &b, const Place &place) {
+  Pipeline::Cursor at;
+#pragma unroll 1
+  for (int step = place.first_step; step < place.end_step; step++, at.advance()) {
+    Stage &stage = shared.stages[at.stage];
+    kwb::Mbarrier &full = shared.pipeline.acquire(at, sizeof stage);
+    job.load_more(shared, at.stage, full, place, step);
+    kwb::tma_load(stage.b, b, full, step * cfg::depth, place.weight, 0, kwb::Evict::first);
+    if constexpr (cfg::share == 1) {
+      kwb::tma_load(stage.a, a, full, step * cfg::depth, place.token, 0);
+    } else if (step % cfg::share == place.sharer) {
+      const int ranks = ((1 << cfg::share) - 1) << place.part * cfg::share;
+      kwb::tma_multicast(stage.a, a, full, ranks, step * cfg::depth, place.token, 0);
+    }
+  }
+  shared.pipeline.drain(at);
+}
+
+// Starts the products of one line of a stage, for all of this warpgroup's slabs.
+template <class Input>
+__device__ void multiply_line(Sums &sums, const Stage &stage, int line, int warp, bool add) {
+  const kwb::SharedOperand weights(stage.b[line][warp / 4 * slabs * 64]);
+  const kwb::SharedOperand tokens(stage.a[line]);
+#pragma unroll
+  for (int step = 0; step < 4; step++) {
+#pragma unroll
+    for (int slab = 0; slab < slabs; slab++) {
+      kwb::wgmma<Input>(sums[slab], (weights + slab * sizeof(Line[64])).step(step),
+                        tokens.step(step), add || step > 0);
+    }
+  }
+}
+
+__device__ inline void await_products(Sums &sums) {
+  kwb::wgmma_commit();
+  kwb::wgmma_wait<0>();
+#pragma unroll
+  for (int slab = 0; slab < slabs; slab++) kwb::wgmma_pin(sums[slab]);
+}
+
+// Lanes four apart swap, so that each has two neighbours in d, and a store fills whole sectors.
+template <class Job>
+__device__ void store_patch(const Job &job, float4 sums, int token, int weight) {
+  const int lane = threadIdx.x % 32;
+  const bool odd = lane / 4 % 2;
+  const float first = __shfl_xor_sync(~0u, odd ? sums.x : sums.z, 4);
+  const float second = __shfl_xor_sync(~0u, odd ? sums.y : sums.w, 4);
+  token += lane % 4 * 2;
+  weight += lane / 8 * 2 + odd * 8;
+  job.store(odd ? first : sums.x, odd ? sums.z : first, token, weight);
+  job.store(odd ? second : sums.y, odd ? sums.w : second, token + 1, weight);
+}
+
+template <class Job>
+__device__ void gather_and_store(Shared &shared, const Job &job, const Sums &sums,
+                                 const Place &place, int warp) {
+  constexpr unsigned senders = cfg::split - 1;
+  const int lane = threadIdx.x % 32;
+  const auto patch_of = [&](int i) {
+    const float *four = &sums[i / (cfg::block_m / 8)][i % (cfg::block_m / 8) * 4];
+    return make_float4(four[0], four[1], four[2], four[3]);
+  };
+  if constexpr (cfg::split > 1) {
+#pragma unroll
+    for (int i = 0; i < warp_patches; i++) {
+      const unsigned patch = warp * warp_patches + i, owner = patch % cfg::split;
+      if (owner == place.part) continue;
+      const int sender = place.part - (place.part > owner);
+      kwb::cluster_send(&shared.inbox[patch / cfg::split * senders + sender][lane], patch_of(i),
+                        shared.delivered, owner * cfg::share + place.sharer);
+    }
+    shared.delivered.wait(0);
+  }
+#pragma unroll
+  for (int i = 0; i < warp_patches; i++) {
+    const unsigned patch = warp * warp_patches + i;
+    if (patch % cfg::split != place.part) continue;
+    float4 total = patch_of(i);
+    for (int sender = 0; sender < cfg::split - 1; sender++) {
+      const float4 more = shared.inbox[patch / cfg::split * senders + sender][lane];
+      total = {total.x + more.x, total.y + more.y, total.z + more.z, total.w + more.w};
+    }
+    const int slab = warp / 4 * slabs + i / (cfg::block_m / 8);
+    store_patch(job, total, place.token + i % (cfg::block_m / 8) * 8,
+                place.weight + slab * 64 + warp % 4 * 16);
+  }
+}
+
+// The whole kernel. A job has:
+//   load_more(shared, slot, full, place, step)   starts any copies of its own
+//   accumulate(sums, shared, slot, step, warp)   is done with the stage when it returns
+//   store(left, right, token, weight)            takes two neighbours, perhaps beyond d's edge
+template <class Job>
+__device__ void run_decode(Job job, const kwb::TensorMap &a, const kwb::TensorMap &b, int k_steps) {
+  extern __shared__ __align__(1024) char memory[];
+  Shared &shared = *reinterpret_cast<Shared *>(memory);
+  const int warp = kwb::uniform_warp_index();
+  const Place place(k_steps);
+  const bool is_producer = warp == consumer_warps && kwb::elect_one();
+  if (is_producer) {
+    kwb::tma_prefetch_map(b);
+    kwb::tma_prefetch_map(a);
+    if constexpr (cfg::split > 1) {
+      const int owned = (patches - place.part + cfg::split - 1) / cfg::split;
+      shared.delivered.init(1);
+      shared.delivered.arrive_expecting(owned * (cfg::split - 1) * sizeof(Patch));
+    }
+    shared.pipeline.init(consumer_warps);
+  }
+  __syncthreads();  // the barriers are ready here
+  // Only multicast needs the others' barriers before the first load.
+  if constexpr (cfg::cluster > 1) kwb::cluster_arrive_relaxed();
+  if constexpr (cfg::share > 1) kwb::cluster_wait();
+  if (is_producer) produce(shared, job, a, b, place);
+  __syncwarp();
+  if constexpr (cfg::cluster > 1 && cfg::share == 1) kwb::cluster_wait();
+  if (warp == consumer_warps) return;
+
+  Sums sums = {};
+  Pipeline::Cursor at;
+#pragma unroll 1
+  for (int step = place.first_step; step < place.end_step; step++, at.advance()) {
+    shared.pipeline.wait(at);
+    job.accumulate(sums, shared, at.stage, step, warp);
+    shared.pipeline.release(at.stage, place.part * cfg::share);
+  }
+  gather_and_store(shared, job, sums, place, warp);
+}
