@@ -1,0 +1,50 @@
+"""Every path through the matrix kernels, as (plan, params, tiling) at small sizes."""
+
+import itertools
+
+SMALL = "m=136 n=200 k=320"
+FEW = "m=5 n=200 k=640"
+FUSED = "alpha=-0.75 beta=1.5 with_bias=true"
+CONVOLUTION = "batch=2 height=9 width=8 channels=72 filters=40"
+GROUPS = "groups=6 m=300 n=72 k=72 routing=uneven"
+
+# One of each kind, for the simulator.
+SAMPLE = [
+    (
+        "gemm_hopper",
+        f"{SMALL} {FUSED} batch=2 a_layout=km d_layout=nm activation=silu",
+        "block_m=64,block_n=64,pingpong=true,split=3",
+    ),
+    ("gemm_decode", f"{FEW} {FUSED} activation=gelu", "split=3,share=2,depth=2"),
+    ("gemm_fp8_decode", f"{FEW} scaling=block", "block_n=256,split=2"),
+    ("grouped_gemm_hopper", GROUPS, "block_m=128,block_n=64,cluster_n=2"),
+]
+
+LAYOUTS = [
+    f"a_layout={a} b_layout={b} d_layout={d}"
+    for a, b, d in itertools.product(["mk", "km"], ["nk", "kn"], ["mn", "nm"])
+]
+
+ALL = [
+    *SAMPLE,
+    *[("gemm_hopper", f"{SMALL} {layout} batch=3", "") for layout in LAYOUTS],
+    *[("gemm_portable", f"{SMALL} {layout} {FUSED} batch=2", "") for layout in LAYOUTS[1::3]],
+    ("gemm_simple", f"m=33 n=47 k=19 {LAYOUTS[-1]} {FUSED} batch=2 activation=relu", ""),
+    ("gemm_hopper", f"{SMALL} dtype=f16 {FUSED} activation=gelu", "cluster_m=1,cluster_n=2"),
+    ("gemm_hopper", SMALL, "block_m=192,block_n=48,split=4,bands=columns,overlap=true"),
+    ("gemm_decode", "m=100 n=520 k=1024 dtype=f16", "block_n=256,split=8"),
+    ("gemm_skinny", f"m=13 n=47 k=1000 {FUSED} activation=silu", "block_n=32"),
+    ("gemm_fp8_hopper", f"{SMALL} dtype=e5m2 out_dtype=f16", "block_n=144,split=2"),
+    ("gemm_fp8_hopper", f"{SMALL} scaling=block", "block_m=256"),
+    ("gemm_fp8_decode", FEW, "depth=2"),
+    ("grouped_gemm_hopper", GROUPS, "block_m=64,cluster_m=2,pingpong=true"),
+    ("conv2d_hopper", f"{CONVOLUTION} stride=2 padding=2 dilation=2", "split=2"),
+    ("conv2d_hopper", f"{CONVOLUTION} filter_height=1 filter_width=1 padding=0", ""),
+    ("contraction_folded", "sequences=2 tokens=70 heads=3 head_size=40 hidden=136", ""),
+]
+
+
+def assert_passes(kwb, device, plan, params, tiling):
+    result = kwb.result("check", plan, *params.split(), f"--tiling={tiling}", "--device", device)
+    assert result["verdict"] == "pass", result["reason"]
+    assert result["exact_binary"]
