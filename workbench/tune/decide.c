@@ -58,7 +58,8 @@ static void prefetch_likely(const Search *search, Queue queue) {
 }
 
 static bool settle(Search *search, Prospect *prospect, Attempt *attempt, Error *error) {
-  if (!attempt_record(search->study, attempt, "final", error)) return false;
+  const bool is_stored = json_get(attempt->report, "run");
+  if (!is_stored && !attempt_record(search->study, attempt, "final", error)) return false;
   prospect->tried = true;
   prospect->verdict = attempt->finding.verdict;
   if (finding_passed(&attempt->finding)) {
@@ -71,22 +72,48 @@ static bool settle(Search *search, Prospect *prospect, Attempt *attempt, Error *
   return true;
 }
 
+// Without a GPU the checks are the whole search, so one that was stopped takes its passes from the
+// store. The attempt is then `checked`.
+static bool recall_pass(Search *search, Attempt *attempt, Error *error) {
+  Study *study = search->study;
+  if (study->on_gpu || search->options.fresh || !finding_passed(&attempt->finding)) return true;
+  Json *where = study_run_filter(study, search->posed);
+  json_set_string(where, "program_hash", attempt->build.digest.hex);
+  json_set_string(where, "plan_hash", attempt->build.form.request.plan->digest.hex);
+  const Json *runs =
+      records_find(study->lab->store, study->arena, TABLE_RUNS, where, ORDER_NEWEST, 0, error);
+  const Json *pass = NULL;
+  JSON_EACH (run, runs) {
+    if (!str_equal(json_get_text(run, "verdict"), "pass")) return true;
+    if (!pass && str_equal(json_get_text(run, "kind"), "final")) pass = run;
+  }
+  if (pass) json_merge(attempt->report, json_get(pass, "detail"));
+  if (pass) json_set(attempt->report, "run", json_get(pass, "id"));
+  attempt->checked = pass;
+  search->reused += attempt->checked;
+  return runs;
+}
+
 bool search_decide(Search *search, Error *error) {
   Study *study = search->study;
   const Queue queue = order_prospects(search);
   Queue chosen = {0};
   LIST(Attempt *) attempts = {0};
+  bool has_new_pass = false;
   prefetch_likely(search, queue);
   EACH (prospect, queue) {
     if (!deserves_final(search, chosen, *prospect)) continue;
-    if (chosen.count && watch_expired(study->watch)) {
+    if (has_new_pass && watch_expired(study->watch)) {
       search->complete = false;
       break;
     }
     Attempt *attempt = NEW(study->arena, Attempt);
     if (!attempt_open(study, &(*prospect)->candidate.request, attempt, error) ||
-        !attempt_check(study, attempt, error))
+        !recall_pass(search, attempt, error))
       return false;
+    const bool recalled = attempt->checked;
+    if (!recalled && !attempt_check(study, attempt, error)) return false;
+    has_new_pass |= !recalled && finding_passed(&attempt->finding);
     const bool to_be_timed = finding_passed(&attempt->finding) && study->on_gpu;
     if (!to_be_timed && !settle(search, *prospect, attempt, error)) return false;
     if (to_be_timed) LIST_PUSH(study->arena, attempts, attempt);
