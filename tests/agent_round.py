@@ -53,6 +53,8 @@ __global__ void difference(const float *x, float *y, long long n) {
 }
 """
 
+ENDLESS = SOURCE.replace("  if", "  while (*(volatile const float *)x != 12345) {}\n  if")
+
 
 def propose_and_mend(call, starter, params):
     """Proposes the starter with two faults in it, and mends each from what kwb says."""

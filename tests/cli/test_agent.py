@@ -164,7 +164,10 @@ def test_it_waits_as_long_as_the_server_asks(kwb, server, as_date):
         (Raw(401, {"error": {"message": f"wrong key {KEY}"}}), "OPENAI_API_KEY"),
         (Raw(404, "<html>\x1b[2J"), "--url"),
         (Raw(429, {"error": {"type": "insufficient_quota"}}), "billing"),
-        (Raw(429, {"error": {"details": {"error_code": "enforced_spend_limit_reached"}}}), "billing"),
+        (
+            Raw(429, {"error": {"details": {"error_code": "enforced_spend_limit_reached"}}}),
+            "billing",
+        ),
         (Raw(503, "down", {"x-should-retry": "false"}), "later"),
         (Raw(200, {"choices": []}), "--api"),
         (Raw(200, "<html>"), "--api"),

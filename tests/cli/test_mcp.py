@@ -7,12 +7,11 @@ import time
 
 import pytest
 
-from agent_round import OP, PLAN, REFERENCE, SOURCE, play_round
+from agent_round import ENDLESS, OP, PLAN, REFERENCE, play_round
 from harness import BINARY
 from mcp_client import META, STATELESS, McpClient
 
 SMALL = {"plan": "rmsnorm_rows", "params": {"tokens": 2, "hidden": 64}, "device": "sim"}
-ENDLESS = SOURCE.replace("  if (i < n)", "  while (*(volatile const float *)x != 12345) {}\n  if (i < n)")
 
 
 def endless_call(kwb, **arguments):
@@ -45,7 +44,12 @@ def test_the_handshake(kwb, asked, agreed):
 def test_the_stateless_revision(kwb):
     with McpClient(kwb, stateless=True) as client:
         assert "2026-07-28" in client.request("server/discover")["result"]["supportedVersions"]
-        for method in ("server/discover", "tools/list", "resources/list", "resources/templates/list"):
+        for method in (
+            "server/discover",
+            "tools/list",
+            "resources/list",
+            "resources/templates/list",
+        ):
             result = client.request(method)["result"]
             assert result["resultType"] == "complete" and result["ttlMs"] >= 0
             assert result["cacheScope"] == "private" and result["_meta"][META + "serverInfo"]
@@ -53,7 +57,9 @@ def test_the_stateless_revision(kwb):
         assert called["resultType"] == "complete" and "ttlMs" not in called
 
         assert client.request("ping")["error"]["code"] == -32601
-        future = client.request("tools/list", _meta={META + "protocolVersion": "2040-01-01"})["error"]
+        future = client.request("tools/list", _meta={META + "protocolVersion": "2040-01-01"})[
+            "error"
+        ]
         assert (future["code"], future["data"]["requested"]) == (-32022, "2040-01-01")
         client.meta = {META + "protocolVersion": STATELESS[META + "protocolVersion"]}
         assert client.request("tools/list")["error"]["code"] == -32602
@@ -97,14 +103,21 @@ def test_resources(kwb):
     kwb.write("devlogs/two words.md", "# Two words\n\nA note.\n")
     kwb.write("secret.md", "Not content.\n")
     with McpClient(kwb) as client:
-        uris = [resource["uri"] for resource in client.request("resources/list")["result"]["resources"]]
+        uris = [
+            resource["uri"] for resource in client.request("resources/list")["result"]["resources"]
+        ]
         assert {"op", "knowledge", "devlog", "skill"} <= {uri.split("/")[2] for uri in uris}
-        read = {uri: client.request("resources/read", uri=uri)["result"]["contents"][0] for uri in uris}
+        read = {
+            uri: client.request("resources/read", uri=uri)["result"]["contents"][0] for uri in uris
+        }
         assert json.loads(read["kwb://op/rmsnorm"]["text"])["definition"]["name"] == "rmsnorm"
         assert read["kwb://devlog/two%20words"]["mimeType"] == "text/markdown"
         for uri in ("kwb://op/nothing", "kwb://devlog/../secret", "kwb://devlog/..%2Fsecret", "op"):
             assert client.request("resources/read", uri=uri)["error"]["code"] == -32002
-            assert client.request("resources/read", uri=uri, _meta=STATELESS)["error"]["code"] == -32602
+            assert (
+                client.request("resources/read", uri=uri, _meta=STATELESS)["error"]["code"]
+                == -32602
+            )
 
 
 def test_a_long_list_of_resources_comes_in_pages(kwb):
@@ -133,7 +146,9 @@ def test_progress_rises_and_comes_only_when_asked_for(kwb):
 def test_a_cancelled_call_stops_and_gets_no_answer(kwb):
     with McpClient(kwb) as client:
         running = client.send("tools/call", **endless_call(kwb), _meta={"progressToken": "p"})
-        queued = client.send("tools/call", name="clone", arguments={"plan": "difference", "name": "b"})
+        queued = client.send(
+            "tools/call", name="clone", arguments={"plan": "difference", "name": "b"}
+        )
         assert client.message()["method"] == "notifications/progress"
         assert client.request("ping")["result"] == {}
         client.notify("notifications/cancelled", requestId=queued)

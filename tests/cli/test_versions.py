@@ -86,7 +86,10 @@ def test_what_a_person_wrote_or_changed_is_never_overwritten(kwb):
 
 
 def test_a_failed_version_that_passes_later_is_kept(kwb):
-    assert call(kwb, "propose", definition=PLAN, source=SOURCE, tiling={"threads": 2048})["verdict"] == "invalid"
+    assert (
+        call(kwb, "propose", definition=PLAN, source=SOURCE, tiling={"threads": 2048})["verdict"]
+        == "invalid"
+    )
     assert call(kwb, "check", plan="difference")["verdict"] == "pass"
     assert call(kwb, "propose", parent="difference", edits=[BREAK])["plan"] == "difference_v2"
 
@@ -107,9 +110,17 @@ def test_the_definition_is_changed_by_keys_or_by_edits(kwb):
         "pass",
     )
     saved = json.loads(content(kwb)[f"{PLANS}/other.json"])
-    assert saved == {**PLAN, "format": 1, "name": "other", "summary": "Mine.", "parent": "difference"}
+    assert saved == {
+        **PLAN,
+        "format": 1,
+        "name": "other",
+        "summary": "Mine.",
+        "parent": "difference",
+    }
     as_a_tool_prints_it = {"file": "other.json", "old": '"default":128', "new": '"default":64'}
-    assert call(kwb, "propose", parent="other", edits=[as_a_tool_prints_it])["tiling"] == {"threads": 64}
+    assert call(kwb, "propose", parent="other", edits=[as_a_tool_prints_it])["tiling"] == {
+        "threads": 64
+    }
 
 
 def test_an_edited_header_is_copied_for_that_version_alone(kwb):
@@ -124,7 +135,10 @@ def test_an_edited_header_is_copied_for_that_version_alone(kwb):
     result = call(kwb, "propose", parent="difference", edits=[edit])
     assert result["verdict"] == "pass" and len(result["files"]) == 4
     assert before.items() <= content(kwb).items()
-    assert "+constexpr int step = 1;" in call(kwb, "history", plan=result["plan"], diff="parent")["diff"]
+    assert (
+        "+constexpr int step = 1;"
+        in call(kwb, "history", plan=result["plan"], diff="parent")["diff"]
+    )
 
     cloned = call(kwb, "clone", plan=result["plan"], name="copy")
     assert f"{KERNELS}/copy.step.cuh" in cloned["files"]
@@ -151,7 +165,10 @@ def test_an_edited_header_is_copied_for_that_version_alone(kwb):
         ({"definition": PLAN | {"name": "new"}}, "`source`"),
         ({"definition": PLAN | {"name": "new", "tilling": {}}, "source": SOURCE}, "`tiling`"),
         ({"definition": PLAN | {"name": "../new"}, "source": SOURCE}, "cannot be a name"),
-        ({"definition": PLAN | {"name": "new", "op": "../x"}, "source": SOURCE}, "cannot be a name"),
+        (
+            {"definition": PLAN | {"name": "new", "op": "../x"}, "source": SOURCE},
+            "cannot be a name",
+        ),
         ({"definition": PLAN | {"name": "reference"}, "source": SOURCE}, "would be lost"),
         ({"definition": PLAN | {"name": "op"}, "source": SOURCE}, "would be lost"),
         ({"definition": PLAN | {"source": "../../x.cu"}, "source": SOURCE}, "outside"),
