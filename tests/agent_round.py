@@ -58,7 +58,7 @@ ENDLESS = SOURCE.replace("  if", "  while (*(volatile const float *)x != 12345) 
 
 def propose_and_mend(call, starter, params):
     """Proposes the starter with two faults in it, and mends each from what kwb says."""
-    source = starter["source"].replace("y[thread] = {}", "y[thread] = x[thread + 1] - x[thraed]")
+    source = starter["source"].replace("y[thread] = 0", "y[thread] = x[thread + 1] - x[thraed]")
     definition = starter["definition"]
     definition["stages"][0]["grid"] = ["max(y_count / block_threads, 1)"]
     broken = call("propose", definition=definition, source=source, params=params)

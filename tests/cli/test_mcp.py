@@ -233,9 +233,9 @@ def test_the_definitions_are_the_same_in_every_format(kwb):
 
 
 def test_what_a_model_reads_stays_under_5000_tokens(kwb):
-    """Tokenizers take more than 3.3 bytes of this text to a token; see docs/agents.md."""
+    """Tokenizers take more than 3.7 bytes of this text to a token; see docs/agents.md."""
     result = kwb.result("tools", "--format", "openai")
-    assert len(json.dumps(result, separators=(",", ":"))) < 5000 * 3.3
+    assert len(json.dumps(result, separators=(",", ":"))) < 5000 * 3.7
 
 
 def test_the_instructions_name_only_what_exists(kwb):

@@ -7,6 +7,7 @@
 typedef struct {
   Arena *arena;
   const Op *op;
+  const char *threads, *thread;  // the tiling field, and the kernel's index
   Json *lets;
   Strings headers;
   Strings parameters;
@@ -29,8 +30,13 @@ static bool op_has_name(const Op *op, const char *name) {
          json_get(json_get(op->json, "tensors"), name);
 }
 
+static const char *unused_name(Arena *arena, const Op *op, const char *name) {
+  while (op_has_name(op, name)) name = str_format(arena, "%s_", name);
+  return name;
+}
+
 static const char *add_let(Writer *writer, const char *name, const char *expression) {
-  while (op_has_name(writer->op, name)) name = str_format(writer->arena, "%s_", name);
+  name = unused_name(writer->arena, writer->op, name);
   json_set_string(writer->lets, name, expression);
   return name;
 }
@@ -104,16 +110,18 @@ static const char *describe(Arena *arena, const Json *tensor) {
 static void add_tensor(Writer *writer, const Json *tensor) {
   Arena *arena = writer->arena;
   const char *name = json_key(tensor);
+  const char *type = element_type(writer, tensor);
   const bool is_input = str_equal(json_get_text(tensor, "role"), "in");
   LIST_PUSH(arena, writer->parameters,
-            str_format(arena, "    %s%s *__restrict__ %s%s  // %s", is_input ? "const " : "",
-                       element_type(writer, tensor), name, json_next(tensor) ? "," : "",
-                       describe(arena, tensor)));
+            str_format(arena, "    %s%s *__restrict__ %s%s  // %s", is_input ? "const " : "", type,
+                       name, json_next(tensor) ? "," : "", describe(arena, tensor)));
   if (is_input) return;
   const char *count =
       add_let(writer, str_format(arena, "%s_count", name), count_expression(writer, tensor));
   LIST_PUSH(arena, writer->counts, count);
-  text_printf(&writer->body, "  if (thread < cfg::%s) %s[thread] = {};\n", count, name);
+  const bool is_built_in = !str_starts(type, "cfg::") && !str_starts(type, "__");
+  text_printf(&writer->body, "  if (%s < cfg::%s) %s[%s] = %s;\n", writer->thread, count, name,
+              writer->thread, is_built_in ? "0" : str_format(arena, "%s()", type));
 }
 
 static const char *write_source(const Writer *writer, const char *name) {
@@ -130,13 +138,12 @@ static const char *write_source(const Writer *writer, const char *name) {
                 str_join(arena, constants, ", "));
   }
   EACH (header, writer->headers) text_printf(&source, "#include <%s>\n", *header);
+  text_printf(&source, "\nextern \"C\" __global__ void __launch_bounds__(cfg::%s) %s(\n%s\n) {\n",
+              writer->threads, name, str_join(arena, writer->parameters, "\n"));
   text_printf(&source,
-              "\nextern \"C\" __global__ void __launch_bounds__(cfg::block_threads) %s(\n%s\n) {\n",
-              name, str_join(arena, writer->parameters, "\n"));
-  text_printf(&source,
-              "  const long long thread = (long long)blockIdx.x * blockDim.x + threadIdx.x;\n"
+              "  const long long %s = (long long)blockIdx.x * blockDim.x + threadIdx.x;\n"
               "  // Compute each output in place of its zero.\n%s}\n",
-              writer->body.data);
+              writer->thread, writer->body.data);
   return source.data;
 }
 
@@ -146,8 +153,8 @@ static void write_stage(const Writer *writer, const char *name, Json *stage) {
   EACH (count, writer->counts) most = str_format(arena, "max(%s, %s)", *count, most);
   json_set_string(stage, "kernel", name);
   json_push(json_set_array(stage, "grid"),
-            json_string(arena, str_format(arena, "ceil_div(%s, block_threads)", most)));
-  json_push(json_set_array(stage, "block"), json_string(arena, "block_threads"));
+            json_string(arena, str_format(arena, "ceil_div(%s, %s)", most, writer->threads)));
+  json_push(json_set_array(stage, "block"), json_string(arena, writer->threads));
   Json *args = json_set_array(stage, "args");
   JSON_EACH (tensor, json_get(writer->op->json, "tensors"))
     json_push(args, json_string(arena, json_key(tensor)));
@@ -161,13 +168,19 @@ Starter starter_make(Arena *arena, const Workspace *workspace, const Op *op) {
   json_set_string(definition, "name", name);
   json_set_string(definition, "op", op->name);
   json_set_string(definition, "summary", "One thread per element of the output.");
-  Json *field = json_set_object(json_set_object(definition, "tiling"), "block_threads");
+  const char *threads_field = unused_name(arena, op, "block_threads");
+  Json *field = json_set_object(json_set_object(definition, "tiling"), threads_field);
   json_set_int(field, "default", DEFAULT_THREADS);
   Json *values = json_set_array(field, "values");
   for (int threads = FEWEST_THREADS; threads <= MOST_THREADS; threads *= 2)
     json_push(values, json_int(arena, threads));
 
-  Writer writer = {arena, op, json_set_object(definition, "let"), .body = text_open(arena)};
+  Writer writer = {arena,
+                   op,
+                   threads_field,
+                   unused_name(arena, op, "thread"),
+                   json_set_object(definition, "let"),
+                   .body = text_open(arena)};
   JSON_EACH (tensor, json_get(op->json, "tensors")) add_tensor(&writer, tensor);
   write_stage(&writer, name, json_push_object(json_set_array(definition, "stages")));
   return (Starter){name, definition, write_source(&writer, name)};
