@@ -1,0 +1,201 @@
+// The life of a cluster of blocks. Its storage serves one cluster of the grid after another.
+#include <stdlib.h>
+
+#include "exec/sim/isa/barrier.h"
+#include "exec/sim/shadow.h"
+
+enum { RESERVED_FOR_GROUPS = 256 };
+
+static Clock new_clock(Grid *grid) {
+  return grid_allocate(grid, (size_t)grid->agents, sizeof(uint32_t));
+}
+
+static void make_warp(Block *block, int index) {
+  Grid *grid = block->cluster->grid;
+  const Ptx *ptx = grid->module->ptx;
+  block->warps[index] = (Warp){
+      .banks =
+          {
+              [BANK_CONSTANT] = grid->constants[block->rank],
+              [BANK_SPECIAL] = grid_allocate(grid, SPECIAL_COUNT, sizeof(Lanes)),
+              [BANK_KERNEL] = grid_allocate(grid, grid->function->register_count, sizeof(Lanes)),
+              [BANK_FUNCTIONS] = grid_allocate(grid, ptx->function_registers, sizeof(Lanes)),
+          },
+      .local = grid_allocate(grid, WARP_LANES, grid->function->frame_bytes),
+      .local_bytes = grid->function->frame_bytes,
+      .machine = grid->machine,
+      .block = block,
+      .code = ptx->code.items,
+      .index = index,
+      .clock = new_clock(grid),
+      .agent = FIRST_WARP_AGENT + AGENTS_PER_WARP * (block->rank * grid->block_warps + index),
+  };
+}
+
+static void make_block(Cluster *cluster, int rank) {
+  Grid *grid = cluster->grid;
+  Block *block = &cluster->blocks[rank];
+  const size_t groups = (size_t)(grid->block_warps + GROUP_WARPS - 1) / GROUP_WARPS;
+  *block = (Block){
+      .cluster = cluster,
+      .rank = rank,
+      .warps = NEW_ARRAY(grid->arena, Warp, (size_t)grid->block_warps),
+      .shared = grid_allocate(grid, grid->shared_end, 1),
+      .cells = NEW_ARRAY(grid->arena, Cell, grid->shared_end / 4 + 1),
+      .issued = NEW_ARRAY(grid->arena, Clock, groups),
+      .visits = NEW_ARRAY(grid->arena, Visit, (size_t)grid->agents),
+  };
+  for (size_t i = 0; i < groups; i++) block->issued[i] = new_clock(grid);
+  for (int i = 0; i < NAMED_BARRIERS; i++) block->barriers[i].clock = new_clock(grid);
+  for (int i = 0; i < grid->block_warps; i++) make_warp(block, i);
+}
+
+static Cluster *find_or_make(Grid *grid) {
+  EACH (made, grid->made) {
+    if (!(*made)->live_blocks) return *made;
+  }
+  Cluster *cluster = NEW(grid->arena, Cluster);
+  *cluster = (Cluster){grid, NEW_ARRAY(grid->arena, Block, (size_t)grid->cluster_blocks),
+                       .gathering = new_clock(grid), .completed = new_clock(grid),
+                       .flags = new_clock(grid)};
+  for (int rank = 0; rank < grid->cluster_blocks; rank++) make_block(cluster, rank);
+  LIST_PUSH(grid->arena, grid->made, cluster);
+  return cluster;
+}
+
+static uint64_t coordinate(uint64_t index, const uint32_t extent[3], int axis) {
+  for (int i = 0; i < axis; i++) index /= extent[i];
+  return index % extent[axis];
+}
+
+static uint64_t value_with_axis(const Warp *warp, Special special, int lane) {
+  const Stage *stage = grid_of(warp)->stage;
+  const int axis = (int)special % 3;
+  switch ((int)special - axis) {
+    case SPECIAL_TID: return coordinate((uint64_t)warp->index * WARP_LANES + lane, stage->block, axis);
+    case SPECIAL_NTID: return stage->block[axis];
+    case SPECIAL_CTAID: return warp->block->id[axis];
+    case SPECIAL_NCTAID: return stage->grid[axis];
+    case SPECIAL_CLUSTERID: return warp->block->id[axis] / stage->cluster[axis];
+    case SPECIAL_NCLUSTERID: return stage->grid[axis] / stage->cluster[axis];
+    case SPECIAL_CLUSTER_CTAID: return warp->block->id[axis] % stage->cluster[axis];
+    default: return stage->cluster[axis];
+  }
+}
+
+static uint64_t special_value(const Warp *warp, Special special, int lane) {
+  if (special < SPECIAL_CLUSTER_CTARANK) return value_with_axis(warp, special, lane);
+  const Grid *grid = grid_of(warp);
+  const Target *target = warp->machine->executor->target;
+  const uint32_t own = 1u << lane;
+  switch (special) {
+    case SPECIAL_CLUSTER_CTARANK: return (uint64_t)warp->block->rank;
+    case SPECIAL_CLUSTER_NCTARANK: return (uint64_t)grid->cluster_blocks;
+    case SPECIAL_IS_EXPLICIT_CLUSTER: return grid->cluster_blocks > 1 ? ALL_LANES : 0;
+    case SPECIAL_LANEID: return (uint64_t)lane;
+    case SPECIAL_WARPID: return (uint64_t)warp->index;
+    case SPECIAL_NWARPID: return (uint64_t)target->threads_per_sm / WARP_LANES;
+    case SPECIAL_SMID:
+      return (uint64_t)((grid->started * grid->cluster_blocks + warp->block->rank) % target->sms);
+    case SPECIAL_NSMID: return (uint64_t)target->sms;
+    case SPECIAL_LANEMASK_EQ: return own;
+    case SPECIAL_LANEMASK_LT: return own - 1;
+    case SPECIAL_LANEMASK_LE: return own | (own - 1);
+    case SPECIAL_LANEMASK_GT: return ~(own | (own - 1));
+    case SPECIAL_LANEMASK_GE: return ~(own - 1);
+    case SPECIAL_DYNAMIC_SMEM_SIZE: return grid->stage->smem_bytes;
+    case SPECIAL_TOTAL_SMEM_SIZE: return (uint64_t)grid->kernel->smem_bytes + grid->stage->smem_bytes;
+    case SPECIAL_RESERVED_SMEM: return RESERVED_FOR_GROUPS;
+    case SPECIAL_GRID_SYNC_HIGH: return grid->workspace >> 32;
+    case SPECIAL_GRID_SYNC_LOW: return (uint32_t)grid->workspace;
+    case SPECIAL_FRAME: return LOCAL_BASE;
+    default: return 0;
+  }
+}
+
+static void forget_calls(Warp *warp) {
+  for (int lane = 0; lane < WARP_LANES; lane++) {
+    while (warp->calls[lane]) {
+      Call *outer = warp->calls[lane]->outer;
+      free(warp->calls[lane]);
+      warp->calls[lane] = outer;
+    }
+    warp->depths[lane] = 0;
+  }
+}
+
+static void start_warp(Warp *warp) {
+  const Grid *grid = grid_of(warp);
+  const int64_t threads = extent_volume(grid->stage->block) - (int64_t)warp->index * WARP_LANES;
+  forget_calls(warp);
+  warp->live = warp->active = (uint32_t)low_bits(ALL_LANES, (int)threads);
+  warp->pc = grid->function->start;
+  warp->poll = (Poll){0};
+  warp->cluster_arrived = 0;
+  memset(warp->cluster_phases, 0, sizeof warp->cluster_phases);
+  warp->fenced = warp->timed_out = warp->multiplying = false;
+  // Groups count on, past any that the last warp here left open.
+  Groups *const all[] = {&warp->copies, &warp->stores, &warp->products};
+  for (size_t i = 0; i < COUNT_OF(all); i++) all[i]->done = ++all[i]->committed;
+  clock_clear(warp->block->cluster, warp->clock);
+  clock_tick(warp);
+  if (warp->index % GROUP_WARPS == 0)
+    clock_clear(warp->block->cluster, warp->block->issued[warp->index / GROUP_WARPS]);
+
+  const uint64_t used = grid->module->ptx->specials_used | 1ULL << SPECIAL_FRAME;
+  for (int special = 0; special < SPECIAL_SINK; special++) {
+    if (!(used >> special & 1)) continue;
+    for (int lane = 0; lane < WARP_LANES; lane++)
+      special_lanes(warp, special)[lane] = special_value(warp, special, lane);
+  }
+}
+
+static void start_block(Block *block) {
+  const Grid *grid = block->cluster->grid;
+  const Stage *stage = grid->stage;
+  uint32_t clusters[3];
+  for (int axis = 0; axis < 3; axis++) clusters[axis] = stage->grid[axis] / stage->cluster[axis];
+  for (int axis = 0; axis < 3; axis++) {
+    block->id[axis] =
+        (uint32_t)(coordinate((uint64_t)grid->started, clusters, axis) * stage->cluster[axis] +
+                   coordinate((uint64_t)block->rank, stage->cluster, axis));
+  }
+  block->live_warps = grid->block_warps;
+  block->mbarriers.count = 0;
+  for (NamedBarrier *barrier = block->barriers; barrier < block->barriers + NAMED_BARRIERS; barrier++) {
+    if (barrier->arrived) clock_clear(block->cluster, barrier->clock);
+    *barrier = (NamedBarrier){.clock = barrier->clock};
+  }
+  memset(block->shared + RESERVED_SHARED, grid->machine->poison, grid->shared_end - RESERVED_SHARED);
+  if (block->cluster->watched) shadow_reset(block);
+  for (int i = 0; i < grid->block_warps; i++) start_warp(&block->warps[i]);
+}
+
+void cluster_start(Grid *grid) {
+  Cluster *cluster = find_or_make(grid);
+  cluster->live_blocks = grid->cluster_blocks;
+  cluster->watched = !grid->machine->executor->trusting || grid->started == 0;
+  cluster->agents = FIRST_WARP_AGENT + AGENTS_PER_WARP * grid->block_warps * grid->cluster_blocks;
+  cluster->phase = 0;
+  clock_clear(cluster, cluster->gathering);
+  clock_clear(cluster, cluster->completed);
+  clock_clear(cluster, cluster->flags);
+  for (int rank = 0; rank < grid->cluster_blocks; rank++) start_block(&cluster->blocks[rank]);
+  grid->started++;
+}
+
+void cluster_free(Cluster *cluster) {
+  for (int rank = 0; rank < cluster->grid->cluster_blocks; rank++) {
+    for (int i = 0; i < cluster->grid->block_warps; i++)
+      forget_calls(&cluster->blocks[rank].warps[i]);
+  }
+}
+
+void block_note_exit(Warp *warp) {
+  Block *block = warp->block;
+  block->live_warps -= !warp->live;
+  barriers_note_exit(warp);
+  if (block->live_warps) return;
+  shadow_check_exit(warp);
+  if (!--block->cluster->live_blocks) block->cluster->grid->finished++;
+}

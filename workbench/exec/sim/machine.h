@@ -1,0 +1,302 @@
+// The simulated GPU while it runs one launch: grids of clusters of blocks of warps.
+#pragma once
+
+#include <setjmp.h>
+
+#include "exec/executor.h"
+#include "exec/sim/ptx/ptx.h"
+#include "exec/sim/ptx/special.h"
+#include "exec/sim/space.h"
+#include "program/arguments.h"
+
+enum {
+  NAMED_BARRIERS = 16,
+  GROUP_WARPS = 4,
+  MAX_CLUSTER = 16,
+  RANK_SHIFT = 24,         // an address in shared memory holds its block's rank above this bit
+  RESERVED_SHARED = 1024,  // a block's own shared memory starts here
+};
+
+#define ALL_LANES 0xFFFFFFFFu
+
+// Compiles a hot loop for each generation of vector instructions.
+#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12 && !defined(__SANITIZE_ADDRESS__)
+#define VECTORIZED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#define INDEPENDENT _Pragma("GCC ivdep")
+#else
+#define VECTORIZED
+#define INDEPENDENT
+#endif
+
+typedef struct Machine Machine;
+typedef struct Cluster Cluster;
+typedef struct Block Block;
+typedef struct Cell Cell;
+typedef struct Traffic Traffic;
+
+struct Module {
+  Arena *arena;
+  const Ptx *ptx;
+  uint64_t *addresses;  // of each variable in global or constant memory
+};
+
+// A vector clock: for each agent, the latest of its deeds that is known to have happened.
+// shadow.h says what the agents are.
+typedef uint32_t *Clock;
+
+// Why lanes are not running.
+typedef enum {
+  WAIT_TURN,      // for no reason
+  WAIT_ROUND,     // they poll memory, and let everyone else run first
+  WAIT_LANES,     // for other lanes of the warp
+  WAIT_BARRIER,   // at a named barrier
+  WAIT_CLUSTER,   // at the cluster's barrier
+  WAIT_MBARRIER,  // for a phase, or to time out
+  WAIT_GROUP,     // for the other warps of the warpgroup
+  WAIT_COUNT
+} Wait;
+
+typedef struct Call {
+  struct Call *outer;
+  const Function *callee;
+  uint32_t pc;     // of the call
+  uint64_t frame;  // the caller's
+  uint64_t saved[];  // the callee's registers, if it was running already
+} Call;
+
+// What a loop last looked at, in the hope that another thread would change it.
+typedef struct {
+  bool pending;  // since the last backward branch
+  uint64_t trace, last_trace;  // hashes of the addresses, in this iteration and the one before
+  const Instruction *in;
+  int lane;
+  uint64_t address;  // generic
+} Poll;
+
+// Groups of asynchronous operations are numbered from 1.
+typedef struct {
+  uint32_t committed;
+  uint32_t done;
+} Groups;
+
+struct Warp {
+  Lanes *banks[BANK_COUNT];
+  uint32_t pc;      // of the next instruction of the active lanes
+  uint32_t active;  // the lanes that are running
+  uint32_t meet;    // where other lanes wait for their turn
+  uint32_t live;    // the lanes that have not exited
+  uint32_t waiting[WAIT_COUNT];
+  uint32_t pcs[WARP_LANES];  // of the lanes that are not active
+  uint32_t in_calls;         // the lanes that are inside a device function
+  uint16_t depths[WARP_LANES];
+  Call *calls[WARP_LANES];
+  unsigned char *local;
+  size_t local_bytes;  // for each lane
+
+  Machine *machine;
+  Block *block;
+  const Instruction *code;
+  int index;  // in the block
+  int loops_left;  // before other warps get a turn
+  unsigned turns_in_loop;
+  bool pausing;  // its turn is over
+  Poll poll;
+  bool timed_out;  // its next try_wait does not block
+  int barrier;     // the named barrier that it waits at
+  uint32_t cluster_arrived;  // lanes, in the present phase
+  uint32_t cluster_phases[WARP_LANES];  // how many of them each lane has waited for
+
+  Clock clock;
+  int agent;    // the first of its own
+  bool fenced;  // since then its relaxed writes publish the earlier ones
+  Groups copies, stores, products;
+  bool multiplying;  // a wgmma is in flight
+};
+
+typedef struct {
+  int arrived;   // threads
+  int expected;  // 0 for all of the block
+  int votes, voters;
+  Clock clock;
+} NamedBarrier;
+
+typedef struct {
+  uint32_t offset;
+  int64_t expected, pending, bytes;
+  uint32_t phase;
+  int agent;           // of the copies that signal it; -1 if there are too many
+  uint32_t time;       // the agent's, for copies of the present phase
+  Clock gathering, completed;
+} Mbarrier;
+
+// The latest access to a block's shared memory by one agent of another block.
+typedef struct {
+  uint32_t time;
+  const Instruction *in;
+} Visit;
+
+struct Block {
+  Cluster *cluster;
+  int rank;
+  uint32_t id[3];
+  Warp *warps;
+  int live_warps;
+  unsigned char *shared;
+  Cell *cells;  // the history of each word of it
+  NamedBarrier barriers[NAMED_BARRIERS];
+  LIST(Mbarrier) mbarriers;
+  Clock *issued;  // for each warpgroup, what its warps knew at their latest wgmma
+  Visit *visits;
+};
+
+// A variable in shared memory.
+typedef struct {
+  const char *name;
+  uint32_t start, end;
+} SharedVariable;
+
+// A write to global memory that a bulk copy has yet to make.
+typedef struct {
+  const Warp *warp;
+  uint32_t group;
+  unsigned char *to;
+  const unsigned char *from;
+  uint32_t bytes;
+  Combine combine;
+  Type type;
+} LateWrite;
+
+typedef struct {
+  Machine *machine;
+  const Stage *stage;
+  const Kernel *kernel;
+  const Module *module;
+  const Function *function;
+  Arena *arena;
+  uint64_t parameters, workspace;  // addresses; the second is for a grid-wide barrier
+  Lanes *constants[MAX_CLUSTER];   // for each rank
+  LIST(SharedVariable) variables;
+  uint32_t shared_start, shared_end;
+  int block_warps, cluster_blocks;
+  int agents;  // the length of a clock
+  int64_t clusters, started, finished;
+  int64_t capacity;  // the clusters that the GPU holds at once
+  LIST(Cluster *) made;
+  LIST(LateWrite) late_writes;
+  Traffic *traffic;  // for each instruction, if it is counted
+} Grid;
+
+struct Cluster {
+  Grid *grid;
+  Block *blocks;
+  int live_blocks;  // 0 while it is free for reuse
+  bool watched;     // for races
+  int agents;       // in use
+  uint32_t phase;   // of its barrier
+  Clock gathering, completed;
+  Clock flags;  // what was published through atomics and flags
+};
+
+struct Machine {
+  Executor *executor;
+  AddressSpace *space;
+  jmp_buf failure;
+  Grid grids[MAX_STAGES];
+  int grid_count;
+  unsigned char poison;  // what shared memory holds at first
+  uint64_t steps;        // instructions run, each by a whole warp
+  uint64_t slept;        // nanoseconds
+  uint64_t changes;      // events that could end a wait
+  uint64_t last_output;  // the step at which global memory was last written, or a warp ended
+  bool polled_global;    // in this round
+  size_t printed_bytes;
+};
+
+#define EACH_LANE(lane, mask)                                                  \
+  for (uint32_t lane##_rest = (mask), lane;                                    \
+       lane##_rest && (lane = (uint32_t)__builtin_ctz(lane##_rest), true);     \
+       lane##_rest &= lane##_rest - 1)
+
+static inline int first_lane(uint32_t mask) {
+  return mask ? __builtin_ctz(mask) : 0;
+}
+
+static inline uint64_t *lanes_of(const Warp *warp, Operand operand) {
+  return warp->banks[operand.bank][operand.index].lane;
+}
+
+// Item `item` of term `term`.
+static inline uint64_t *term_lanes(const Warp *warp, const Instruction *in, int term, int item) {
+  return lanes_of(warp, in->terms.items[term].items[item]);
+}
+
+static inline uint64_t *special_lanes(const Warp *warp, Special special) {
+  return warp->banks[BANK_SPECIAL][special].lane;
+}
+
+static inline uint32_t predicate_of(const Warp *warp, Operand operand) {
+  uint32_t mask = (uint32_t)lanes_of(warp, operand)[0];
+  if (operand.bank == BANK_CONSTANT && mask) mask = ALL_LANES;
+  return operand.negated ? ~mask : mask;
+}
+
+static inline void predicate_set(const Warp *warp, Operand operand, uint32_t mask, uint32_t value) {
+  uint64_t *bits = lanes_of(warp, operand);
+  *bits = (*bits & ~mask) | (value & mask);
+}
+
+static inline Grid *grid_of(const Warp *warp) {
+  return warp->block->cluster->grid;
+}
+
+static inline uint32_t pc_of(const Warp *warp, const Instruction *in) {
+  return (uint32_t)(in - warp->code);
+}
+
+// schedule.c: runs a launch to its end, or to the first finding.
+void machine_run(Executor *executor, AddressSpace *space, const Assignment *assignment,
+                 unsigned char poison);
+
+// grid.c
+void grid_open(Machine *machine, const Assignment *assignment, int stage);
+void grid_close(Grid *grid);
+void *grid_allocate(Grid *grid, size_t count, size_t size);  // aligned for vector instructions
+
+// cluster.c
+void cluster_start(Grid *grid);  // the next one
+void cluster_free(Cluster *cluster);
+void block_note_exit(Warp *warp);  // of some of its lanes
+
+// warp.c
+// Runs until all lanes wait or the warp has had its turn. Returns whether any lane ran.
+bool warp_run(Warp *warp);
+// Takes active lanes out, to go on at `pc` when they are woken.
+void warp_park(Warp *warp, uint32_t lanes, uint32_t pc, Wait wait);
+// Wakes lanes, either to try their instruction again or to go on after it.
+void warp_wake(Warp *warp, Wait wait, uint32_t lanes, bool after);
+void warp_jump(Warp *warp, const Instruction *in, uint32_t lanes, uint32_t target);
+void warp_exit(Warp *warp, uint32_t lanes);
+// For `.aligned` instructions. True once all live lanes are here; they are then all active.
+bool warp_converge(Warp *warp, const Instruction *in, uint32_t mask);
+// The lanes that wait for others at an instruction of the same kind as `in`.
+uint32_t warp_waiting_alike(const Warp *warp, const Instruction *in);
+void warp_note_poll(Warp *warp, const Instruction *in, int lane, uint64_t address);
+
+// report.c
+// Ends the launch with "file:line: thread T of block B <text>".
+_Noreturn void warp_fail(const Warp *warp, const Instruction *in, int lane, Verdict verdict,
+                         const char *cause, const char *format, ...) PRINTF_LIKE(6);
+// Records the same in `finding`, and returns its evidence.
+Json *warp_report(const Warp *warp, const Instruction *in, int lane, Finding *finding,
+                  Verdict verdict, const char *cause, const char *text);
+_Noreturn void machine_stop(Machine *machine);
+Arena *report_arena(const Warp *warp);
+const char *report_line(const Warp *warp, const Instruction *in);  // "file:line"
+const char *report_thread(const Warp *warp, int lane);
+const char *report_block(const Block *block);
+const char *report_shared(const Warp *warp, uint32_t offset);  // "byte 4 of `tile`"
+const char *report_variable(Arena *arena, const char *symbol);
+
+// stall.c
+_Noreturn void report_deadlock(Machine *machine);
+_Noreturn void report_endless_loop(Machine *machine, const char *grounds);

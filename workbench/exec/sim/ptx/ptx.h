@@ -1,0 +1,193 @@
+// A PTX module, decoded once into the form that the simulator runs.
+#pragma once
+
+#include "base/text.h"
+#include "exec/sim/ptx/types.h"
+
+enum { WARP_LANES = 32 };
+
+// A register of a whole warp. Values sit in the low bits; a predicate is a mask in lane 0.
+typedef struct {
+  uint64_t lane[WARP_LANES];
+} Lanes;
+
+typedef enum {
+  BANK_CONSTANT,  // literals and addresses of variables; the first is zero
+  BANK_SPECIAL,
+  BANK_KERNEL,     // the registers of the running kernel
+  BANK_FUNCTIONS,  // those of all device functions, side by side
+  BANK_COUNT
+} Bank;
+
+typedef struct {
+  uint32_t index;
+  uint8_t bank;
+  uint8_t bits;  // as declared; a register of 128 is two in a row
+  bool negated;
+} Operand;
+
+typedef enum {
+  TERM_VALUE,
+  TERM_VECTOR,   // {a, b}, or a|b
+  TERM_ADDRESS,  // [base + offset], and for a tensor its coordinates after the base
+  TERM_SYMBOL,   // the address of a variable: base + offset
+  TERM_LABEL,    // the instruction's `target`, or its `targets`
+  TERM_LIST,     // (a, b): where a call's parameters lie in the frame
+} TermKind;
+
+// What stands between two commas.
+typedef struct {
+  TermKind kind;
+  bool written;
+  int count;
+  Operand *items;
+  int64_t offset;
+} Term;
+
+typedef enum {
+  SPACE_GENERIC,
+  SPACE_GLOBAL,
+  SPACE_SHARED,
+  SPACE_CLUSTER,
+  SPACE_LOCAL,
+  SPACE_CONST,
+  SPACE_PARAM,
+} Space;
+
+// clang-format off
+typedef enum {
+  COMBINE_NONE, COMBINE_ADD, COMBINE_MIN, COMBINE_MAX, COMBINE_INC, COMBINE_DEC,
+  COMBINE_AND, COMBINE_OR, COMBINE_XOR, COMBINE_EXCH, COMBINE_CAS, COMBINE_POPC,
+} Combine;
+
+// A comparison is the set of outcomes for which it holds.
+enum { IS_LESS = 1, IS_EQUAL = 2, IS_GREATER = 4, IS_UNORDERED = 8 };
+
+enum {
+  FLAG_FTZ = 1 << 0, FLAG_SAT = 1 << 1, FLAG_FINITE = 1 << 2, FLAG_RELU = 1 << 3,
+  FLAG_NAN = 1 << 4, FLAG_ABS = 1 << 5, FLAG_XORSIGN = 1 << 6, FLAG_APPROX = 1 << 7,
+  FLAG_WHOLE = 1 << 8,  // rounds to an integer
+  FLAG_CARRY = 1 << 9, FLAG_CLAMP = 1 << 10, FLAG_SHIFT_AMOUNT = 1 << 11,
+  FLAG_STRONG = 1 << 12,  // volatile, or with memory-order semantics
+  FLAG_RELEASE = 1 << 13, FLAG_TRANSPOSE = 1 << 14, FLAG_PARITY = 1 << 15,
+  FLAG_EXPECT = 1 << 16, FLAG_NO_INCREMENT = 1 << 17, FLAG_READ = 1 << 18,
+  FLAG_MULTICAST = 1 << 19, FLAG_IM2COL = 1 << 20, FLAG_TO = 1 << 21,
+  FLAG_COPIES = 1 << 22,  // it only moves registers, so it may touch a wgmma's in flight
+};
+// clang-format on
+
+typedef struct Warp Warp;
+typedef struct Instruction Instruction;
+
+// Three ways to give an instruction its meaning: on a warp, for the lanes in `mask`; on one lane's
+// source values; or, for speed, on all lanes at once.
+typedef void (*Execute)(Warp *warp, const Instruction *in, uint32_t mask);
+typedef uint64_t (*Scalar)(const Instruction *in, const uint64_t *x);
+typedef void (*Lanewise)(uint64_t *d, const uint64_t *a, const uint64_t *b, const uint64_t *c);
+
+enum { MAX_TYPES = 4, MAX_SOURCES = 4 };
+
+struct Instruction {
+  Lanewise lanewise;  // if set, it is used instead of `execute`
+  Execute execute;
+  Operand guard;
+  Operand first[1 + MAX_SOURCES];  // the first operand of each term
+  bool guarded;
+  uint8_t types[MAX_TYPES];  // in the order written
+  uint8_t spaces[2];
+  uint8_t rounding, combine, comparison;
+  uint8_t count;  // .v4, .x4 or .4d; else 1
+  uint32_t flags;
+  int variant;  // from the opcode's row
+  int m, n, k;
+  uint32_t target;
+  Scalar scalar;
+  LIST(Term) terms;
+  LIST(uint32_t) targets;
+  const char *mnemonic;
+  int place;  // in the source; -1 if unknown
+  int ptx_line;
+};
+
+// A place in the source. Where code was inlined, `caller` is the place of the call; else -1.
+typedef struct {
+  int file, line, column;
+  int caller;
+} Place;
+
+typedef struct {
+  uint32_t offset, bytes;
+} Slot;
+
+typedef LIST(Slot) Slots;
+
+typedef struct {
+  const char *name;
+  bool is_kernel;
+  bool defined;
+  uint32_t start, end;  // its instructions
+  Slots parameters;     // a kernel's lie in its parameter space, a function's in its frame
+  Slots results;
+  uint32_t parameter_bytes;
+  uint32_t frame_bytes;
+  uint32_t first_register, register_count;
+} Function;
+
+// In an initializer: the address of a variable, plus what the bytes hold already.
+typedef struct {
+  size_t offset;
+  int variable;
+} Pointer;
+
+typedef struct {
+  const char *name;
+  Space space;
+  bool external;  // for shared memory: the dynamic part
+  size_t bytes, alignment;
+  Text initial;  // may be shorter than the variable
+  LIST(Pointer) pointers;
+} Variable;
+
+// A constant that is to hold the address of a variable, or with -1 of the kernel's parameters.
+typedef struct {
+  uint32_t constant;
+  int variable;
+  int function;  // the one that uses it
+} Relocation;
+
+typedef struct {
+  int number;
+  const char *path;
+} SourceName;
+
+typedef struct {
+  LIST(Instruction) code;
+  LIST(Function) functions;
+  LIST(Variable) variables;
+  LIST(uint64_t) constants;
+  LIST(Relocation) relocations;
+  LIST(Place) places;
+  LIST(SourceName) files;
+  uint32_t function_registers;
+  uint64_t specials_used;  // bit i for Special i
+} Ptx;
+
+// What a pointer to function i holds, less i.
+#define FUNCTION_ADDRESS 0xF0000000ULL
+
+// An instruction that is well formed but unknown is kept, and fails when it is reached.
+Ptx *ptx_read(Arena *arena, const char *text, size_t length, Error *error);
+
+const Function *ptx_find_kernel(const Ptx *ptx, const char *symbol);
+const Function *ptx_function_at(const Ptx *ptx, uint32_t pc);
+
+typedef struct {
+  const char *file;
+  int line;
+} SourceLine;
+
+SourceLine ptx_place_line(const Ptx *ptx, int place);
+
+// The innermost line that lies in the kernel's own file, rather than in a header that it calls.
+// Without line information, the line of the PTX.
+SourceLine ptx_source_line(const Ptx *ptx, const Instruction *in);

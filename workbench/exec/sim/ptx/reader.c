@@ -1,0 +1,129 @@
+// The top level of a PTX module.
+#include "exec/sim/ptx/reader.h"
+
+enum { FRAME_ALIGNMENT = 128 };
+
+// A function may be declared before it is defined. Calls then know it by its first number.
+static void settle_function(Reader *reader, const char *text) {
+  Ptx *ptx = reader->ptx;
+  const Name *earlier = names_find(reader, reader->scope->outer, text);
+  if (earlier && earlier->kind == NAME_FUNCTION) {
+    if (ptx->functions.items[earlier->value].defined)
+      reader_fail(reader, "`%.60s` is defined already", text);
+    ptx->functions.items[earlier->value] = ptx->functions.items[--ptx->functions.count];
+    reader->function = (int)earlier->value;
+    return;
+  }
+  const Scope *own = reader->scope;
+  reader->scope = own->outer;
+  names_declare(reader, text, NAME_FUNCTION, (uint32_t)reader->function);
+  reader->scope = own;
+}
+
+// Launch bounds and the like were applied before the launch got here.
+static void skip_attributes(Reader *reader) {
+  while (reader->kind != TOKEN_END && !reader_sees(reader, "{") && !reader_sees(reader, ";")) {
+    if (reader_sees(reader, ".pragma")) {
+      reader_skip_past(reader, ";");
+    } else {
+      reader_advance(reader);
+    }
+  }
+}
+
+// function = (".entry" | ".func") parameters name parameters attributes (block | ";")
+static void read_function(Reader *reader, bool is_kernel) {
+  Ptx *ptx = reader->ptx;
+  const Scope *outer = reader->scope;
+  Scope *scope = NEW(reader->scratch, Scope);
+  scope->outer = outer;
+  reader->scope = scope;
+  reader->frame_top = 0;
+  reader->function = (int)ptx->functions.count;
+  LIST_PUSH(reader->arena, ptx->functions,
+            (Function){.is_kernel = is_kernel,
+                       .first_register = is_kernel ? 0 : ptx->function_registers});
+  Function *function = reader_function(reader);
+  function->results = read_parameters(reader);
+  function->name = reader_word(reader, reader->arena);
+  function->parameters = read_parameters(reader);
+  settle_function(reader, function->name);
+  skip_attributes(reader);
+
+  function = reader_function(reader);
+  if (!reader_accept(reader, ";")) {
+    read_body(reader);
+    registers_compact(ptx, function, reader->scratch);
+    function->defined = true;
+    if (!is_kernel) ptx->function_registers += function->register_count;
+  }
+  if (!is_kernel || ptx->functions.count > 1) {
+    function->frame_bytes =
+        (function->frame_bytes + FRAME_ALIGNMENT - 1) / FRAME_ALIGNMENT * FRAME_ALIGNMENT;
+  }
+  reader->scope = outer;
+  reader->function = -1;
+}
+
+// file = n string ("," n)*
+static void read_file_name(Reader *reader) {
+  const int number = (int)reader_size(reader, INT32_MAX);
+  if (reader->kind != TOKEN_STRING) reader_fail(reader, "`.file` lacks its name");
+  const char *path = str_sanitize(reader->arena, reader->token + 1, strlen(reader->token) - 2);
+  LIST_PUSH(reader->arena, reader->ptx->files, (SourceName){number, path + strspn(path, "/")});
+  reader_advance(reader);
+  while (reader_accept(reader, ",")) reader_advance(reader);
+}
+
+static void read_directive(Reader *reader) {
+  const bool external = reader_accept(reader, ".extern");
+  while (reader_accept(reader, ".visible") || reader_accept(reader, ".weak") ||
+         reader_accept(reader, ".common")) {
+  }
+  if (reader_accept(reader, ".version") || reader_accept(reader, ".target")) {
+    do {
+      reader_advance(reader);
+    } while (reader_accept(reader, ","));
+  } else if (reader_accept(reader, ".address_size")) {
+    reader_expect(reader, "64");
+  } else if (reader_accept(reader, ".file")) {
+    read_file_name(reader);
+  } else if (reader_accept(reader, ".section")) {
+    reader_skip_past(reader, "}");
+  } else if (reader_accept(reader, ".pragma")) {
+    reader_skip_past(reader, ";");
+  } else if (reader_accept(reader, ".entry")) {
+    read_function(reader, true);
+  } else if (reader_accept(reader, ".func")) {
+    read_function(reader, false);
+  } else if (reader_sees_variable(reader)) {
+    read_variables(reader, external);
+  } else {
+    reader_fail(reader, "`%.60s` is not simulated", reader->token);
+  }
+}
+
+static bool read_module(Reader *reader) {
+  if (setjmp(reader->failure)) return false;
+  LIST_PUSH(reader->arena, reader->ptx->constants, 0);
+  reader_advance(reader);
+  while (reader->kind != TOKEN_END) read_directive(reader);
+  return true;
+}
+
+Ptx *ptx_read(Arena *arena, const char *text, size_t length, Error *error) {
+  Arena *scratch = arena_open();
+  Reader *reader = NEW(scratch, Reader);
+  reader->arena = arena;
+  reader->scratch = scratch;
+  reader->ptx = NEW(arena, Ptx);
+  reader->error = error;
+  reader->at = text;
+  reader->end = text + length;
+  reader->line = 1;
+  reader->scope = NEW(scratch, Scope);
+  reader->function = -1;
+  Ptx *ptx = read_module(reader) ? reader->ptx : NULL;
+  arena_close(scratch);
+  return ptx;
+}

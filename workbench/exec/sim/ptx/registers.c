@@ -1,0 +1,95 @@
+// PTX names a fresh register for nearly every result, and a warp's would not fit the host's cache.
+// So those that live and die within one run of straight code take turns in the same storage.
+#include "exec/sim/ptx/reader.h"
+
+typedef struct {
+  bool seen;
+  bool lasting;  // it keeps storage of its own
+  bool placed;
+  uint32_t run;  // of straight code, in which it was first seen
+  uint32_t last_pc;
+  uint32_t index;
+} Life;
+
+typedef struct {
+  Function *function;
+  Arena *scratch;
+  Life *lives;
+  LIST(uint32_t) vacant;
+  uint32_t used;
+} Packer;
+
+static Life *life_of(const Packer *packer, Operand operand) {
+  if (operand.bank != BANK_KERNEL && operand.bank != BANK_FUNCTIONS) return NULL;
+  return &packer->lives[operand.index - packer->function->first_register];
+}
+
+static void note_use(const Packer *packer, Operand operand, bool defines, uint32_t run,
+                     uint32_t pc) {
+  Life *life = life_of(packer, operand);
+  if (!life) return;
+  if (!life->seen) *life = (Life){.seen = true, .lasting = !defines, .run = run};
+  life->lasting |= life->run != run || operand.bits > 64;
+  life->last_pc = pc;
+}
+
+static void note_uses(const Packer *packer, const Instruction *in, uint32_t run, uint32_t pc) {
+  note_use(packer, in->guard, false, run, pc);
+  for (int written = 0; written < 2; written++) {
+    EACH (term, in->terms) {
+      for (int i = 0; term->written == written && i < term->count; i++)
+        note_use(packer, term->items[i], written && !in->guarded, run, pc);
+    }
+  }
+}
+
+static void place(Packer *packer, Operand *operand) {
+  Life *life = life_of(packer, *operand);
+  if (!life) return;
+  if (!life->placed && !life->lasting && packer->vacant.count) {
+    life->index = packer->vacant.items[--packer->vacant.count];
+  } else if (!life->placed) {
+    life->index = packer->used;
+    packer->used += operand->bits > 64 ? 2 : 1;
+  }
+  life->placed = true;
+}
+
+static void renumber(Packer *packer, Operand *operand, uint32_t pc) {
+  Life *life = life_of(packer, *operand);
+  if (!life) return;
+  operand->index = packer->function->first_register + life->index;
+  if (life->lasting || life->last_pc != pc) return;
+  LIST_PUSH(packer->scratch, packer->vacant, life->index);
+  life->lasting = true;
+}
+
+// Storage is vacated only after the whole instruction is placed, so results never overlap sources.
+static void place_all(Packer *packer, Instruction *in, uint32_t pc) {
+  place(packer, &in->guard);
+  EACH (term, in->terms) {
+    for (int i = 0; i < term->count; i++) place(packer, &term->items[i]);
+  }
+  renumber(packer, &in->guard, pc);
+  for (size_t t = 0; t < in->terms.count; t++) {
+    const Term *term = &in->terms.items[t];
+    for (int i = 0; i < term->count; i++) renumber(packer, &term->items[i], pc);
+    if (t < COUNT_OF(in->first) && term->count) in->first[t] = term->items[0];
+  }
+}
+
+void registers_compact(Ptx *ptx, Function *function, Arena *scratch) {
+  Packer packer = {function, scratch, .lives = NEW_ARRAY(scratch, Life, function->register_count)};
+  bool *entered = NEW_ARRAY(scratch, bool, function->end - function->start);
+  for (uint32_t pc = function->start; pc < function->end; pc++) {
+    EACH (target, ptx->code.items[pc].targets) entered[*target - function->start] = true;
+  }
+  uint32_t run = 0;
+  for (uint32_t pc = function->start; pc < function->end; pc++) {
+    run += entered[pc - function->start];
+    note_uses(&packer, &ptx->code.items[pc], run, pc);
+  }
+  for (uint32_t pc = function->start; pc < function->end; pc++)
+    place_all(&packer, &ptx->code.items[pc], pc);
+  function->register_count = packer.used;
+}

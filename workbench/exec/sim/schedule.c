@@ -1,0 +1,179 @@
+// Deciding what runs. One cluster at a time is fastest, so others start beside it only when it
+// seems to wait for them, and only as many as the GPU would hold.
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "exec/sim/isa/copy.h"
+#include "exec/sim/traffic.h"
+
+enum {
+  ROUNDS_BETWEEN_STARTS = 256,  // even if nothing seems to wait
+  // Polling is a deadlock once nothing has changed for so many rounds and so many instructions.
+  IDLE_ROUNDS = 256,
+  IDLE_STEPS = 1 << 21,
+  STEPS_WITHOUT_OUTPUT = 1 << 27,
+  STEPS_BETWEEN_CLOCKS = 1 << 16,
+};
+
+typedef struct {
+  Machine machine;
+  const Assignment *assignment;
+  uint32_t opened, ended;  // bit i for stage i
+  uint64_t rounds, idle_rounds, idle_since;
+  double deadline;
+  uint64_t clock_read_at;
+} Schedule;
+
+typedef bool (*WarpVisitor)(Warp *warp);
+
+static bool visit_warps(Machine *machine, WarpVisitor visit) {
+  bool any = false;
+  for (Grid *grid = machine->grids; grid < machine->grids + machine->grid_count; grid++) {
+    EACH (cluster, grid->made) {
+      for (int rank = 0; (*cluster)->live_blocks && rank < grid->cluster_blocks; rank++) {
+        Warp *warps = (*cluster)->blocks[rank].warps;
+        for (int i = 0; i < grid->block_warps; i++) any |= warps[i].live && visit(&warps[i]);
+      }
+    }
+  }
+  return any;
+}
+
+static bool time_out(Warp *warp) {
+  if (!warp->waiting[WAIT_MBARRIER]) return false;
+  warp->timed_out = true;
+  warp_wake(warp, WAIT_MBARRIER, ALL_LANES, false);
+  return true;
+}
+
+static void end_stage(Schedule *schedule, int stage) {
+  Machine *machine = &schedule->machine;
+  Grid *grid = &machine->grids[stage];
+  late_writes_land(grid, NULL);
+  if (grid->traffic) traffic_write(grid, machine->executor->counts);
+  grid_close(grid);
+  schedule->ended |= 1u << stage;
+}
+
+// Ends the stages that are done, and opens those whose turn has come. False when all have ended.
+static bool advance_stages(Schedule *schedule) {
+  Machine *machine = &schedule->machine;
+  bool any = false;
+  for (int i = 0; i < machine->grid_count; i++) {
+    const uint32_t bit = 1u << i;
+    if (schedule->ended & bit) continue;
+    if (schedule->assignment->routine->launch.stages[i].after & ~schedule->ended) continue;
+    if (!(schedule->opened & bit)) grid_open(machine, schedule->assignment, i);
+    schedule->opened |= bit;
+    if (machine->grids[i].finished == machine->grids[i].clusters) end_stage(schedule, i);
+    any |= !(schedule->ended & bit);
+  }
+  return any;
+}
+
+// Each open stage gets a cluster if it has none, or with `more`, twice as many as it has.
+static bool start_clusters(Machine *machine, bool more) {
+  bool any = false;
+  for (Grid *grid = machine->grids; grid < machine->grids + machine->grid_count; grid++) {
+    const int64_t running = grid->started - grid->finished;
+    const int64_t wanted = MIN_OF(more ? MAX_OF(2 * running, 1) : 1, grid->capacity);
+    while (grid->started < grid->clusters && grid->started - grid->finished < wanted) {
+      cluster_start(grid);
+      any = true;
+    }
+  }
+  return any;
+}
+
+static void check_patience(Schedule *schedule) {
+  Machine *machine = &schedule->machine;
+  Executor *executor = machine->executor;
+  if (machine->steps - machine->last_output > STEPS_WITHOUT_OUTPUT) {
+    report_endless_loop(machine, str_format(executor->arena,
+                                            "%d million instructions ran with no write to global "
+                                            "memory",
+                                            STEPS_WITHOUT_OUTPUT / 1000000));
+  }
+  if (!executor->patience_s || machine->steps - schedule->clock_read_at < STEPS_BETWEEN_CLOCKS)
+    return;
+  schedule->clock_read_at = machine->steps;
+  if (clock_seconds() < schedule->deadline) return;
+  report_endless_loop(machine, str_format(executor->arena,
+                                          "it has run for %.3g s; if it is only slow to simulate, "
+                                          "raise --timeout",
+                                          executor->patience_s));
+}
+
+// Nothing changed in the last round, so whatever may yet happen by itself now does.
+static void relieve(Schedule *schedule, bool ran) {
+  Machine *machine = &schedule->machine;
+  if (!schedule->idle_rounds++) schedule->idle_since = machine->steps;
+  if (schedule->idle_rounds > 2) {
+    bool helped = start_clusters(machine, true);
+    for (int i = 0; !helped && i < machine->grid_count; i++)
+      helped = late_writes_land(&machine->grids[i], NULL);
+    if (helped) {
+      schedule->idle_rounds = 0;
+      return;
+    }
+  }
+  if (schedule->idle_rounds > IDLE_ROUNDS && machine->steps - schedule->idle_since > IDLE_STEPS)
+    report_deadlock(machine);
+  if (!visit_warps(machine, time_out) && !ran && schedule->idle_rounds > 2) report_deadlock(machine);
+}
+
+static void run_rounds(Schedule *schedule) {
+  Machine *machine = &schedule->machine;
+  while (advance_stages(schedule)) {
+    if (start_clusters(machine, machine->polled_global || schedule->rounds == ROUNDS_BETWEEN_STARTS))
+      schedule->rounds = 0;
+    schedule->rounds++;
+    const uint64_t changes = machine->changes;
+    machine->polled_global = false;
+    const bool ran = visit_warps(machine, warp_run);
+    if (machine->changes == changes) {
+      relieve(schedule, ran);
+    } else {
+      schedule->idle_rounds = 0;
+    }
+    check_patience(schedule);
+  }
+}
+
+static void show_memory(AddressSpace *space, const Assignment *assignment) {
+  const Launch *launch = &assignment->routine->launch;
+  EACH (region, space->regions) region->visible = false;
+  for (int i = 0; i < launch->buffer_count; i++) {
+    const Buffer *buffer = &launch->buffers[i];
+    Region *region = buffer->present ? space_region(space, assignment->addresses[i]) : NULL;
+    if (!region) continue;
+    region->visible = true;
+    region->settled = buffer->constant;
+    if (buffer->role == ROLE_SCRATCH && buffer->init == INIT_ZERO)
+      memset(region->data, 0, region->bytes);
+  }
+  for (int unit = 0; unit < MAX_UNITS; unit++) {
+    const Module *module = assignment->modules[unit];
+    for (size_t i = 0; module && i < module->ptx->variables.count; i++) {
+      Region *region = space_region(space, module->addresses[i]);
+      if (region) region->visible = region->settled = true;
+    }
+  }
+}
+
+static void run_until_failure(Schedule *schedule) {
+  if (!setjmp(schedule->machine.failure)) run_rounds(schedule);
+}
+
+void machine_run(Executor *executor, AddressSpace *space, const Assignment *assignment,
+                 unsigned char poison) {
+  Schedule schedule = {
+      .machine = {executor, space, .grid_count = assignment->routine->launch.stage_count,
+                  .poison = poison},
+      .assignment = assignment,
+      .deadline = clock_seconds() + executor->patience_s,
+  };
+  show_memory(space, assignment);
+  run_until_failure(&schedule);
+  for (int i = 0; i < schedule.machine.grid_count; i++) grid_close(&schedule.machine.grids[i]);
+}

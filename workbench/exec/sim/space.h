@@ -1,0 +1,49 @@
+// The simulated address space. Each allocation lies alone in a window of 2^40 bytes, so an address
+// tells at once which tensor it was meant for, however far it has strayed.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/list.h"
+
+enum { WINDOW_BITS = 40, SHARED_WINDOW = 1, LOCAL_WINDOW = 2, FIRST_REGION = 16, MAX_NAME_SHOWN = 64 };
+
+#define SHARED_BASE ((uint64_t)SHARED_WINDOW << WINDOW_BITS)
+#define LOCAL_BASE ((uint64_t)LOCAL_WINDOW << WINDOW_BITS)
+
+typedef struct {
+  unsigned char *data;  // NULL if the window is vacant
+  uint64_t address;
+  uint64_t bytes;
+  char name[MAX_NAME_SHOWN];
+  bool read_only;  // to kernels
+  // These hold for one launch.
+  bool visible;  // it was given to the launch; the judge's own memory never is
+  bool settled;  // no earlier kernel writes it
+} Region;
+
+typedef struct {
+  Arena *arena;
+  LIST(Region) regions;
+  uint64_t bytes;
+} AddressSpace;
+
+// Returns the address of zeroed memory, or 0 if there is no room.
+uint64_t space_allocate(AddressSpace *space, const char *name, uint64_t bytes);
+void space_release(AddressSpace *space, uint64_t address);
+void space_close(AddressSpace *space);
+
+// The allocation in whose window the address lies, or NULL. Allocating moves regions.
+static inline Region *space_region(const AddressSpace *space, uint64_t address) {
+  const uint64_t index = (address >> WINDOW_BITS) - FIRST_REGION;
+  if (index >= space->regions.count || !space->regions.items[index].data) return NULL;
+  return &space->regions.items[index];
+}
+
+static inline bool region_holds(const Region *region, uint64_t address, uint64_t bytes) {
+  return bytes <= region->bytes && address - region->address <= region->bytes - bytes;
+}
+
+// NULL unless all the bytes are allocated.
+unsigned char *space_bytes(const AddressSpace *space, uint64_t address, uint64_t bytes);
