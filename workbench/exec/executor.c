@@ -4,13 +4,12 @@
 #include <string.h>
 
 #include "exec/cuda/cuda.h"
+#include "exec/sim/sim.h"
 
 Executor *executor_open(const char *device, Error *error) {
   if (str_starts(device, "cuda:"))
     return cuda_open((int)strtol(device + strlen("cuda:"), NULL, 10), error);
-  error_set(error, ERROR_MISSING, "there is no GPU, and this kwb has no simulator");
-  error_hint(error, "`kwb plan` and `kwb compile` work without one");
-  return NULL;
+  return sim_open();
 }
 
 Finding executor_take_finding(Executor *executor) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "program/image.h"
+#include "program/target.h"
 #include "program/verdict.h"
 
 typedef struct Executor Executor;
@@ -87,6 +88,14 @@ struct Executor {
   bool lost;                  // it cannot go on, and its process must end
   size_t cache_budget_bytes;  // how much the judge may keep between jobs
   size_t l2_bytes;
+
+  // Only the simulator has a use for the rest. The caller sets these for each job:
+  const Target *target;  // the GPU that it stands in for
+  double patience_s;     // after which it gives up on a launch and says where that was; 0 for never
+  bool trusting;         // the op's own kernels are running: only a first block is watched for races
+  Json *counts;          // if set, an array that gets each stage's memory traffic
+  // What the last launch did that is harmless if its outputs are right, and else the likely cause.
+  Finding suspicion;
 };
 
 // `device` is "cuda:N" or "sim". NULL on failure.

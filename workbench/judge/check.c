@@ -12,10 +12,15 @@ static bool run_trial(Judge *judge, Trial *trial, CheckResult *result, Error *er
 
   bool ok = true;
   if (finding_passed(&result->finding)) {
+    const Finding suspicion = executor->suspicion;
     trial_compare_outputs(judge, trial);
     const Finding verified = judge_finish(judge, PHASE_OP, NULL);
     ok = judge_blame_op(&verified, "verifier", error) &&
          trial_read_outputs(judge, trial, true, result, error);
+    if (!finding_passed(&result->finding) && !finding_passed(&suspicion)) {
+      json_set_string(suspicion.evidence, "effect", result->finding.reason);
+      result->finding = suspicion;
+    }
     // A stray write explains wrong values better than they explain themselves.
     Finding traces = {0};
     trial_inspect(judge, trial, &traces);

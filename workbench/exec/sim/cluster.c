@@ -133,10 +133,15 @@ static void start_warp(Warp *warp) {
   warp->poll = (Poll){0};
   warp->cluster_arrived = 0;
   memset(warp->cluster_phases, 0, sizeof warp->cluster_phases);
-  warp->fenced = warp->timed_out = warp->multiplying = false;
+  warp->fenced = warp->timed_out = warp->multiplying = warp->issued = false;
   // Groups count on, past any that the last warp here left open.
-  Groups *const all[] = {&warp->copies, &warp->stores, &warp->products};
-  for (size_t i = 0; i < COUNT_OF(all); i++) all[i]->done = ++all[i]->committed;
+  warp->copies.done = ++warp->copies.committed;
+  warp->stores.done = ++warp->stores.committed;
+  if (warp->index % GROUP_WARPS == 0) {
+    warp->products.done = ++warp->products.committed;
+  } else {
+    warp->products = warp[-1].products;
+  }
   clock_clear(warp->block->cluster, warp->clock);
   clock_tick(warp);
   if (warp->index % GROUP_WARPS == 0)

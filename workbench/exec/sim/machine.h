@@ -33,6 +33,7 @@ typedef struct Cluster Cluster;
 typedef struct Block Block;
 typedef struct Cell Cell;
 typedef struct Traffic Traffic;
+typedef struct Product Product;
 
 struct Module {
   Arena *arena;
@@ -79,6 +80,16 @@ typedef struct {
   uint32_t done;
 } Groups;
 
+// A write to global memory that a bulk copy has yet to make.
+typedef struct {
+  uint32_t group;
+  unsigned char *to;
+  const unsigned char *from;
+  uint32_t bytes;
+  Combine combine;
+  Type type;
+} LateWrite;
+
 struct Warp {
   Lanes *banks[BANK_COUNT];
   uint32_t pc;      // of the next instruction of the active lanes
@@ -87,7 +98,6 @@ struct Warp {
   uint32_t live;    // the lanes that have not exited
   uint32_t waiting[WAIT_COUNT];
   uint32_t pcs[WARP_LANES];  // of the lanes that are not active
-  uint32_t in_calls;         // the lanes that are inside a device function
   uint16_t depths[WARP_LANES];
   Call *calls[WARP_LANES];
   unsigned char *local;
@@ -104,13 +114,15 @@ struct Warp {
   bool timed_out;  // its next try_wait does not block
   int barrier;     // the named barrier that it waits at
   uint32_t cluster_arrived;  // lanes, in the present phase
-  uint32_t cluster_phases[WARP_LANES];  // how many of them each lane has waited for
+  uint32_t cluster_phases[WARP_LANES];  // in which each lane last arrived
 
   Clock clock;
   int agent;    // the first of its own
   bool fenced;  // since then its relaxed writes publish the earlier ones
   Groups copies, stores, products;
+  LIST(LateWrite) late_writes;
   bool multiplying;  // a wgmma is in flight
+  bool issued;       // one is not yet in a group
 };
 
 typedef struct {
@@ -155,17 +167,6 @@ typedef struct {
   uint32_t start, end;
 } SharedVariable;
 
-// A write to global memory that a bulk copy has yet to make.
-typedef struct {
-  const Warp *warp;
-  uint32_t group;
-  unsigned char *to;
-  const unsigned char *from;
-  uint32_t bytes;
-  Combine combine;
-  Type type;
-} LateWrite;
-
 typedef struct {
   Machine *machine;
   const Stage *stage;
@@ -182,7 +183,7 @@ typedef struct {
   int64_t clusters, started, finished;
   int64_t capacity;  // the clusters that the GPU holds at once
   LIST(Cluster *) made;
-  LIST(LateWrite) late_writes;
+  Product *product;
   Traffic *traffic;  // for each instruction, if it is counted
 } Grid;
 

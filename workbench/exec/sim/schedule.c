@@ -49,7 +49,7 @@ static bool time_out(Warp *warp) {
 static void end_stage(Schedule *schedule, int stage) {
   Machine *machine = &schedule->machine;
   Grid *grid = &machine->grids[stage];
-  late_writes_land(grid, NULL);
+  late_writes_land(grid);
   if (grid->traffic) traffic_write(grid, machine->executor->counts);
   grid_close(grid);
   schedule->ended |= 1u << stage;
@@ -111,7 +111,7 @@ static void relieve(Schedule *schedule, bool ran) {
   if (schedule->idle_rounds > 2) {
     bool helped = start_clusters(machine, true);
     for (int i = 0; !helped && i < machine->grid_count; i++)
-      helped = late_writes_land(&machine->grids[i], NULL);
+      helped = late_writes_land(&machine->grids[i]);
     if (helped) {
       schedule->idle_rounds = 0;
       return;

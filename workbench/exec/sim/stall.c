@@ -27,7 +27,7 @@ static const char *describe_poll(const Warp *warp) {
   }
   if (address >> WINDOW_BITS != SHARED_WINDOW) return "polls its local memory";
   if (str_starts(warp->poll.in->mnemonic, "mbarrier"))
-    return mbarrier_describe_wait(warp, warp->poll.in, warp->poll.lane);
+    return mbarrier_describe_wait(warp, address);
   return str_format(arena, "polls %s", report_shared(warp, (uint32_t)low_bits(address, RANK_SHIFT)));
 }
 
@@ -46,7 +46,10 @@ static Stall describe(const Warp *warp, Wait wait, bool stuck) {
   if (wait == WAIT_BARRIER) stall.text = describe_barrier(warp);
   if (wait == WAIT_CLUSTER) stall.text = "waits at the cluster's barrier";
   if (wait == WAIT_GROUP) stall.text = "waits for the rest of its warpgroup";
-  if (wait == WAIT_MBARRIER) stall.text = mbarrier_describe_wait(warp, stall.in, lane);
+  if (wait == WAIT_MBARRIER) {
+    stall.text = mbarrier_describe_wait(
+        warp, access_address(warp, &stall.in->terms.items[1], stall.in->spaces[0], lane));
+  }
   if (wait == WAIT_LANES) {
     stall.text = str_format(report_arena(warp), "waits at `%s` for lanes of its warp that are elsewhere",
                             stall.in->mnemonic);

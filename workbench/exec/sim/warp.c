@@ -152,5 +152,6 @@ bool warp_run(Warp *warp) {
       }
     }
   }
+  warp->timed_out = false;
   return machine->steps != before;
 }

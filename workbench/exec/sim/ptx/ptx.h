@@ -72,7 +72,7 @@ enum {
   FLAG_RELEASE = 1 << 13, FLAG_TRANSPOSE = 1 << 14, FLAG_PARITY = 1 << 15,
   FLAG_EXPECT = 1 << 16, FLAG_NO_INCREMENT = 1 << 17, FLAG_READ = 1 << 18,
   FLAG_MULTICAST = 1 << 19, FLAG_IM2COL = 1 << 20, FLAG_TO = 1 << 21,
-  FLAG_COPIES = 1 << 22,  // it only moves registers, so it may touch a wgmma's in flight
+  FLAG_PLAIN_COPY = 1 << 22,  // of one register to another
 };
 // clang-format on
 
@@ -131,6 +131,7 @@ typedef struct {
   uint32_t parameter_bytes;
   uint32_t frame_bytes;
   uint32_t first_register, register_count;
+  bool *predicates;  // which of its registers are
 } Function;
 
 // In an initializer: the address of a variable, plus what the bytes hold already.

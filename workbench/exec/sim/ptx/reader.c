@@ -53,7 +53,7 @@ static void read_function(Reader *reader, bool is_kernel) {
   function = reader_function(reader);
   if (!reader_accept(reader, ";")) {
     read_body(reader);
-    registers_compact(ptx, function, reader->scratch);
+    registers_compact(ptx, function, reader->arena, reader->scratch);
     function->defined = true;
     if (!is_kernel) ptx->function_registers += function->register_count;
   }

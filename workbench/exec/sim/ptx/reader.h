@@ -103,4 +103,4 @@ Operand read_operand(Reader *reader, Type literal_type);
 
 // registers.c
 // Lets the function's short-lived registers share storage.
-void registers_compact(Ptx *ptx, Function *function, Arena *scratch);
+void registers_compact(Ptx *ptx, Function *function, Arena *arena, Arena *scratch);

@@ -15,7 +15,7 @@ typedef struct {
   Function *function;
   Arena *scratch;
   Life *lives;
-  LIST(uint32_t) vacant;
+  LIST(uint32_t) vacant[2];  // for values, and for predicates, which lanes share
   uint32_t used;
 } Packer;
 
@@ -46,10 +46,12 @@ static void note_uses(const Packer *packer, const Instruction *in, uint32_t run,
 static void place(Packer *packer, Operand *operand) {
   Life *life = life_of(packer, *operand);
   if (!life) return;
-  if (!life->placed && !life->lasting && packer->vacant.count) {
-    life->index = packer->vacant.items[--packer->vacant.count];
+  const bool is_predicate = operand->bits == 1;
+  if (!life->placed && !life->lasting && packer->vacant[is_predicate].count) {
+    life->index = packer->vacant[is_predicate].items[--packer->vacant[is_predicate].count];
   } else if (!life->placed) {
     life->index = packer->used;
+    packer->function->predicates[life->index] = is_predicate;
     packer->used += operand->bits > 64 ? 2 : 1;
   }
   life->placed = true;
@@ -60,8 +62,8 @@ static void renumber(Packer *packer, Operand *operand, uint32_t pc) {
   if (!life) return;
   operand->index = packer->function->first_register + life->index;
   if (life->lasting || life->last_pc != pc) return;
-  LIST_PUSH(packer->scratch, packer->vacant, life->index);
-  life->lasting = true;
+  LIST_PUSH(packer->scratch, packer->vacant[operand->bits == 1], life->index);
+  life->lasting = true;  // so that it is vacated once
 }
 
 // Storage is vacated only after the whole instruction is placed, so results never overlap sources.
@@ -78,7 +80,8 @@ static void place_all(Packer *packer, Instruction *in, uint32_t pc) {
   }
 }
 
-void registers_compact(Ptx *ptx, Function *function, Arena *scratch) {
+void registers_compact(Ptx *ptx, Function *function, Arena *arena, Arena *scratch) {
+  function->predicates = NEW_ARRAY(arena, bool, function->register_count);
   Packer packer = {function, scratch, .lives = NEW_ARRAY(scratch, Life, function->register_count)};
   bool *entered = NEW_ARRAY(scratch, bool, function->end - function->start);
   for (uint32_t pc = function->start; pc < function->end; pc++) {

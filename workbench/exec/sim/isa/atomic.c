@@ -1,0 +1,146 @@
+// Atomics and fences. All of memory is sequentially consistent here; what these add is order among
+// the accesses to shared memory.
+#include "exec/sim/isa/atomic.h"
+
+#include "exec/sim/access.h"
+#include "exec/sim/isa/decode.h"
+#include "exec/sim/isa/real.h"
+#include "exec/sim/shadow.h"
+
+static uint64_t combine_reals(Combine combine, Type type, uint64_t old, uint64_t value) {
+  const double a = real_decode(type, old);
+  const double b = real_decode(type, value);
+  double result = real_extreme(a, b, combine == COMBINE_MAX);
+  if (combine == COMBINE_ADD) result = type == TYPE_F64 ? a + b : real_fused(a, 1, b, ROUND_NEAREST);
+  return real_encode(type, result, ROUND_NEAREST, false);
+}
+
+uint64_t combine_values(Combine combine, Type type, uint64_t old, uint64_t value) {
+  const Type half = TYPES[type].half;
+  if (half) {
+    const int bits = TYPES[half].bits;
+    return low_bits(combine_values(combine, half, old, value), bits) |
+           combine_values(combine, half, old >> bits, value >> bits) << bits;
+  }
+  if (type_is_real(type) && combine <= COMBINE_MAX) return combine_reals(combine, type, old, value);
+  const uint64_t a = type_extend(type, old);
+  const uint64_t b = type_extend(type, value);
+  const bool less = TYPES[type].is_signed ? (int64_t)a < (int64_t)b : a < b;
+  switch (combine) {
+    case COMBINE_ADD: return a + b;
+    case COMBINE_MIN: return less ? a : b;
+    case COMBINE_MAX: return less ? b : a;
+    case COMBINE_INC: return less ? a + 1 : 0;
+    case COMBINE_DEC: return a == 0 || a > b ? b : a - 1;
+    case COMBINE_AND: return a & b;
+    case COMBINE_OR: return a | b;
+    case COMBINE_XOR: return a ^ b;
+    default: return b;
+  }
+}
+
+void combine_bytes(Combine combine, Type type, unsigned char *into, const unsigned char *from,
+                   size_t bytes) {
+  const size_t size = (size_t)TYPES[type].bits / 8;
+  if (!combine || !size) {
+    memmove(into, from, bytes);
+    return;
+  }
+  for (size_t at = 0; at + size <= bytes; at += size) {
+    uint64_t old = 0;
+    uint64_t value = 0;
+    memcpy(&old, into + at, size);
+    memcpy(&value, from + at, size);
+    old = combine_values(combine, type, old, value);
+    memcpy(into + at, &old, size);
+  }
+}
+
+static uint64_t flushed(uint64_t bits) {
+  return bits & 0x7F800000 ? bits : bits & 0x80000000;
+}
+
+// The variant is the term that holds the address: 1 for atom, 0 for red.
+static uint64_t updated(const Warp *warp, const Instruction *in, bool in_global, int part,
+                        uint32_t lane, uint64_t old) {
+  const Type type = in->types[0];
+  const uint64_t value = term_lanes(warp, in, in->variant + 1, part)[lane];
+  if (in->combine == COMBINE_CAS)
+    return old == low_bits(value, TYPES[type].bits) ? lanes_of(warp, in->first[3])[lane] : old;
+  if (in_global && type == TYPE_F32)
+    return flushed(combine_values(in->combine, type, flushed(old), flushed(value)));
+  return combine_values(in->combine, type, old, value);
+}
+
+static void update(Warp *warp, const Instruction *in, uint32_t mask) {
+  const uint32_t size = (uint32_t)TYPES[in->types[0]].bits / 8;
+  Access access;
+  access_resolve(warp, in, &in->terms.items[in->variant], in->spaces[0], mask, size * in->count,
+                 USE_UPDATE, &access);
+  access_observe(warp);
+  bool changed = false;
+  EACH_LANE (lane, mask) {
+    if (access.shared >> lane & 1) {
+      const Accessor accessor = accessor_thread(warp, in, (int)lane);
+      const SharedPlace place = shared_place(warp, access.address[lane]);
+      if (in->combine != COMBINE_EXCH) shadow_read(&accessor, place.block, place.offset, size);
+      shadow_write(&accessor, place.block, place.offset, size, NULL);
+    }
+    for (int part = 0; part < in->count; part++) {
+      unsigned char *at = access.host[lane] + (size_t)part * size;
+      uint64_t old = 0;
+      memcpy(&old, at, size);
+      const uint64_t value = updated(warp, in, access.global >> lane & 1, part, lane, old);
+      changed |= memcmp(at, &value, size) != 0;
+      memcpy(at, &value, size);
+      if (in->variant) term_lanes(warp, in, 0, part)[lane] = old;
+    }
+  }
+  access_publish(warp, in);
+  warp->machine->changes += changed;
+  if (changed && access.global) warp->machine->last_output = warp->machine->steps;
+  // A single thread's atomic may be taking work from a queue, which other blocks should share.
+  const bool alone = (mask & (mask - 1)) == 0;
+  if (in->variant && (!changed || alone || in->combine >= COMBINE_EXCH))
+    warp_note_poll(warp, in, first_lane(mask), access.address[first_lane(mask)]);
+}
+
+static bool check_update(const Ptx *ptx, Instruction *in) {
+  (void)ptx;
+  in->flags |= FLAG_STRONG;
+  return in->combine && in->terms.items[in->variant + 1].count == in->count &&
+         (!in->variant || in->terms.items[0].count == in->count) &&
+         in->count * TYPES[in->types[0]].bits <= 128 &&
+         (in->combine != COMBINE_CAS || in->terms.count >= 4);
+}
+
+static void fence(Warp *warp, const Instruction *in, uint32_t mask) {
+  (void)in, (void)mask;
+  warp->fenced = true;
+}
+
+// Every write that the warp knows of is now visible to TMA and wgmma.
+static void fence_proxy(Warp *warp, const Instruction *in, uint32_t mask) {
+  (void)mask;
+  if (in->spaces[0] == SPACE_GLOBAL) return;
+  const Grid *grid = grid_of(warp);
+  for (int i = 0; i < grid->block_warps * grid->cluster_blocks; i++) {
+    uint32_t *times = &warp->clock[FIRST_WARP_AGENT + AGENTS_PER_WARP * i];
+    times[AGENT_FENCED] = times[AGENT_THREADS];
+  }
+  clock_tick(warp);
+}
+
+#define ATOMIC_WORDS SHARED_SPACES "global v2 v4 v8 L2::* " COMBINES ORDERS SCOPES
+
+const Opcode ATOMIC_OPCODES[] = {
+    {"atom", "DaS?ss", PLAIN_TYPES, ATOMIC_WORDS "exch cas", NULL, update, 1, check_update},
+    {"red", "aS?s", PLAIN_TYPES, ATOMIC_WORDS, NULL, update, 0, check_update},
+    {"membar", "", 0, "cta gl sys", .execute = fence},
+    {"fence", "", 0, ORDERS SCOPES "mbarrier_init sync_restrict::*", .execute = fence},
+    {"fence.proxy.async", "", 0, SHARED_SPACES "global", .execute = fence_proxy},
+    {"fence.proxy.async::generic", "", 0, ORDERS SCOPES "sync_restrict::*", .execute = fence_proxy},
+    {"fence.proxy.alias", "", .execute = execute_nothing},
+    {"fence.proxy.tensormap::generic", "?as", 0, ORDERS SCOPES, .execute = execute_nothing},
+    {0},
+};

@@ -1,0 +1,140 @@
+// Instructions in which the lanes of a member mask wait for one another, and exchange values. They
+// may meet at different instructions of the same kind, one in each arm of a branch.
+#include "exec/sim/isa/atomic.h"
+#include "exec/sim/isa/decode.h"
+#include "exec/sim/shadow.h"
+
+enum { SYNC, UP, DOWN, BUTTERFLY, INDEX, ALL, ANY, UNIFORM, BALLOT, MATCH_ANY, MATCH_ALL, REDUCE, ELECT };
+
+typedef struct {
+  const Warp *warp;
+  uint32_t present;
+  const Instruction *at[WARP_LANES];
+  uint32_t members[WARP_LANES];  // that have not exited
+  uint64_t values[WARP_LANES];   // each lane's first source
+  uint32_t votes;                // the same, as predicates
+} Meeting;
+
+typedef struct {
+  uint64_t value;
+  bool truth;
+} Answer;
+
+static Answer shuffle(const Meeting *meeting, const Instruction *in, int lane) {
+  const int b = (int)(lanes_of(meeting->warp, in->first[2])[lane] & 31);
+  const uint64_t c = lanes_of(meeting->warp, in->first[3])[lane];
+  const int segment = (int)(c >> 8 & 31);
+  const int limit = (lane & segment) | ((int)(c & 31) & ~segment);
+  int source = (lane & segment) | (b & ~segment);
+  if (in->variant == UP) source = lane - b;
+  if (in->variant == DOWN) source = lane + b;
+  if (in->variant == BUTTERFLY) source = lane ^ b;
+  const bool valid = in->variant == UP ? source >= limit : source <= limit;
+  if (!valid) source = lane;
+  // What an absent lane gives is undefined. All ones is NaN, and spoils any result that uses it.
+  return (Answer){meeting->present >> source & 1 ? meeting->values[source] : UINT32_MAX, valid};
+}
+
+static uint32_t lanes_matching(const Meeting *meeting, int lane) {
+  uint32_t same = 0;
+  EACH_LANE (other, meeting->members[lane])
+    same |= (uint32_t)(meeting->values[other] == meeting->values[lane]) << other;
+  return same;
+}
+
+static uint64_t reduce(const Meeting *meeting, const Instruction *in, int lane) {
+  uint64_t total = meeting->values[lane];
+  EACH_LANE (other, meeting->members[lane] & ~(1u << lane))
+    total = combine_values(in->combine, in->types[0], total, meeting->values[other]);
+  return (uint32_t)total;
+}
+
+static Answer answer(const Meeting *meeting, const Instruction *in, int lane) {
+  const uint32_t members = meeting->members[lane];
+  const uint32_t ayes = meeting->votes & members;
+  switch (in->variant) {
+    case ALL: return (Answer){.truth = ayes == members};
+    case ANY: return (Answer){.truth = ayes != 0};
+    case UNIFORM: return (Answer){.truth = !ayes || ayes == members};
+    case BALLOT: return (Answer){.value = ayes};
+    case MATCH_ANY: return (Answer){.value = lanes_matching(meeting, lane)};
+    case MATCH_ALL: {
+      const bool all = lanes_matching(meeting, lane) == members;
+      return (Answer){all ? members : 0, all};
+    }
+    case REDUCE: return (Answer){.value = reduce(meeting, in, lane)};
+    case ELECT: return (Answer){(uint64_t)first_lane(members), lane == first_lane(members)};
+    default: return shuffle(meeting, in, lane);
+  }
+}
+
+static void deliver(const Meeting *meeting, uint32_t lane) {
+  const Instruction *in = meeting->at[lane];
+  const Term *results = &in->terms.items[0];
+  const Answer given = answer(meeting, in, (int)lane);
+  const bool only_truth = in->types[0] == TYPE_PRED;
+  if (!only_truth) lanes_of(meeting->warp, results->items[0])[lane] = given.value;
+  if (only_truth || results->count > 1) {
+    predicate_set(meeting->warp, results->items[results->count - 1], 1u << lane,
+                  given.truth ? ALL_LANES : 0);
+  }
+}
+
+// The lanes whose members are all here and mean the same meeting.
+static uint32_t lanes_ready(const Meeting *meeting) {
+  uint32_t ready = 0;
+  EACH_LANE (lane, meeting->present) {
+    const uint32_t members = meeting->members[lane];
+    bool complete = !(members & ~meeting->present);
+    EACH_LANE (other, complete ? members : 0) complete &= meeting->members[other] == members;
+    ready |= (uint32_t)complete << lane;
+  }
+  return ready;
+}
+
+static void meet(Warp *warp, const Instruction *in, uint32_t mask) {
+  Meeting meeting;
+  meeting.warp = warp;
+  meeting.present = mask | warp_waiting_alike(warp, in);
+  meeting.votes = 0;
+  uint32_t wanted = 0;
+  EACH_LANE (lane, meeting.present) {
+    const Instruction *own = mask >> lane & 1 ? in : &warp->code[warp->pcs[lane]];
+    const uint64_t members = term_lanes(warp, own, (int)own->terms.count - 1, 0)[lane];
+    meeting.at[lane] = own;
+    meeting.members[lane] = ((uint32_t)members | 1u << lane) & warp->live;
+    meeting.values[lane] = low_bits(lanes_of(warp, own->first[1])[lane], TYPES[own->types[0]].bits);
+    meeting.votes |= predicate_of(warp, own->first[1]) & 1u << lane;
+    wanted |= meeting.members[lane];
+  }
+  const uint32_t ready = wanted == mask ? mask : lanes_ready(&meeting);
+  EACH_LANE (lane, in->variant == SYNC ? 0 : ready) deliver(&meeting, lane);
+  if (mask & ~ready) warp_park(warp, mask & ~ready, pc_of(warp, in), WAIT_LANES);
+  warp_wake(warp, WAIT_LANES, ready & ~mask, true);
+  if (ready) clock_tick(warp);
+}
+
+static void active_mask(Warp *warp, const Instruction *in, uint32_t mask) {
+  EACH_LANE (lane, mask) lanes_of(warp, in->first[0])[lane] = mask;
+}
+
+#define MATCHED (ONLY(B32) | ONLY(B64))
+
+const Opcode COLLECTIVE_OPCODES[] = {
+    {"bar.warp.sync", "s", .execute = meet, .variant = SYNC},
+    {"shfl.sync.up", "Dssss", ONLY(B32), .execute = meet, .variant = UP},
+    {"shfl.sync.down", "Dssss", ONLY(B32), .execute = meet, .variant = DOWN},
+    {"shfl.sync.bfly", "Dssss", ONLY(B32), .execute = meet, .variant = BUTTERFLY},
+    {"shfl.sync.idx", "Dssss", ONLY(B32), .execute = meet, .variant = INDEX},
+    {"vote.sync.all", "dss", ONLY(PRED), .execute = meet, .variant = ALL},
+    {"vote.sync.any", "dss", ONLY(PRED), .execute = meet, .variant = ANY},
+    {"vote.sync.uni", "dss", ONLY(PRED), .execute = meet, .variant = UNIFORM},
+    {"vote.sync.ballot", "dss", ONLY(B32), .execute = meet, .variant = BALLOT},
+    {"match.any.sync", "dss", MATCHED, .execute = meet, .variant = MATCH_ANY},
+    {"match.all.sync", "Dss", MATCHED, .execute = meet, .variant = MATCH_ALL},
+    {"redux.sync", "dss", INT32_TYPES | ONLY(B32) | ONLY(F32), "add min max and or xor",
+     .execute = meet, .variant = REDUCE},
+    {"elect.sync", "Ds", .execute = meet, .variant = ELECT},
+    {"activemask", "d", ONLY(B32), .execute = active_mask},
+    {0},
+};

@@ -1,0 +1,117 @@
+// Loads and stores.
+#include "exec/sim/isa/decode.h"
+#include "exec/sim/shadow.h"
+#include "exec/sim/access.h"
+
+enum { MOST_BYTES = 32 };
+
+// A register of 128 bits counts as two of 64.
+static uint32_t part_bytes(const Instruction *in) {
+  return (uint32_t)MIN_OF(TYPES[in->types[0]].bits, 64) / 8;
+}
+
+static uint32_t part_count(const Instruction *in) {
+  return in->types[0] == TYPE_B128 ? 2 : in->count;
+}
+
+static uint64_t *part_lanes(const Warp *warp, const Instruction *in, int term, uint32_t part) {
+  if (in->types[0] != TYPE_B128) return term_lanes(warp, in, term, (int)part);
+  Operand operand = in->first[term];
+  operand.index += part;
+  return lanes_of(warp, operand);
+}
+
+#define GATHER(Element)                                                 \
+  EACH_LANE (lane, mask) {                                              \
+    Element value;                                                      \
+    memcpy(&value, access->host[lane] + offset, sizeof value);          \
+    d[lane] = (uint64_t)value;                                          \
+  }
+
+static void gather(uint64_t *d, const Access *access, uint32_t mask, Type type, uint32_t offset) {
+  switch (TYPES[type].bits) {
+    case 8: GATHER(uint8_t) break;
+    case 16: GATHER(uint16_t) break;
+    case 32: GATHER(uint32_t) break;
+    default: GATHER(uint64_t) return;
+  }
+  if (TYPES[type].is_signed) {
+    EACH_LANE (lane, mask) d[lane] = type_extend(type, d[lane]);
+  }
+}
+
+static void load(Warp *warp, const Instruction *in, uint32_t mask) {
+  const uint32_t size = part_bytes(in);
+  const uint32_t bytes = size * part_count(in);
+  Access access;
+  access_resolve(warp, in, &in->terms.items[1], in->spaces[0], mask, bytes, USE_READ, &access);
+  if (in->flags & FLAG_STRONG) {
+    access_observe(warp);
+    warp_note_poll(warp, in, first_lane(mask), access.address[first_lane(mask)]);
+  }
+  if (access.shared && warp->block->cluster->watched) {
+    Accessor accessor = accessor_thread(warp, in, 0);
+    EACH_LANE (lane, access.shared) {
+      const SharedPlace place = shared_place(warp, access.address[lane]);
+      accessor.lane = accessor.stamp.lane = (uint8_t)lane;
+      shadow_read(&accessor, place.block, place.offset, bytes);
+    }
+  }
+  for (uint32_t part = 0; part < part_count(in); part++)
+    gather(part_lanes(warp, in, 0, part), &access, mask, in->types[0], part * size);
+}
+
+static inline void copy_small(void *to, const void *from, uint32_t bytes) {
+  switch (bytes) {
+    case 2: memcpy(to, from, 2); break;
+    case 4: memcpy(to, from, 4); break;
+    case 8: memcpy(to, from, 8); break;
+    case 16: memcpy(to, from, 16); break;
+    default: memcpy(to, from, bytes);
+  }
+}
+
+static void store(Warp *warp, const Instruction *in, uint32_t mask) {
+  const uint32_t size = part_bytes(in);
+  const uint32_t bytes = size * part_count(in);
+  Access access;
+  access_resolve(warp, in, &in->terms.items[0], in->spaces[0], mask, bytes, USE_WRITE, &access);
+  unsigned char data[WARP_LANES][MOST_BYTES + sizeof(uint64_t)];
+  for (uint32_t part = 0; part < part_count(in); part++) {
+    const uint64_t *values = part_lanes(warp, in, 1, part);
+    EACH_LANE (lane, mask) memcpy(data[lane] + part * size, &values[lane], sizeof *values);
+  }
+  const uint32_t watched = warp->block->cluster->watched ? access.shared : 0;
+  Accessor accessor = accessor_thread(warp, in, 0);
+  EACH_LANE (lane, mask) {
+    if (watched >> lane & 1) {
+      const SharedPlace place = shared_place(warp, access.address[lane]);
+      accessor.lane = accessor.stamp.lane = (uint8_t)lane;
+      shadow_write(&accessor, place.block, place.offset, bytes, data[lane]);
+    }
+    copy_small(access.host[lane], data[lane], bytes);
+  }
+  if (in->flags & FLAG_STRONG) access_publish(warp, in);
+}
+
+// The variant is the term that holds the values.
+static bool check_width(const Ptx *ptx, Instruction *in) {
+  (void)ptx;
+  const Term *values = &in->terms.items[in->variant];
+  if (in->types[0] == TYPE_B128) return in->count == 1 && values->items[0].bits == 128;
+  return values->count == in->count && part_bytes(in) * in->count <= MOST_BYTES;
+}
+
+#define STORED_TYPES (PLAIN_TYPES | BYTE_TYPES | ONLY(B128))
+#define ACCESS_WORDS \
+  SHARED_SPACES "global local const param param::entry param::func v2 v4 v8 " ORDERS SCOPES CACHE_HINTS
+
+const Opcode MEMORY_OPCODES[] = {
+    {"ld", "Da?s", STORED_TYPES, ACCESS_WORDS, .execute = load, .refine = check_width},
+    {"ldu", "Da", STORED_TYPES, "global v2 v4", .execute = load, .refine = check_width},
+    {"st", "aS?s", STORED_TYPES, ACCESS_WORDS, NULL, store, 1, check_width},
+    {"prefetch", "a", 0, "global local const param tensormap L1 L2 L2::*", .execute = execute_nothing},
+    {"prefetchu.L1", "a", .execute = execute_nothing},
+    {"applypriority", "as", 0, "global L2::*", .execute = execute_nothing},
+    {0},
+};

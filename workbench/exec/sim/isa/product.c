@@ -1,0 +1,217 @@
+// A tensor core does not round each sum. It aligns all the products and the old sum to the largest
+// exponent among them, cuts off what lies too far below that, adds exactly, and truncates the result.
+#include "exec/sim/isa/product.h"
+
+#include <math.h>
+
+enum { KEPT_BITS = 25, COARSE_BITS = 13, F32_FRACTION = 23, FINE_DEPTH = 16 };
+
+Product *product_of(const Warp *warp) {
+  Grid *grid = grid_of(warp);
+  if (grid->product) return grid->product;
+  grid->product = grid_allocate(grid, 1, sizeof(Product));
+  grid->product->known = grid_allocate(grid, (size_t)grid->agents, sizeof(uint32_t));
+  return grid->product;
+}
+
+const float *factor_table(const Warp *warp, Type type) {
+  float **table = &product_of(warp)->tables[type];
+  if (*table || TYPES[type].bits > 16) return *table;
+  const size_t codes = (size_t)1 << TYPES[type].bits;
+  *table = grid_allocate(grid_of(warp), codes, sizeof(float));
+  for (size_t code = 0; code < codes; code++) {
+    (*table)[code] = type_is_real(type) ? (float)real_decode(type, code)
+                                        : (float)(int64_t)type_extend(type, code);
+  }
+  return *table;
+}
+
+static inline float power_of(float value, float least) {
+  const uint32_t power = MAX_OF(f32_bits(value) & 0x7F800000, f32_bits(least));
+  return f32_of(f32_bits(value) << 1 ? power : 0);
+}
+
+static float least_power(Type type) {
+  return ldexpf(1, 2 - (1 << TYPES[type].exponent_bits) / 2);
+}
+
+VECTORIZED void factor_prepare(Factor *factor, Type type, int depth, int count) {
+  const float least = least_power(type);
+  for (int first = 0; first < count; first += COLUMN_BLOCK) {
+    uint32_t largest[COLUMN_BLOCK] = {0};
+    for (int k = 0; k < depth; k++) {
+      const float *values = &factor->value[k][first];
+      float *powers = &factor->power[k][first];
+      INDEPENDENT
+      for (int i = 0; i < COLUMN_BLOCK; i++) {
+        const float power = power_of(values[i], least);
+        powers[i] = power;
+        largest[i] = MAX_OF(largest[i], f32_bits(power));
+      }
+    }
+    for (int i = 0; i < COLUMN_BLOCK; i++) factor->finite[first + i] = largest[i] != 0x7F800000;
+  }
+}
+
+// A run of terms that the hardware adds in one step.
+typedef struct {
+  int row, first_k, end_k;
+  int kept_bits;
+} Step;
+
+static uint32_t round_sum(const Product *product, double sum) {
+  if (product->output == TYPE_F16) return (uint32_t)real_encode(TYPE_F16, sum, ROUND_NEAREST, false);
+  const uint32_t bits =
+      (uint32_t)real_encode(TYPE_F32, sum, fabs(sum) < 0x1p128 ? ROUND_ZERO : ROUND_NEAREST, false);
+  const int dropped = product->coarse && isfinite(sum) ? F32_FRACTION - COARSE_BITS : 0;
+  return bits >> dropped << dropped;
+}
+
+// The plain statement of the rule, for any values.
+static uint32_t sum_one(const Product *product, Step step, int column) {
+  const Factor *a = &product->a;
+  const Factor *b = &product->b;
+  const double old = real_decode(product->output, product->sums[step.row][column]);
+  double largest = power_of((float)old, least_power(product->output));
+  double plain = old;
+  for (int k = step.first_k; k < step.end_k; k++) {
+    largest = fmax(largest, (double)a->power[k][step.row] * b->power[k][column]);
+    plain += (double)a->value[k][step.row] * b->value[k][column];
+  }
+  if (!isfinite(plain) || largest == 0) return round_sum(product, plain + 0.0);
+  const double unit = ldexp(largest, -step.kept_bits);
+  double units = trunc(old / unit);
+  for (int k = step.first_k; k < step.end_k; k++)
+    units += trunc((double)a->value[k][step.row] * b->value[k][column] / unit);
+  return round_sum(product, units * unit + 0.0);
+}
+
+// The same for a block of f32 sums. Returns those whose exponents are too extreme for it.
+VECTORIZED static uint32_t sum_block(const Product *product, Step step, int first,
+                                     uint32_t results[COLUMN_BLOCK]) {
+  const uint32_t *old = &product->sums[step.row][first];
+  int32_t largest[COLUMN_BLOCK];
+  float scale[COLUMN_BLOCK];
+  int32_t units[COLUMN_BLOCK] = {0};
+  for (int i = 0; i < COLUMN_BLOCK; i++) largest[i] = (int32_t)(old[i] & 0x7F800000);
+  for (int k = step.first_k; k < step.end_k; k++) {
+    const float a = product->a.power[k][step.row];
+    const float *b = &product->b.power[k][first];
+    for (int i = 0; i < COLUMN_BLOCK; i++) largest[i] = MAX_OF(largest[i], (int32_t)f32_bits(a * b[i]));
+  }
+  uint32_t extreme = 0;
+  for (uint32_t i = 0; i < COLUMN_BLOCK; i++) {
+    const int32_t exponent = largest[i] >> F32_FRACTION;
+    extreme |= (uint32_t)((exponent < 40) | (exponent > 240)) << i;
+    scale[i] = f32_of((uint32_t)(254 + step.kept_bits - exponent) << F32_FRACTION);
+  }
+  if (extreme == (1u << COLUMN_BLOCK) - 1) return extreme;
+  for (int k = step.first_k; k < step.end_k; k++) {
+    const float a = product->a.value[k][step.row];
+    const float *b = &product->b.value[k][first];
+    for (int i = 0; i < COLUMN_BLOCK; i++)
+      units[i] = (int32_t)((uint32_t)units[i] + (uint32_t)(int32_t)(a * b[i] * scale[i]));
+  }
+  const uint64_t kept = ~0ULL << (52 - (product->coarse ? COARSE_BITS : F32_FRACTION));
+  INDEPENDENT
+  for (int i = 0; i < COLUMN_BLOCK; i++) {
+    const double total = (double)units[i] + (double)(int32_t)(f32_of(old[i]) * scale[i]);
+    results[i] = f32_bits((float)f64_of(f64_bits(total) & kept) / scale[i]);
+  }
+  return extreme;
+}
+
+static bool all_zero(const Product *product, Step step, int column) {
+  if (product->sums[step.row][column] << 1) return false;
+  for (int k = step.first_k; k < step.end_k; k++) {
+    if (product->a.power[k][step.row] != 0 && product->b.power[k][column] != 0) return false;
+  }
+  return true;
+}
+
+static void sum_row(Product *product, Step step) {
+  const bool plain = product->output == TYPE_F32 && product->a.finite[step.row];
+  for (int first = 0; first < product->columns; first += COLUMN_BLOCK) {
+    uint32_t results[COLUMN_BLOCK];
+    const uint32_t extreme = plain ? sum_block(product, step, first, results) : UINT32_MAX;
+    for (int i = 0; i < MIN_OF(COLUMN_BLOCK, product->columns - first); i++) {
+      const int column = first + i;
+      const bool ordinary = plain && product->b.finite[column];
+      if (!ordinary || extreme >> i & 1)
+        results[i] = ordinary && all_zero(product, step, column) ? 0 : sum_one(product, step, column);
+      product->sums[step.row][column] = results[i];
+    }
+  }
+}
+
+static void sum_integers(Product *product, int row) {
+  for (int column = 0; column < product->columns; column++) {
+    int64_t sum = (int32_t)product->sums[row][column];
+    for (int k = 0; k < product->depth; k++)
+      sum += (int32_t)(product->a.value[k][row] * product->b.value[k][column]);
+    if (product->saturates) sum = MAX_OF(INT32_MIN, MIN_OF(sum, INT32_MAX));
+    product->sums[row][column] = (uint32_t)sum;
+  }
+}
+
+void product_compute(Product *product, int rows) {
+  const int depth = product->coarse ? product->depth : MIN_OF(product->depth, FINE_DEPTH);
+  for (int row = 0; row < rows; row++) {
+    if (product->output == TYPE_S32) {
+      sum_integers(product, row);
+      continue;
+    }
+    for (int k = 0; k < product->depth; k += depth)
+      sum_row(product, (Step){row, k, k + depth, product->coarse ? COARSE_BITS : KEPT_BITS});
+  }
+}
+
+// Lane l holds parts of row l / 4. Registers go down by 8 rows first, and then along.
+void fragment_read_a(const Warp *warp, const Term *term, Type type, int rows, Factor *a) {
+  const int bits = TYPES[type].bits;
+  const float *table = factor_table(warp, type);
+  const int packed = 32 / bits;
+  const int halves = rows / 8;
+  for (int i = 0; i < term->count; i++) {
+    const uint64_t *values = lanes_of(warp, term->items[i]);
+    for (int lane = 0; lane < WARP_LANES; lane++) {
+      const int first_k = (i / halves * 4 + lane % 4) * packed;
+      for (int j = 0; j < packed; j++) {
+        const uint64_t code = low_bits(values[lane] >> j * bits, bits);
+        a->value[first_k + j][lane / 4 + i % halves * 8] =
+            table ? table[code] : (float)real_decode(type, code);
+      }
+    }
+  }
+}
+
+// Each lane holds pairs of neighbours: in two registers, or for f16 in one.
+void fragment_read_sums(const Warp *warp, const Term *term, Type type, int rows, Product *product) {
+  const bool packed = type == TYPE_F16;
+  const int halves = rows / 8;
+  for (int pair = 0; pair < rows * product->columns / 64; pair++) {
+    const uint64_t *left = lanes_of(warp, term->items[packed ? pair : 2 * pair]);
+    const uint64_t *right = lanes_of(warp, term->items[packed ? pair : 2 * pair + 1]);
+    for (int lane = 0; lane < WARP_LANES; lane++) {
+      uint32_t *sums = &product->sums[lane / 4 + pair % halves * 8][pair / halves * 8 + lane % 4 * 2];
+      sums[0] = (uint32_t)left[lane];
+      sums[1] = (uint32_t)right[lane] >> (packed ? 16 : 0);
+    }
+  }
+}
+
+void fragment_write_sums(const Warp *warp, const Term *term, int rows, const Product *product,
+                         uint64_t tag) {
+  const bool packed = product->output == TYPE_F16;
+  const int halves = rows / 8;
+  for (int pair = 0; pair < rows * product->columns / 64; pair++) {
+    uint64_t *left = lanes_of(warp, term->items[packed ? pair : 2 * pair]);
+    uint64_t *right = lanes_of(warp, term->items[packed ? pair : 2 * pair + 1]);
+    for (int lane = 0; lane < WARP_LANES; lane++) {
+      const uint32_t *sums =
+          &product->sums[lane / 4 + pair % halves * 8][pair / halves * 8 + lane % 4 * 2];
+      left[lane] = sums[0] | tag;
+      right[lane] = (packed ? sums[1] << 16 | (uint16_t)sums[0] : sums[1]) | tag;
+    }
+  }
+}

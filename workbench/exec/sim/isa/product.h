@@ -1,0 +1,42 @@
+// What a tensor core computes: D = A B + D, for up to 16 rows.
+#pragma once
+
+#include "exec/sim/machine.h"
+
+enum { PRODUCT_ROWS = 16, MAX_COLUMNS = 256, MAX_DEPTH_OF_PRODUCT = 64, COLUMN_BLOCK = 16 };
+
+// An operand of any type but f64. For B, `value[k][n]`; for A, `value[k][m]`.
+typedef struct {
+  float value[MAX_DEPTH_OF_PRODUCT][MAX_COLUMNS];
+  float power[MAX_DEPTH_OF_PRODUCT][MAX_COLUMNS];  // 2 to the exponent that it is stored with
+  bool finite[MAX_COLUMNS];
+} Factor;
+
+// Too large for the stack, so a grid keeps one.
+struct Product {
+  Factor a, b;
+  int columns, depth;
+  Type output;  // f32, f16 or s32
+  bool saturates;
+  bool coarse;                               // as wgmma sums fp8
+  uint32_t sums[PRODUCT_ROWS][MAX_COLUMNS];  // the bits of D
+  float *tables[TYPE_COUNT];
+  Clock known;                               // what all warps of a group know
+};
+
+Product *product_of(const Warp *warp);
+
+// The value of each code of a type of up to 16 bits; NULL for a wider one.
+const float *factor_table(const Warp *warp, Type type);
+
+// Call this once the values of the first `count` rows or columns are set.
+void factor_prepare(Factor *factor, Type type, int depth, int count);
+
+void product_compute(Product *product, int rows);
+
+// Between registers and matrices, in the layouts that mma and wgmma share.
+void fragment_read_a(const Warp *warp, const Term *term, Type type, int rows, Factor *a);
+void fragment_read_sums(const Warp *warp, const Term *term, Type type, int rows, Product *product);
+// `tag` goes into the bits above each register's 32.
+void fragment_write_sums(const Warp *warp, const Term *term, int rows, const Product *product,
+                         uint64_t tag);

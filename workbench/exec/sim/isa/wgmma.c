@@ -1,0 +1,220 @@
+// A product is computed when the last warp of the group issues it. Its sums are then tagged with
+// their group, in the bits above a register's 32, where they show any use before the wait. The tag
+// travels with plain copies, which the assembler would remove.
+#include "exec/sim/isa/wgmma.h"
+
+#include "exec/sim/access.h"
+#include "exec/sim/isa/decode.h"
+#include "exec/sim/isa/product.h"
+#include "exec/sim/isa/tensor_map.h"
+#include "exec/sim/shadow.h"
+
+enum { TAG = 0xA5, TAG_SHIFT = 56, GROUP_BITS = 24, CHUNK = 16, STEP_BYTES = 32 };
+enum { TERM_SUMS, TERM_A, TERM_B, TERM_ACCUMULATE, TERM_SCALE_A, TERM_SCALE_B, TERM_TRANSPOSE };
+
+static Warp *group_of(const Warp *warp) {
+  return &warp->block->warps[warp->index / GROUP_WARPS * GROUP_WARPS];
+}
+
+static int products_agent(const Warp *warp) {
+  return group_of(warp)->agent + AGENT_PRODUCTS;
+}
+
+static int64_t literal(const Warp *warp, const Instruction *in, size_t term, int64_t otherwise) {
+  return term < in->terms.count ? (int32_t)term_lanes(warp, in, (int)term, 0)[0] : otherwise;
+}
+
+typedef struct {
+  uint32_t start, leading, stride, swizzle_bytes, base;
+  bool transposed;  // M or N is contiguous, not K
+} Layout;
+
+static Layout layout_of(uint64_t descriptor, bool transposed) {
+  static const uint32_t SWIZZLES[] = {0, 128, 64, 32};
+  return (Layout){(uint32_t)low_bits(descriptor, 14) << 4,
+                  (uint32_t)low_bits(descriptor >> 16, 14) << 4,
+                  (uint32_t)low_bits(descriptor >> 32, 14) << 4,
+                  SWIZZLES[descriptor >> 62],
+                  (uint32_t)low_bits(descriptor >> 49, 3) << 7,
+                  transposed};
+}
+
+// The address of the `chunk`th 16 bytes along the contiguous side, in line `line` of the other.
+static uint32_t chunk_address(const Layout *layout, uint32_t line, uint32_t chunk) {
+  const uint32_t width = layout->swizzle_bytes ? layout->swizzle_bytes : CHUNK;
+  const bool swapped = layout->transposed && !layout->swizzle_bytes;
+  const uint32_t between_lines = swapped ? layout->leading : layout->stride;
+  const uint32_t between_chunks = swapped ? layout->stride : layout->leading;
+  const uint32_t address = layout->start + line / 8 * between_lines + line % 8 * width +
+                           chunk * CHUNK / width * between_chunks + chunk * CHUNK % width;
+  return swizzled(address - layout->base, layout->swizzle_bytes) + layout->base;
+}
+
+static const unsigned char *read_chunk(const Accessor *accessor, uint32_t offset) {
+  const Warp *warp = accessor->warp;
+  const Grid *grid = grid_of(warp);
+  if (offset < grid->shared_start || offset + CHUNK > grid->shared_end)
+    access_fail_shared(warp, accessor->in, -1, offset, CHUNK, false);
+  shadow_read(accessor, warp->block, offset, CHUNK);
+  return warp->block->shared + offset;
+}
+
+// Reads `count` rows of A, or columns of B, from `first` on.
+static void read_shared(const Accessor *accessor, Layout layout, Type type, uint32_t first,
+                        uint32_t count, Factor *factor) {
+  const uint32_t size = (uint32_t)TYPES[type].bits / 8;
+  const uint32_t packed = CHUNK / size;
+  const uint32_t depth = STEP_BYTES / size;
+  const float *table = factor_table(accessor->warp, type);
+  for (uint32_t line = 0; line < (layout.transposed ? depth : count); line++) {
+    for (uint32_t chunk = 0; chunk < (layout.transposed ? count : depth) / packed; chunk++) {
+      const unsigned char *bytes = read_chunk(
+          accessor, layout.transposed ? chunk_address(&layout, line, chunk + first / packed)
+                                      : chunk_address(&layout, line + first, chunk));
+      float *value = layout.transposed ? &factor->value[line][chunk * packed]
+                                       : &factor->value[chunk * packed][line];
+      const size_t stride = layout.transposed ? 1 : MAX_COLUMNS;
+      for (uint32_t i = 0; i < packed; i++) {
+        const unsigned char *at = bytes + i * size;
+        if (size == 4) {
+          uint32_t bits;
+          memcpy(&bits, at, sizeof bits);
+          value[i * stride] = (float)real_decode(type, bits);
+        } else {
+          value[i * stride] = table[size == 1 ? at[0] : at[0] | at[1] << 8];
+        }
+      }
+    }
+  }
+}
+
+static Accessor accessor_of(const Warp *warp, const Instruction *in) {
+  return accessor_async(warp, in, -1, products_agent(warp), warp->products.committed + 1);
+}
+
+// All four warps read B, so each must know that it has been written.
+static void read_b(const Warp *group, const Instruction *in, Product *product) {
+  const Cluster *cluster = group->block->cluster;
+  memcpy(product->known, group->clock, sizeof(uint32_t) * (size_t)cluster->agents);
+  for (int i = 1; i < GROUP_WARPS; i++) {
+    for (int agent = 0; agent < cluster->agents; agent++)
+      product->known[agent] = MIN_OF(product->known[agent], group[i].clock[agent]);
+  }
+  Accessor accessor = accessor_of(group, in);
+  accessor.clock = product->known;
+  const bool transposed = literal(group, in, TERM_TRANSPOSE + (in->terms.items[TERM_A].count == 1), 0);
+  read_shared(&accessor, layout_of(lanes_of(group, in->first[TERM_B])[0], transposed), in->types[2],
+              0, (uint32_t)in->n, &product->b);
+  factor_prepare(&product->b, in->types[2], in->k, in->n);
+}
+
+static void read_a(const Warp *warp, const Instruction *in, Product *product) {
+  if (in->terms.items[TERM_A].count == 1) {
+    const Accessor accessor = accessor_of(warp, in);
+    const Layout layout =
+        layout_of(lanes_of(warp, in->first[TERM_A])[0], literal(warp, in, TERM_TRANSPOSE, 0));
+    read_shared(&accessor, layout, in->types[1], (uint32_t)warp->index % GROUP_WARPS * PRODUCT_ROWS,
+                PRODUCT_ROWS, &product->a);
+  } else {
+    fragment_read_a(warp, &in->terms.items[TERM_A], in->types[1], PRODUCT_ROWS, &product->a);
+  }
+  if ((literal(warp, in, TERM_SCALE_A, 1) < 0) != (literal(warp, in, TERM_SCALE_B, 1) < 0)) {
+    for (int k = 0; k < in->k; k++) {
+      for (int row = 0; row < PRODUCT_ROWS; row++) product->a.value[k][row] *= -1;
+    }
+  }
+  factor_prepare(&product->a, in->types[1], in->k, PRODUCT_ROWS);
+}
+
+static void multiply_rows(Warp *warp, const Instruction *in, Product *product) {
+  const Term *sums = &in->terms.items[TERM_SUMS];
+  read_a(warp, in, product);
+  if (predicate_of(warp, in->first[TERM_ACCUMULATE])) {
+    fragment_read_sums(warp, sums, in->types[0], PRODUCT_ROWS, product);
+  } else {
+    for (int row = 0; row < PRODUCT_ROWS; row++) memset(product->sums[row], 0, 4 * (size_t)in->n);
+  }
+  product_compute(product, PRODUCT_ROWS);
+  const uint64_t group = low_bits(warp->products.committed + 1, GROUP_BITS);
+  fragment_write_sums(warp, sums, PRODUCT_ROWS, product, (uint64_t)TAG << TAG_SHIFT | group << 32);
+  warp->multiplying = warp->issued = true;
+}
+
+static void multiply(Warp *warp, const Instruction *in, uint32_t mask) {
+  if (!warp_converge(warp, in, mask)) return;
+  Warp *group = group_of(warp);
+  if (group->index + GROUP_WARPS > grid_of(warp)->block_warps)
+    warp_fail(warp, in, -1, VERDICT_FAULT, "bad_operand", "runs wgmma in less than a warpgroup");
+  warp_park(warp, warp->live, pc_of(warp, in), WAIT_GROUP);
+  for (int i = 0; i < GROUP_WARPS; i++) {
+    if (group[i].waiting[WAIT_GROUP] != ALL_LANES || group[i].pcs[0] != pc_of(warp, in)) return;
+  }
+  Product *product = product_of(warp);
+  product->columns = in->n;
+  product->depth = in->k;
+  product->output = in->types[0];
+  product->saturates = in->flags & FLAG_FINITE;
+  product->coarse = type_is_real(in->types[1]) && TYPES[in->types[1]].bits == 8;
+  read_b(group, in, product);
+  for (int i = 0; i < GROUP_WARPS; i++) {
+    multiply_rows(&group[i], in, product);
+    clock_release(&group[i], warp->block->issued[warp->index / GROUP_WARPS]);
+    warp_wake(&group[i], WAIT_GROUP, ALL_LANES, true);
+  }
+  warp->machine->changes++;
+}
+
+static bool check_multiply(const Ptx *ptx, Instruction *in) {
+  (void)ptx;
+  const Type sum = in->types[0];
+  const int bits = TYPES[in->types[1]].bits;
+  const int a_count = in->terms.items[TERM_A].count;
+  return (sum == TYPE_F32 || sum == TYPE_F16 || sum == TYPE_S32) && in->m == 64 && in->n % 8 == 0 &&
+         in->k * bits == 8 * STEP_BYTES && TYPES[in->types[2]].bits == bits &&
+         type_is_real(in->types[1]) == type_is_real(sum) && in->types[1] != TYPE_S32 &&
+         type_is_real(in->types[2]) == type_is_real(sum) && in->types[2] != TYPE_S32 &&
+         in->terms.items[TERM_SUMS].count * 64 == in->n * TYPES[sum].bits &&
+         (a_count == 1 || a_count == 4) && (bits == 16 || in->terms.count <= TERM_TRANSPOSE);
+}
+
+static void commit(Warp *warp, const Instruction *in, uint32_t mask) {
+  if (!warp_converge(warp, in, mask)) return;
+  warp->products.committed++;
+  warp->issued = false;
+}
+
+// The products were the whole group's, so one warp may speak for all once it has waited.
+static void wait_for_products(Warp *warp, const Instruction *in, uint32_t mask) {
+  if (!warp_converge(warp, in, mask)) return;
+  groups_wait(warp, &warp->products, products_agent(warp), lanes_of(warp, in->first[0])[0]);
+  clock_acquire(warp, warp->block->issued[warp->index / GROUP_WARPS]);
+  warp->multiplying &= warp->issued || warp->products.done != warp->products.committed;
+}
+
+void wgmma_check_registers(const Warp *warp, const Instruction *in, uint32_t mask) {
+  if (in->flags & FLAG_PLAIN_COPY) return;
+  for (size_t t = in->execute == multiply; t < in->terms.count; t++) {
+    const Term *term = &in->terms.items[t];
+    for (int i = 0; !term->written && i < term->count; i++) {
+      const uint64_t value = lanes_of(warp, term->items[i])[first_lane(mask)];
+      if (term->items[i].bits != 32 || value >> TAG_SHIFT != TAG) continue;
+      const uint64_t age = low_bits((value >> 32) - warp->products.done - 1, GROUP_BITS);
+      if (age > warp->products.committed - warp->products.done) continue;
+      warp_fail(warp, in, first_lane(mask), VERDICT_FAULT, "early_access",
+                "uses a sum that a wgmma may still be writing; it needs wgmma.commit_group and "
+                "wgmma.wait_group first");
+    }
+  }
+}
+
+#define WGMMA_TYPES                                                                           \
+  (ONLY(F16) | ONLY(BF16) | ONLY(TF32) | ONLY(F32) | ONLY(E4M3) | ONLY(E5M2) | ONLY(S8) | \
+   ONLY(U8) | ONLY(S32))
+
+const Opcode WGMMA_OPCODES[] = {
+    {"wgmma.mma_async.sync.aligned", "MSss?ssss", WGMMA_TYPES, "shape satfinite", NULL, multiply, .refine = check_multiply},
+    {"wgmma.fence.sync.aligned", "", .execute = execute_nothing},
+    {"wgmma.commit_group.sync.aligned", "", .execute = commit},
+    {"wgmma.wait_group.sync.aligned", "s", .execute = wait_for_products},
+    {0},
+};
