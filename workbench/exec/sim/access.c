@@ -19,7 +19,8 @@ static _Noreturn void fail_outside(const Warp *warp, const Instruction *in, int 
   if (offset < 0) {
     text_printf(&text, "%" PRId64 " bytes before its start", -offset);
   } else {
-    text_printf(&text, "%" PRIu64 " bytes past its end", (uint64_t)offset + MAX_OF(bytes, 1) - size);
+    text_printf(&text, "%" PRIu64 " bytes past its end",
+                (uint64_t)offset + MAX_OF(bytes, 1) - size);
   }
   Json *evidence = warp_report(warp, in, lane, &warp->machine->executor->finding, VERDICT_FAULT,
                                "out_of_bounds", text.data);
@@ -134,7 +135,7 @@ static inline uint64_t to_generic(const Warp *warp, Space space, uint64_t addres
   return is_shared_space(space) ? SHARED_BASE + (uint32_t)address : address;
 }
 
-uint64_t access_address(const Warp *warp, const Term *term, Space space, int lane) {
+uint64_t access_address(const Warp *warp, const PtxTerm *term, Space space, int lane) {
   return to_generic(warp, space, lanes_of(warp, term->items[0])[lane] + (uint64_t)term->offset);
 }
 
@@ -142,7 +143,8 @@ static unsigned char *access_local(const Warp *warp, const Instruction *in, int 
                                    uint64_t address, uint32_t bytes, Use use) {
   const uint64_t offset = address - LOCAL_BASE;
   if (offset > warp->local_bytes || offset + bytes > warp->local_bytes)
-    fail_outside(warp, in, lane, use, "its local memory", (int64_t)offset, bytes, warp->local_bytes);
+    fail_outside(warp, in, lane, use, "its local memory", (int64_t)offset, bytes,
+                 warp->local_bytes);
   if (in->spaces[0] != SPACE_PARAM) check_alignment(warp, in, lane, use, address, bytes);
   return warp->local + (size_t)lane * warp->local_bytes + offset;
 }
@@ -172,7 +174,7 @@ VECTORIZED static uint32_t resolve_within(Stretch stretch, const uint64_t *base,
 }
 
 // Nearly always, all lanes access the same tensor, or their own block's shared memory.
-static bool resolve_together(Warp *warp, const Term *term, Space space, uint32_t mask,
+static bool resolve_together(Warp *warp, const PtxTerm *term, Space space, uint32_t mask,
                              uint32_t bytes, Use use, Access *access) {
   const Grid *grid = grid_of(warp);
   const uint64_t first = access_address(warp, term, space, first_lane(mask));
@@ -206,7 +208,8 @@ static void resolve_lane(Warp *warp, const Instruction *in, Space space, int lan
     const SharedPlace place = access_shared(warp, in, lane, address, bytes, bytes, use);
     if (space == SPACE_SHARED && place.block != warp->block) {
       warp_fail(warp, in, lane, VERDICT_FAULT, "out_of_bounds",
-                "gives `%s` an address in another block; that needs .shared::cluster", in->mnemonic);
+                "gives `%s` an address in another block; that needs .shared::cluster",
+                in->mnemonic);
     }
     access->host[lane] = place.block->shared + place.offset;
     access->shared |= 1u << lane;
@@ -218,8 +221,8 @@ static void resolve_lane(Warp *warp, const Instruction *in, Space space, int lan
   }
 }
 
-void access_resolve(Warp *warp, const Instruction *in, const Term *term, Space space, uint32_t mask,
-                    uint32_t bytes, Use use, Access *access) {
+void access_resolve(Warp *warp, const Instruction *in, const PtxTerm *term, Space space,
+                    uint32_t mask, uint32_t bytes, Use use, Access *access) {
   if (!resolve_together(warp, term, space, mask, bytes, use, access)) {
     access->shared = access->global = 0;
     EACH_LANE (lane, mask) {

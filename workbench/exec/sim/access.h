@@ -18,11 +18,11 @@ typedef struct {
 } SharedPlace;
 
 // The generic address that a term of the instruction holds in `space`.
-uint64_t access_address(const Warp *warp, const Term *term, Space space, int lane);
+uint64_t access_address(const Warp *warp, const PtxTerm *term, Space space, int lane);
 
 // Resolves an access of `bytes`, aligned to its size, by each lane; or ends the launch.
-void access_resolve(Warp *warp, const Instruction *in, const Term *term, Space space, uint32_t mask,
-                    uint32_t bytes, Use use, Access *access);
+void access_resolve(Warp *warp, const Instruction *in, const PtxTerm *term, Space space,
+                    uint32_t mask, uint32_t bytes, Use use, Access *access);
 
 // The same for one range.
 unsigned char *access_global(Warp *warp, const Instruction *in, int lane, uint64_t address,
@@ -40,7 +40,8 @@ static inline uint64_t shared_address(const Block *block, uint32_t offset) {
   return SHARED_BASE + ((uint64_t)block->rank << RANK_SHIFT) + offset;
 }
 
-// A strong access may be a flag: it passes on what happened before it, and a loop may be polling it.
+// A strong access may be a flag: it passes on what happened before it, and a loop may be polling
+// it.
 void access_publish(Warp *warp, const Instruction *in);
 void access_observe(Warp *warp);
 

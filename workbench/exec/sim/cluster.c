@@ -72,7 +72,8 @@ static uint64_t value_with_axis(const Warp *warp, Special special, int lane) {
   const Stage *stage = grid_of(warp)->stage;
   const int axis = (int)special % 3;
   switch ((int)special - axis) {
-    case SPECIAL_TID: return coordinate((uint64_t)warp->index * WARP_LANES + lane, stage->block, axis);
+    case SPECIAL_TID:
+      return coordinate((uint64_t)warp->index * WARP_LANES + lane, stage->block, axis);
     case SPECIAL_NTID: return stage->block[axis];
     case SPECIAL_CTAID: return warp->block->id[axis];
     case SPECIAL_NCTAID: return stage->grid[axis];
@@ -104,7 +105,8 @@ static uint64_t special_value(const Warp *warp, Special special, int lane) {
     case SPECIAL_LANEMASK_GT: return ~(own | (own - 1));
     case SPECIAL_LANEMASK_GE: return ~(own - 1);
     case SPECIAL_DYNAMIC_SMEM_SIZE: return grid->stage->smem_bytes;
-    case SPECIAL_TOTAL_SMEM_SIZE: return (uint64_t)grid->kernel->smem_bytes + grid->stage->smem_bytes;
+    case SPECIAL_TOTAL_SMEM_SIZE:
+      return (uint64_t)grid->kernel->smem_bytes + grid->stage->smem_bytes;
     case SPECIAL_RESERVED_SMEM: return RESERVED_FOR_GROUPS;
     case SPECIAL_GRID_SYNC_HIGH: return grid->workspace >> 32;
     case SPECIAL_GRID_SYNC_LOW: return (uint32_t)grid->workspace;
@@ -167,11 +169,13 @@ static void start_block(Block *block) {
   }
   block->live_warps = grid->block_warps;
   block->mbarriers.count = 0;
-  for (NamedBarrier *barrier = block->barriers; barrier < block->barriers + NAMED_BARRIERS; barrier++) {
+  for (NamedBarrier *barrier = block->barriers; barrier < block->barriers + NAMED_BARRIERS;
+       barrier++) {
     if (barrier->arrived) clock_clear(block->cluster, barrier->clock);
     *barrier = (NamedBarrier){.clock = barrier->clock};
   }
-  memset(block->shared + RESERVED_SHARED, grid->machine->poison, grid->shared_end - RESERVED_SHARED);
+  memset(block->shared + RESERVED_SHARED, grid->machine->poison,
+         grid->shared_end - RESERVED_SHARED);
   if (block->cluster->watched) shadow_reset(block);
   for (int i = 0; i < grid->block_warps; i++) start_warp(&block->warps[i]);
 }

@@ -43,7 +43,7 @@ static void pass_parameters(Grid *grid, const Assignment *assignment) {
   if (!arguments_pack(&assignment->routine->launch, grid->stage, grid->kernel, &placement, &packed,
                       &error))
     refuse(grid, VERDICT_INVALID, error.message);
-  const Slots slots = grid->function->parameters;
+  const PtxSlots slots = grid->function->parameters;
   if (slots.count != grid->kernel->parameters.count)
     refuse(grid, VERDICT_INVALID, "its PTX takes another number of parameters");
   grid->parameters = allocate_for_launch(grid, "parameters", grid->function->parameter_bytes, true);
@@ -60,7 +60,8 @@ static uint32_t place_shared(Grid *grid, const char *name, size_t bytes, size_t 
   start = (start + alignment - 1) / alignment * alignment;
   if (start + bytes > MAX_SHARED) refuse(grid, VERDICT_INVALID, "it has too much shared memory");
   grid->shared_end = (uint32_t)(start + bytes);
-  LIST_PUSH(grid->arena, grid->variables, (SharedVariable){name, (uint32_t)start, grid->shared_end});
+  LIST_PUSH(grid->arena, grid->variables,
+            (SharedVariable){name, (uint32_t)start, grid->shared_end});
   return (uint32_t)start;
 }
 
@@ -133,12 +134,13 @@ static void measure(Grid *grid) {
                                                grid->kernel->smem_bytes + stage->smem_bytes);
   grid->capacity = MAX_OF(1, target->sms * occupancy.blocks_per_sm / blocks);
   const double registers = grid->function->register_count + grid->module->ptx->function_registers;
-  const double warp_bytes = registers * sizeof(Lanes) + 1.0 * grid->function->frame_bytes * WARP_LANES;
+  const double warp_bytes =
+      registers * sizeof(Lanes) + 1.0 * grid->function->frame_bytes * WARP_LANES;
   if (warp_bytes * grid->block_warps * (double)blocks > MOST_HOST_BYTES)
     refuse(grid, VERDICT_UNSUPPORTED, "its registers and local memory are too large");
 }
 
-void grid_open(Machine *machine, const Assignment *assignment, int index) {
+void grid_begin(Machine *machine, const Assignment *assignment, int index) {
   const Stage *stage = &assignment->routine->launch.stages[index];
   Grid *grid = &machine->grids[index];
   *grid = (Grid){machine, stage, routine_kernel(assignment->routine, stage),
@@ -157,7 +159,7 @@ void grid_open(Machine *machine, const Assignment *assignment, int index) {
     grid->traffic = NEW_ARRAY(grid->arena, Traffic, ptx->code.count);
 }
 
-void grid_close(Grid *grid) {
+void grid_end(Grid *grid) {
   if (!grid->arena) return;
   EACH (cluster, grid->made) cluster_free(*cluster);
   space_release(grid->machine->space, grid->parameters);

@@ -60,14 +60,14 @@ typedef enum {
 typedef struct Call {
   struct Call *outer;
   const Function *callee;
-  uint32_t pc;     // of the call
-  uint64_t frame;  // the caller's
+  uint32_t pc;       // of the call
+  uint64_t frame;    // the caller's
   uint64_t saved[];  // the callee's registers, if it was running already
 } Call;
 
 // What a loop last looked at, in the hope that another thread would change it.
 typedef struct {
-  bool pending;  // since the last backward branch
+  bool pending;                // since the last backward branch
   uint64_t trace, last_trace;  // hashes of the addresses, in this iteration and the one before
   const Instruction *in;
   int lane;
@@ -106,14 +106,14 @@ struct Warp {
   Machine *machine;
   Block *block;
   const Instruction *code;
-  int index;  // in the block
+  int index;       // in the block
   int loops_left;  // before other warps get a turn
   unsigned turns_in_loop;
   bool pausing;  // its turn is over
   Poll poll;
-  bool timed_out;  // its next try_wait does not block
-  int barrier;     // the named barrier that it waits at
-  uint32_t cluster_arrived;  // lanes, in the present phase
+  bool timed_out;                       // its next try_wait does not block
+  int barrier;                          // the named barrier that it waits at
+  uint32_t cluster_arrived;             // lanes, in the present phase
   uint32_t cluster_phases[WARP_LANES];  // in which each lane last arrived
 
   Clock clock;
@@ -136,8 +136,8 @@ typedef struct {
   uint32_t offset;
   int64_t expected, pending, bytes;
   uint32_t phase;
-  int agent;           // of the copies that signal it; -1 if there are too many
-  uint32_t time;       // the agent's, for copies of the present phase
+  int agent;      // of the copies that signal it; -1 if there are too many
+  uint32_t time;  // the agent's, for copies of the present phase
   Clock gathering, completed;
 } Mbarrier;
 
@@ -213,9 +213,9 @@ struct Machine {
   size_t printed_bytes;
 };
 
-#define EACH_LANE(lane, mask)                                                  \
-  for (uint32_t lane##_rest = (mask), lane;                                    \
-       lane##_rest && (lane = (uint32_t)__builtin_ctz(lane##_rest), true);     \
+#define EACH_LANE(lane, mask)                                              \
+  for (uint32_t lane##_rest = (mask), lane;                                \
+       lane##_rest && (lane = (uint32_t)__builtin_ctz(lane##_rest), true); \
        lane##_rest &= lane##_rest - 1)
 
 static inline int first_lane(uint32_t mask) {
@@ -259,8 +259,8 @@ void machine_run(Executor *executor, AddressSpace *space, const Assignment *assi
                  unsigned char poison);
 
 // grid.c
-void grid_open(Machine *machine, const Assignment *assignment, int stage);
-void grid_close(Grid *grid);
+void grid_begin(Machine *machine, const Assignment *assignment, int stage);
+void grid_end(Grid *grid);
 void *grid_allocate(Grid *grid, size_t count, size_t size);  // aligned for vector instructions
 
 // cluster.c

@@ -19,7 +19,8 @@ const char *report_line(const Warp *warp, const Instruction *in) {
 
 static const char *position(Arena *arena, const uint32_t id[3], const uint32_t extent[3]) {
   if (extent[2] > 1) return str_format(arena, "(%u, %u, %u)", id[0], id[1], id[2]);
-  return extent[1] > 1 ? str_format(arena, "(%u, %u)", id[0], id[1]) : str_format(arena, "%u", id[0]);
+  return extent[1] > 1 ? str_format(arena, "(%u, %u)", id[0], id[1])
+                       : str_format(arena, "%u", id[0]);
 }
 
 static void thread_id(const Warp *warp, int lane, uint32_t id[3]) {
@@ -63,7 +64,8 @@ const char *report_variable(Arena *arena, const char *symbol) {
 const char *report_shared(const Warp *warp, uint32_t offset) {
   EACH (variable, grid_of(warp)->variables) {
     if (offset >= variable->start && offset < variable->end)
-      return str_format(report_arena(warp), "byte %u of %s", offset - variable->start, variable->name);
+      return str_format(report_arena(warp), "byte %u of %s", offset - variable->start,
+                        variable->name);
   }
   return str_format(report_arena(warp), "shared memory at %u", offset);
 }
@@ -90,9 +92,9 @@ Json *warp_report(const Warp *warp, const Instruction *in, int lane, Finding *fi
                   Verdict verdict, const char *cause, const char *text) {
   const Grid *grid = grid_of(warp);
   const SourceLine source = ptx_source_line(grid->module->ptx, in);
-  Json *evidence =
-      finding_fail(finding, report_arena(warp), verdict, cause, "%s: %s of %s %s",
-                   report_line(warp, in), report_thread(warp, lane), report_block(warp->block), text);
+  Json *evidence = finding_fail(finding, report_arena(warp), verdict, cause, "%s: %s of %s %s",
+                                report_line(warp, in), report_thread(warp, lane),
+                                report_block(warp->block), text);
   json_set_string(evidence, "kernel", grid->kernel->name);
   json_set_string(evidence, "file", source.file);
   json_set_int(evidence, "line", source.line);
@@ -105,8 +107,8 @@ Json *warp_report(const Warp *warp, const Instruction *in, int lane, Finding *fi
   return evidence;
 }
 
-void warp_fail(const Warp *warp, const Instruction *in, int lane, Verdict verdict, const char *cause,
-               const char *format, ...) {
+void warp_fail(const Warp *warp, const Instruction *in, int lane, Verdict verdict,
+               const char *cause, const char *format, ...) {
   Text text = text_open(report_arena(warp));
   va_list arguments;
   va_start(arguments, format);

@@ -51,7 +51,7 @@ static void end_stage(Schedule *schedule, int stage) {
   Grid *grid = &machine->grids[stage];
   late_writes_land(grid);
   if (grid->traffic) traffic_write(grid, machine->executor->counts);
-  grid_close(grid);
+  grid_end(grid);
   schedule->ended |= 1u << stage;
 }
 
@@ -63,7 +63,7 @@ static bool advance_stages(Schedule *schedule) {
     const uint32_t bit = 1u << i;
     if (schedule->ended & bit) continue;
     if (schedule->assignment->routine->launch.stages[i].after & ~schedule->ended) continue;
-    if (!(schedule->opened & bit)) grid_open(machine, schedule->assignment, i);
+    if (!(schedule->opened & bit)) grid_begin(machine, schedule->assignment, i);
     schedule->opened |= bit;
     if (machine->grids[i].finished == machine->grids[i].clusters) end_stage(schedule, i);
     any |= !(schedule->ended & bit);
@@ -94,7 +94,8 @@ static void check_patience(Schedule *schedule) {
                                             "memory",
                                             STEPS_WITHOUT_OUTPUT / 1000000));
   }
-  if (!executor->patience_s || machine->steps - schedule->clock_read_at < STEPS_BETWEEN_CLOCKS)
+  if (!executor->patience_s || executor->trusting ||
+      machine->steps - schedule->clock_read_at < STEPS_BETWEEN_CLOCKS)
     return;
   schedule->clock_read_at = machine->steps;
   if (clock_seconds() < schedule->deadline) return;
@@ -119,13 +120,15 @@ static void relieve(Schedule *schedule, bool ran) {
   }
   if (schedule->idle_rounds > IDLE_ROUNDS && machine->steps - schedule->idle_since > IDLE_STEPS)
     report_deadlock(machine);
-  if (!visit_warps(machine, time_out) && !ran && schedule->idle_rounds > 2) report_deadlock(machine);
+  if (!visit_warps(machine, time_out) && !ran && schedule->idle_rounds > 2)
+    report_deadlock(machine);
 }
 
 static void run_rounds(Schedule *schedule) {
   Machine *machine = &schedule->machine;
   while (advance_stages(schedule)) {
-    if (start_clusters(machine, machine->polled_global || schedule->rounds == ROUNDS_BETWEEN_STARTS))
+    if (start_clusters(machine,
+                       machine->polled_global || schedule->rounds == ROUNDS_BETWEEN_STARTS))
       schedule->rounds = 0;
     schedule->rounds++;
     const uint64_t changes = machine->changes;
@@ -175,5 +178,5 @@ void machine_run(Executor *executor, AddressSpace *space, const Assignment *assi
   };
   show_memory(space, assignment);
   run_until_failure(&schedule);
-  for (int i = 0; i < schedule.machine.grid_count; i++) grid_close(&schedule.machine.grids[i]);
+  for (int i = 0; i < schedule.machine.grid_count; i++) grid_end(&schedule.machine.grids[i]);
 }

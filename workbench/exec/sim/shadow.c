@@ -57,7 +57,8 @@ static _Noreturn void report_race(const Accessor *accessor, const Block *block, 
   text_printf(&text, "%s %s", writes ? "writes" : "reads", report_shared(warp, offset));
   if (block != warp->block) text_printf(&text, " in %s", report_block(block));
   if (kind == AGENT_THREADS) {
-    text_printf(&text, ", which %s", report_thread(rival, other->lane < WARP_LANES ? other->lane : -1));
+    text_printf(&text, ", which %s",
+                report_thread(rival, other->lane < WARP_LANES ? other->lane : -1));
     if (rival->block != warp->block) text_printf(&text, " of %s", report_block(rival->block));
     text_printf(&text, " %s at %s", other_wrote ? "wrote" : "read", report_line(warp, earlier));
   } else {
@@ -73,8 +74,9 @@ static _Noreturn void report_race(const Accessor *accessor, const Block *block, 
   };
   if (!remedy && rival == warp && kind == AGENT_THREADS) remedy = "no __syncwarp() orders the two";
   text_printf(&text, "; %s", remedy ? remedy : REMEDIES[1 + kind]);
-  Json *evidence = warp_report(warp, accessor->in, accessor->lane, &warp->machine->executor->finding,
-                               VERDICT_FAULT, "shared_race", text.data);
+  Json *evidence =
+      warp_report(warp, accessor->in, accessor->lane, &warp->machine->executor->finding,
+                  VERDICT_FAULT, "shared_race", text.data);
   json_set_string(evidence, "other", report_line(warp, earlier));
   machine_stop(warp->machine);
 }
@@ -139,7 +141,8 @@ void shadow_read(const Accessor *accessor, Block *block, uint32_t offset, uint32
   if (!block->cluster->watched) return;
   note_visit(accessor, block);
   const uint32_t end = offset + bytes;
-  const int first_mbarrier = FIRST_WARP_AGENT + AGENTS_PER_WARP * block->cluster->grid->block_warps *
+  const int first_mbarrier = FIRST_WARP_AGENT + AGENTS_PER_WARP *
+                                                    block->cluster->grid->block_warps *
                                                     block->cluster->grid->cluster_blocks;
   for (uint32_t word = offset / 4; 4 * word < end; word++) {
     Cell *cell = &block->cells[word];

@@ -1,9 +1,9 @@
 // Finding races in shared memory, by what happens before what.
 //
 // Each word remembers its last write and its latest reads, as an agent and that agent's time. A
-// warp is an agent. So is each source of asynchronous accesses: its time reaches a warp's clock only
-// through the wait that the rules demand, so such an access stays in flight for as long as it may,
-// whatever order the warps happen to run in.
+// warp is an agent. So is each source of asynchronous accesses: its time reaches a warp's clock
+// only through the wait that the rules demand, so such an access stays in flight for as long as it
+// may, whatever order the warps happen to run in.
 #pragma once
 
 #include "exec/sim/machine.h"

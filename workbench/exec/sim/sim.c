@@ -14,7 +14,8 @@ typedef struct {
   Executor executor;
   Arena *arena;
   AddressSpace space;
-  Work *queued;  // it runs when its effects are first needed, by when the watchdog knows whose it is
+  Work
+      *queued;  // it runs when its effects are first needed, by when the watchdog knows whose it is
   unsigned launches;
 } Sim;
 
@@ -39,7 +40,8 @@ static Json *describe(Executor *executor, Arena *arena) {
   return json;
 }
 
-static bool allocate(Executor *executor, const char *name, size_t bytes, Edge edge, Memory *memory) {
+static bool allocate(Executor *executor, const char *name, size_t bytes, Edge edge,
+                     Memory *memory) {
   (void)edge;  // both ends are exact
   Sim *sim = settle(executor);
   const uint64_t address = space_allocate(&sim->space, name, bytes);

@@ -26,9 +26,9 @@ static const char *describe_poll(const Warp *warp) {
                       region->name);
   }
   if (address >> WINDOW_BITS != SHARED_WINDOW) return "polls its local memory";
-  if (str_starts(warp->poll.in->mnemonic, "mbarrier"))
-    return mbarrier_describe_wait(warp, address);
-  return str_format(arena, "polls %s", report_shared(warp, (uint32_t)low_bits(address, RANK_SHIFT)));
+  if (str_starts(warp->poll.in->mnemonic, "mbarrier")) return mbarrier_describe_wait(warp, address);
+  return str_format(arena, "polls %s",
+                    report_shared(warp, (uint32_t)low_bits(address, RANK_SHIFT)));
 }
 
 static const char *describe_barrier(const Warp *warp) {
@@ -51,8 +51,9 @@ static Stall describe(const Warp *warp, Wait wait, bool stuck) {
         warp, access_address(warp, &stall.in->terms.items[1], stall.in->spaces[0], lane));
   }
   if (wait == WAIT_LANES) {
-    stall.text = str_format(report_arena(warp), "waits at `%s` for lanes of its warp that are elsewhere",
-                            stall.in->mnemonic);
+    stall.text =
+        str_format(report_arena(warp), "waits at `%s` for lanes of its warp that are elsewhere",
+                   stall.in->mnemonic);
   }
   if (wait <= WAIT_ROUND && stuck && warp->poll.in) {
     stall.in = warp->poll.in;
@@ -99,7 +100,8 @@ static const char *sentence(const Stall *stall) {
   Arena *arena = report_arena(warp);
   const char *others = stall->others ? str_format(arena, ", like %d more,", stall->others) : "";
   return str_format(arena, "%s: %s of %s%s %s", report_line(warp, stall->in),
-                    report_thread(warp, stall->lane), report_block(warp->block), others, stall->text);
+                    report_thread(warp, stall->lane), report_block(warp->block), others,
+                    stall->text);
 }
 
 static _Noreturn void report(Machine *machine, const char *cause, bool stuck, const char *grounds) {
@@ -126,10 +128,10 @@ void report_deadlock(Machine *machine) {
   const char *grounds = "no thread can go on";
   for (const Grid *grid = machine->grids; grid < machine->grids + machine->grid_count; grid++) {
     if (grid->started == grid->clusters || !machine->polled_global) continue;
-    grounds = str_format(machine->executor->arena,
-                         "no thread can go on, and the GPU holds only %" PRId64 " of the %" PRId64
-                         " blocks at once",
-                         grid->capacity * grid->cluster_blocks, grid->clusters * grid->cluster_blocks);
+    grounds = str_format(
+        machine->executor->arena,
+        "no thread can go on, and the GPU holds only %" PRId64 " of the %" PRId64 " blocks at once",
+        grid->capacity * grid->cluster_blocks, grid->clusters * grid->cluster_blocks);
   }
   report(machine, "deadlock", true, grounds);
 }

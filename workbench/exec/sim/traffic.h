@@ -4,7 +4,7 @@
 #include "exec/sim/access.h"
 
 struct Traffic {
-  uint64_t executed;  // by a warp
+  uint64_t executed;                   // by a warp
   uint64_t read_bytes, written_bytes;  // of global memory
   uint64_t requests, sectors;
   uint32_t width_bytes;  // of one lane's access to global memory; 0 for bulk copies
@@ -12,7 +12,8 @@ struct Traffic {
   uint64_t wavefronts, ideal_wavefronts;
 };
 
-void traffic_count(Warp *warp, const Instruction *in, const Access *access, uint32_t bytes, Use use);
+void traffic_count(Warp *warp, const Instruction *in, const Access *access, uint32_t bytes,
+                   Use use);
 
 // One contiguous piece of a bulk copy.
 void traffic_count_range(Warp *warp, const Instruction *in, uint64_t address, uint64_t bytes,

@@ -140,7 +140,8 @@ bool warp_run(Warp *warp) {
   while (choose_lanes(warp)) {
     while (warp->pc < warp->meet) {
       const Instruction *in = &warp->code[warp->pc++];
-      const uint32_t mask = in->guarded ? warp->active & predicate_of(warp, in->guard) : warp->active;
+      const uint32_t mask =
+          in->guarded ? warp->active & predicate_of(warp, in->guard) : warp->active;
       machine->steps++;
       if (!mask) continue;
       if (traffic) traffic[pc_of(warp, in)].executed++;

@@ -11,7 +11,8 @@ static uint64_t combine_reals(Combine combine, Type type, uint64_t old, uint64_t
   const double a = real_decode(type, old);
   const double b = real_decode(type, value);
   double result = real_extreme(a, b, combine == COMBINE_MAX);
-  if (combine == COMBINE_ADD) result = type == TYPE_F64 ? a + b : real_fused(a, 1, b, ROUND_NEAREST);
+  if (combine == COMBINE_ADD)
+    result = type == TYPE_F64 ? a + b : real_fused(a, 1, b, ROUND_NEAREST);
   return real_encode(type, result, ROUND_NEAREST, false);
 }
 

@@ -19,7 +19,8 @@ static void deliver_votes(const Warp *warp, const NamedBarrier *barrier) {
     if (in->combine == COMBINE_POPC) {
       lanes_of(warp, in->first[0])[lane] = (uint64_t)barrier->votes;
     } else {
-      const bool holds = in->combine == COMBINE_AND ? barrier->votes == barrier->voters : barrier->votes;
+      const bool holds =
+          in->combine == COMBINE_AND ? barrier->votes == barrier->voters : barrier->votes;
       predicate_set(warp, in->first[0], 1u << lane, holds ? ALL_LANES : 0);
     }
   }
@@ -131,7 +132,8 @@ const Opcode BARRIER_OPCODES[] = {
     {"bar", "dss?s", VOTES, "cta red popc and or", .execute = arrive, .variant = REDUCE},
     {"barrier", "s?s", 0, "cta sync aligned", .execute = arrive, .variant = SYNC},
     {"barrier", "ss", 0, "cta arrive aligned", .execute = arrive, .variant = ARRIVE},
-    {"barrier", "dss?s", VOTES, "cta red popc and or aligned", .execute = arrive, .variant = REDUCE},
+    {"barrier", "dss?s", VOTES, "cta red popc and or aligned", .execute = arrive,
+     .variant = REDUCE},
     {"barrier.cluster.arrive", "", 0, "release relaxed aligned", .execute = arrive_at_cluster},
     {"barrier.cluster.wait", "", 0, "acquire aligned", .execute = wait_for_cluster},
     {0},

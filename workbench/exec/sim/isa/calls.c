@@ -7,13 +7,13 @@
 enum { MAX_DEPTH = 256, MAX_STACK_BYTES = 1 << 19 };
 
 // The variant is the term that names the function: 1 if results come before it.
-static const Term *results_of(const Instruction *in) {
-  static const Term NONE = {TERM_LIST, .count = 0};
+static const PtxTerm *results_of(const Instruction *in) {
+  static const PtxTerm NONE = {TERM_LIST, .count = 0};
   return in->variant ? &in->terms.items[0] : &NONE;
 }
 
-static const Term *arguments_of(const Instruction *in) {
-  static const Term NONE = {TERM_LIST, .count = 0};
+static const PtxTerm *arguments_of(const Instruction *in) {
+  static const PtxTerm NONE = {TERM_LIST, .count = 0};
   return in->terms.count > (size_t)in->variant + 1 ? &in->terms.items[in->variant + 1] : &NONE;
 }
 
@@ -26,10 +26,10 @@ static unsigned char *frame_bytes(const Warp *warp, const Instruction *in, uint3
 }
 
 // Copies between the caller's parameters and the callee's slots, in either direction.
-static void pass(const Warp *warp, const Instruction *in, uint32_t lane, const Term *list,
-                 uint64_t caller_frame, Slots slots, uint64_t callee_frame, bool inwards) {
+static void pass(const Warp *warp, const Instruction *in, uint32_t lane, const PtxTerm *list,
+                 uint64_t caller_frame, PtxSlots slots, uint64_t callee_frame, bool inwards) {
   for (size_t i = 0; i < slots.count && i < (size_t)list->count; i++) {
-    const Slot slot = slots.items[i];
+    const PtxSlot slot = slots.items[i];
     unsigned char *outer =
         frame_bytes(warp, in, lane, caller_frame + lanes_of(warp, list->items[i])[0], slot.bytes);
     unsigned char *inner = frame_bytes(warp, in, lane, callee_frame + slot.offset, slot.bytes);
@@ -93,16 +93,19 @@ static void enter(Warp *warp, const Instruction *in, uint32_t lane, const Functi
 
 static void call_library(Warp *warp, const Instruction *in, uint32_t lane, const Function *callee) {
   const uint64_t frame = special_lanes(warp, SPECIAL_FRAME)[lane];
-  const Term *list = arguments_of(in);
+  const PtxTerm *list = arguments_of(in);
   uint64_t arguments[MAX_LIBRARY_ARGUMENTS] = {0};
-  for (size_t i = 0; i < MIN_OF((size_t)list->count, callee->parameters.count) && i < COUNT_OF(arguments); i++) {
+  for (size_t i = 0;
+       i < MIN_OF((size_t)list->count, callee->parameters.count) && i < COUNT_OF(arguments); i++) {
     const uint32_t bytes = MIN_OF(callee->parameters.items[i].bytes, 8);
-    memcpy(&arguments[i], frame_bytes(warp, in, lane, frame + lanes_of(warp, list->items[i])[0], bytes), bytes);
+    memcpy(&arguments[i],
+           frame_bytes(warp, in, lane, frame + lanes_of(warp, list->items[i])[0], bytes), bytes);
   }
   const uint64_t result = library_call(warp, in, (int)lane, callee->name, arguments);
   if (!results_of(in)->count || !callee->results.count) return;
   const uint32_t bytes = MIN_OF(callee->results.items[0].bytes, 8);
-  memcpy(frame_bytes(warp, in, lane, frame + lanes_of(warp, in->first[0])[0], bytes), &result, bytes);
+  memcpy(frame_bytes(warp, in, lane, frame + lanes_of(warp, in->first[0])[0], bytes), &result,
+         bytes);
 }
 
 static void call(Warp *warp, const Instruction *in, uint32_t mask) {

@@ -4,7 +4,21 @@
 #include "exec/sim/isa/decode.h"
 #include "exec/sim/shadow.h"
 
-enum { SYNC, UP, DOWN, BUTTERFLY, INDEX, ALL, ANY, UNIFORM, BALLOT, MATCH_ANY, MATCH_ALL, REDUCE, ELECT };
+enum {
+  SYNC,
+  UP,
+  DOWN,
+  BUTTERFLY,
+  INDEX,
+  ALL,
+  ANY,
+  UNIFORM,
+  BALLOT,
+  MATCH_ANY,
+  MATCH_ALL,
+  REDUCE,
+  ELECT
+};
 
 typedef struct {
   const Warp *warp;
@@ -70,7 +84,7 @@ static Answer answer(const Meeting *meeting, const Instruction *in, int lane) {
 
 static void deliver(const Meeting *meeting, uint32_t lane) {
   const Instruction *in = meeting->at[lane];
-  const Term *results = &in->terms.items[0];
+  const PtxTerm *results = &in->terms.items[0];
   const Answer given = answer(meeting, in, (int)lane);
   const bool only_truth = in->types[0] == TYPE_PRED;
   if (!only_truth) lanes_of(meeting->warp, results->items[0])[lane] = given.value;

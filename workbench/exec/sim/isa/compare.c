@@ -44,7 +44,7 @@ static uint32_t combined(const Warp *warp, const Instruction *in, uint32_t holds
 
 // A second predicate gets the opposite, or for pairs the upper halves' answer.
 static void set_predicate(Warp *warp, const Instruction *in, uint32_t mask) {
-  const Term *results = &in->terms.items[0];
+  const PtxTerm *results = &in->terms.items[0];
   const uint32_t holds = compare(warp, in, mask, in->types[0], 0);
   const uint32_t first = combined(warp, in, holds);
   if (results->count > 1) {

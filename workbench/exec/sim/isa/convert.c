@@ -55,7 +55,8 @@ static uint32_t flags_for(const Instruction *in, Type type) {
 
 static uint64_t convert_one(const Instruction *in, Type to, Type from, uint64_t bits) {
   if (!type_is_real(from) && !type_is_real(to)) {
-    return in->flags & FLAG_SAT ? saturate(to, from, bits) : type_extend(to, type_extend(from, bits));
+    return in->flags & FLAG_SAT ? saturate(to, from, bits)
+                                : type_extend(to, type_extend(from, bits));
   }
   double value = type_is_real(from) ? real_source(from, bits, flags_for(in, from))
                                     : integer_to_real(in, to, from, bits);

@@ -30,7 +30,8 @@ static void copy_async(Warp *warp, const Instruction *in, uint32_t mask) {
     if (read) {
       from.address[lane] = access_address(warp, &in->terms.items[1], SPACE_GLOBAL, (int)lane);
       from.global |= 1u << lane;
-      memcpy(data, access_global(warp, in, (int)lane, from.address[lane], read, bytes, USE_READ), read);
+      memcpy(data, access_global(warp, in, (int)lane, from.address[lane], read, bytes, USE_READ),
+             read);
     }
     const Accessor accessor =
         accessor_async(warp, in, (int)lane, warp->agent + AGENT_COPIES, warp->copies.committed + 1);
@@ -161,7 +162,9 @@ static void bulk_load(Warp *warp, const Instruction *in, uint32_t mask) {
       deliver(warp, &delivery, bulk_source(warp, &delivery.accessor, bytes), bytes, BULK_ALIGNMENT);
     }
     if (in->spaces[1] == SPACE_GLOBAL)
-      traffic_count_range(warp, in, access_address(warp, &in->terms.items[1], SPACE_GLOBAL, (int)lane), bytes, USE_READ);
+      traffic_count_range(warp, in,
+                          access_address(warp, &in->terms.items[1], SPACE_GLOBAL, (int)lane), bytes,
+                          USE_READ);
   }
 }
 
@@ -205,18 +208,23 @@ static bool check_store_async(const Ptx *ptx, Instruction *in) {
 #define SIGNALS SHARED_SPACES "mbarrier::complete_tx::bytes "
 
 const Opcode COPY_OPCODES[] = {
-    {"cp.async", "aas?ss", 0, "ca cg shared shared::cta global L2::*", NULL, copy_async, .refine = check_copy},
+    {"cp.async", "aas?ss", 0, "ca cg shared shared::cta global L2::*", NULL, copy_async,
+     .refine = check_copy},
     {"cp.async.commit_group", "", .execute = commit_copies},
     {"cp.async.wait_group", "s", .execute = wait_for_copies},
     {"cp.async.wait_all", "", .execute = wait_for_copies},
-    {"cp.async.bulk", "aasa?ss", 0, SIGNALS "global multicast::cluster L2::*", NULL, bulk_load, .refine = check_bulk_load},
+    {"cp.async.bulk", "aasa?ss", 0, SIGNALS "global multicast::cluster L2::*", NULL, bulk_load,
+     .refine = check_bulk_load},
     {"cp.async.bulk", "aas?s", 0, "global shared::cta bulk_group L2::*", .execute = bulk_store},
     {"cp.reduce.async.bulk", "aasa", PLAIN_TYPES, SIGNALS COMBINES, .execute = bulk_load},
-    {"cp.reduce.async.bulk", "aas?s", PLAIN_TYPES, "global shared::cta bulk_group L2::* " COMBINES, .execute = bulk_store},
+    {"cp.reduce.async.bulk", "aas?s", PLAIN_TYPES, "global shared::cta bulk_group L2::* " COMBINES,
+     .execute = bulk_store},
     {"cp.async.bulk.prefetch", "as?s", 0, "L2 global L2::*", .execute = execute_nothing},
     {"cp.async.bulk.commit_group", "", .execute = commit_stores},
     {"cp.async.bulk.wait_group", "s", 0, "read", .execute = wait_for_stores},
-    {"st.async", "aSa", PLAIN_TYPES, SIGNALS "weak v2 v4", NULL, store_async, .refine = check_store_async},
-    {"red.async", "aSa", PLAIN_TYPES, SIGNALS "relaxed cluster " COMBINES, NULL, store_async, .refine = check_store_async},
+    {"st.async", "aSa", PLAIN_TYPES, SIGNALS "weak v2 v4", NULL, store_async,
+     .refine = check_store_async},
+    {"red.async", "aSa", PLAIN_TYPES, SIGNALS "relaxed cluster " COMBINES, NULL, store_async,
+     .refine = check_store_async},
     {0},
 };

@@ -6,13 +6,20 @@
 #include "exec/sim/machine.h"
 
 static const Opcode *const FAMILIES[] = {
-    MOVE_OPCODES,     INTEGER_OPCODES, REAL_OPCODES,       MEMORY_OPCODES,  BIT_OPCODES,
-    COMPARE_OPCODES,  CONVERT_OPCODES, CONTROL_OPCODES,    CALL_OPCODES,    ATOMIC_OPCODES,
-    BARRIER_OPCODES,  MBARRIER_OPCODES, COLLECTIVE_OPCODES, TENSOR_OPCODES, COPY_OPCODES,
-    MATRIX_OPCODES,   WGMMA_OPCODES,
+    MOVE_OPCODES,    INTEGER_OPCODES,  REAL_OPCODES,       MEMORY_OPCODES, BIT_OPCODES,
+    COMPARE_OPCODES, CONVERT_OPCODES,  CONTROL_OPCODES,    CALL_OPCODES,   ATOMIC_OPCODES,
+    BARRIER_OPCODES, MBARRIER_OPCODES, COLLECTIVE_OPCODES, TENSOR_OPCODES, COPY_OPCODES,
+    MATRIX_OPCODES,  WGMMA_OPCODES,
 };
 
-typedef enum { SETS_NOTHING, SETS_SPACE, SETS_ROUNDING, SETS_COMBINE, SETS_COMPARISON, SETS_COUNT } Setting;
+typedef enum {
+  SETS_NOTHING,
+  SETS_SPACE,
+  SETS_ROUNDING,
+  SETS_COMBINE,
+  SETS_COMPARISON,
+  SETS_COUNT
+} Setting;
 
 typedef struct {
   const char *word;
@@ -21,8 +28,10 @@ typedef struct {
   uint8_t value;
 } Modifier;
 
-#define FLAGS(word, bits) {word, bits, SETS_NOTHING, 0}
-#define SETS(setting, word, value) {word, 0, SETS_##setting, value}
+#define FLAGS(word, bits) \
+  { word, bits, SETS_NOTHING, 0 }
+#define SETS(setting, word, value) \
+  { word, 0, SETS_##setting, value }
 
 // A word that a row admits and that is not here has no effect on results.
 // clang-format off
@@ -130,7 +139,7 @@ static bool read_modifiers(const Opcode *opcode, Instruction *in) {
   return types > 0 || !opcode->types || (opcode->types & ONLY(NONE));
 }
 
-static bool is_writable(const Term *term) {
+static bool is_writable(const PtxTerm *term) {
   for (int i = 0; i < term->count; i++) {
     const Operand item = term->items[i];
     if (item.bank == BANK_CONSTANT || (item.bank == BANK_SPECIAL && item.index != SPECIAL_SINK))
@@ -139,7 +148,7 @@ static bool is_writable(const Term *term) {
   return true;
 }
 
-static bool term_fits(const Term *term, char letter) {
+static bool term_fits(const PtxTerm *term, char letter) {
   const bool values = term->kind == TERM_VALUE || term->kind == TERM_VECTOR;
   switch (letter) {
     case 'd': return values && term->count == 1 && is_writable(term);
@@ -167,7 +176,7 @@ static bool terms_fit(const char *signature, const Instruction *in) {
   return in->terms.count >= required;
 }
 
-bool term_literal(const Ptx *ptx, const Term *term, uint64_t *value) {
+bool term_literal(const Ptx *ptx, const PtxTerm *term, uint64_t *value) {
   if (term->kind != TERM_VALUE || term->items[0].bank != BANK_CONSTANT) return false;
   *value = ptx->constants.items[term->items[0].index];
   return true;

@@ -38,7 +38,7 @@ extern const Opcode INTEGER_OPCODES[], BIT_OPCODES[], REAL_OPCODES[], CONVERT_OP
 void instruction_decode(const Ptx *ptx, Instruction *in);
 
 // Whether a term is a literal, and then its value.
-bool term_literal(const Ptx *ptx, const Term *term, uint64_t *value);
+bool term_literal(const Ptx *ptx, const PtxTerm *term, uint64_t *value);
 
 // fast.c: a version for all lanes at once, if the instruction is among the commonest.
 void instruction_speed_up(Instruction *in);

@@ -5,16 +5,16 @@
 #include "exec/sim/isa/decode.h"
 #include "exec/sim/machine.h"
 
-#define LANEWISE(name, expression)                                                      \
-  VECTORIZED static void name(uint64_t *d, const uint64_t *as, const uint64_t *bs,      \
-                              const uint64_t *cs) {                                     \
-    const uint64_t chosen = cs[0];                                                      \
-    INDEPENDENT                                                                         \
-    for (uint64_t lane = 0; lane < WARP_LANES; lane++) {                                \
-      const uint64_t a = as[lane], b = bs[lane], c = cs[lane];                          \
-      (void)a, (void)b, (void)c, (void)chosen;                                          \
-      d[lane] = (expression);                                                           \
-    }                                                                                   \
+#define LANEWISE(name, expression)                                                 \
+  VECTORIZED static void name(uint64_t *d, const uint64_t *as, const uint64_t *bs, \
+                              const uint64_t *cs) {                                \
+    const uint64_t chosen = cs[0];                                                 \
+    INDEPENDENT                                                                    \
+    for (uint64_t lane = 0; lane < WARP_LANES; lane++) {                           \
+      const uint64_t a = as[lane], b = bs[lane], c = cs[lane];                     \
+      (void)a, (void)b, (void)c, (void)chosen;                                     \
+      d[lane] = (expression);                                                      \
+    }                                                                              \
   }
 
 #define U32(x) ((uint32_t)(x))
@@ -51,7 +51,7 @@ LANEWISE(multiply_high_signed, (uint64_t)((int64_t)S32(a) * S32(b)) >> 32)
 LANEWISE(min_signed, U32(MIN_OF(S32(a), S32(b))))
 LANEWISE(max_signed, U32(MAX_OF(S32(a), S32(b))))
 LANEWISE(and_32, U32(a) & U32(b))
-LANEWISE(and_64, (a) & b)
+LANEWISE(and_64, (a)&b)
 LANEWISE(or_32, U32(a | b))
 LANEWISE(or_64, a | b)
 LANEWISE(xor_32, U32(a ^ b))
@@ -136,7 +136,7 @@ static const struct {
 };
 
 // Shifting an integer to the top, and flipping its sign, makes every comparison an unsigned one.
-VECTORIZED static void compare_integers(Warp *warp, const Instruction *in, uint32_t mask) {
+VECTORIZED static uint32_t lanes_holding(const Warp *warp, const Instruction *in) {
   const uint64_t *a = lanes_of(warp, in->first[1]);
   const uint64_t *b = lanes_of(warp, in->first[2]);
   const uint64_t shift = (uint64_t)(64 - TYPES[in->types[0]].bits);
@@ -152,7 +152,11 @@ VECTORIZED static void compare_integers(Warp *warp, const Instruction *in, uint3
   const uint64_t holds = (in->comparison & IS_LESS ? less : 0) |
                          (in->comparison & IS_EQUAL ? equal : 0) |
                          (in->comparison & IS_GREATER ? ~(less | equal) : 0);
-  predicate_set(warp, in->first[0], mask, (uint32_t)holds);
+  return (uint32_t)holds;
+}
+
+static void compare_integers(Warp *warp, const Instruction *in, uint32_t mask) {
+  predicate_set(warp, in->first[0], mask, lanes_holding(warp, in));
 }
 
 static bool is_among(const char *mnemonics, const char *mnemonic) {

@@ -144,7 +144,9 @@ const Opcode INTEGER_OPCODES[] = {
     {"subc", "dss", INTEGER_TYPES, "cc", NULL, add_with_carry, .variant = SUBTRACTS | TAKES_CARRY},
     {"mad.lo", "dsss", INTEGER_TYPES, "cc", NULL, add_with_carry, .variant = LOW_PRODUCT},
     {"mad.hi", "dsss", INTEGER_TYPES, "cc", NULL, add_with_carry, .variant = HIGH_PRODUCT},
-    {"madc.lo", "dsss", INTEGER_TYPES, "cc", NULL, add_with_carry, .variant = LOW_PRODUCT | TAKES_CARRY},
-    {"madc.hi", "dsss", INTEGER_TYPES, "cc", NULL, add_with_carry, .variant = HIGH_PRODUCT | TAKES_CARRY},
+    {"madc.lo", "dsss", INTEGER_TYPES, "cc", NULL, add_with_carry,
+     .variant = LOW_PRODUCT | TAKES_CARRY},
+    {"madc.hi", "dsss", INTEGER_TYPES, "cc", NULL, add_with_carry,
+     .variant = HIGH_PRODUCT | TAKES_CARRY},
     {0},
 };

@@ -71,7 +71,8 @@ static const char *print_conversion(Caller *caller, const char *format, Text *ou
     const uint64_t value = next_argument(caller, wide ? 8 : 4);
     const bool extends = !wide && (letter == 'd' || letter == 'i');
     text_printf(&specification, "ll%c", letter);
-    text_printf(out, specification.data, (long long)(extends ? type_extend(TYPE_S32, value) : value));
+    text_printf(out, specification.data,
+                (long long)(extends ? type_extend(TYPE_S32, value) : value));
   } else if (strchr("eEfFgGaA", letter)) {
     text_printf(&specification, "%c", letter);
     text_printf(out, specification.data, f64_of(next_argument(caller, 8)));

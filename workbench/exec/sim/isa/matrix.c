@@ -27,7 +27,8 @@ static uint16_t *element(Tile tile, int lane, int which, bool transposed) {
 
 static void tile_to_lanes(Tile tile, uint64_t *lanes, bool transposed) {
   for (int lane = 0; lane < WARP_LANES; lane++)
-    lanes[lane] = *element(tile, lane, 0, transposed) | (uint32_t)*element(tile, lane, 1, transposed) << 16;
+    lanes[lane] =
+        *element(tile, lane, 0, transposed) | (uint32_t)*element(tile, lane, 1, transposed) << 16;
 }
 
 static void lanes_to_tile(const uint64_t *lanes, Tile tile, bool transposed) {
@@ -110,13 +111,15 @@ static void multiply_doubles(Warp *warp, const Instruction *in, uint32_t mask) {
       const int column = lane % 4 * 2 + i % 2;
       double sum = f64_of(term_lanes(warp, in, 3, i)[lane]);
       for (int k = 0; k < in->k; k++) {
-        const double a = f64_of(term_lanes(warp, in, 1, k / 4 * halves + i / 2)[lane / 4 * 4 + k % 4]);
+        const double a =
+            f64_of(term_lanes(warp, in, 1, k / 4 * halves + i / 2)[lane / 4 * 4 + k % 4]);
         sum = fma(a, f64_of(term_lanes(warp, in, 2, k / 4)[column * 4 + k % 4]), sum);
       }
       results[i].lane[lane] = f64_bits(sum);
     }
   }
-  for (int i = 0; i < 2 * halves; i++) memcpy(term_lanes(warp, in, 0, i), &results[i], sizeof(Lanes));
+  for (int i = 0; i < 2 * halves; i++)
+    memcpy(term_lanes(warp, in, 0, i), &results[i], sizeof(Lanes));
 }
 
 static bool holds(const Instruction *in, int term, int elements) {
@@ -137,12 +140,12 @@ static bool check_multiply(const Ptx *ptx, Instruction *in) {
   return (sum == TYPE_F32 || sum == TYPE_F16 || sum == TYPE_S32 || sum == TYPE_F64) &&
          in->types[3] == sum && (in->m == 8 || in->m == 16) && in->n == 8 &&
          in->k <= MAX_DEPTH_OF_PRODUCT && (in->k <= 16 || in->k % 16 == 0) &&
-         holds(in, 0, in->m * in->n) && holds(in, 1, in->m * in->k) && holds(in, 2, in->n * in->k) &&
-         holds(in, 3, in->m * in->n);
+         holds(in, 0, in->m * in->n) && holds(in, 1, in->m * in->k) &&
+         holds(in, 2, in->n * in->k) && holds(in, 3, in->m * in->n);
 }
 
 #define TILE_WORDS "sync aligned m8n8 x1 x2 x4 trans shared shared::cta"
-#define MMA_TYPES                                                                            \
+#define MMA_TYPES                                                                          \
   (ONLY(F16) | ONLY(BF16) | ONLY(TF32) | ONLY(F32) | ONLY(F64) | ONLY(E4M3) | ONLY(E5M2) | \
    ONLY(S8) | ONLY(U8) | ONLY(S4) | ONLY(U4) | ONLY(S32))
 
@@ -150,6 +153,7 @@ const Opcode MATRIX_OPCODES[] = {
     {"ldmatrix", "Da", ONLY(B16), TILE_WORDS, NULL, move_tiles, 0, check_tiles},
     {"stmatrix", "aS", ONLY(B16), TILE_WORDS, NULL, move_tiles, 1, check_tiles},
     {"movmatrix", "ds", ONLY(B16), TILE_WORDS, .execute = transpose},
-    {"mma", "DSSS", MMA_TYPES, "sync aligned shape row col satfinite rn", NULL, multiply, .refine = check_multiply},
+    {"mma", "DSSS", MMA_TYPES, "sync aligned shape row col satfinite rn", NULL, multiply,
+     .refine = check_multiply},
     {0},
 };

@@ -120,7 +120,8 @@ static void arrive(Warp *warp, const Instruction *in, uint32_t mask) {
     const int64_t count = in->flags & FLAG_EXPECT ? 1 : operand;
     if (in->flags & FLAG_EXPECT) barrier->bytes += operand;
     if (in->variant == DROPS) barrier->expected -= count;
-    lanes_of(warp, in->first[0])[lane] = barrier->phase | (uint64_t)barrier->pending << PENDING_SHIFT;
+    lanes_of(warp, in->first[0])[lane] = barrier->phase | (uint64_t)barrier->pending
+                                                              << PENDING_SHIFT;
     clock_join(warp->block->cluster, barrier->gathering, warp->clock);
     count_arrivals(warp, in, (int)lane, address, barrier, count);
   }
@@ -182,12 +183,12 @@ const char *mbarrier_describe_wait(const Warp *warp, uint64_t address) {
   const Mbarrier *barrier = lookup(shared_place(warp, address));
   if (!barrier) return "waits at an mbarrier that has been overwritten";
   Text text = text_open(report_arena(warp));
-  text_printf(&text,
-              "waits for phase %u of the mbarrier at %s, which lacks %" PRId64 " of %" PRId64
-              " arrivals",
-              barrier->phase, report_shared(warp, barrier->offset), barrier->pending,
-              barrier->expected);
-  if (barrier->bytes > 0) text_printf(&text, " and has %" PRId64 " bytes outstanding", barrier->bytes);
+  text_printf(
+      &text,
+      "waits for phase %u of the mbarrier at %s, which lacks %" PRId64 " of %" PRId64 " arrivals",
+      barrier->phase, report_shared(warp, barrier->offset), barrier->pending, barrier->expected);
+  if (barrier->bytes > 0)
+    text_printf(&text, " and has %" PRId64 " bytes outstanding", barrier->bytes);
   if (barrier->bytes < 0)
     text_printf(&text, " and got %" PRId64 " bytes more than it expects", -barrier->bytes);
   return text.data;
@@ -197,9 +198,9 @@ Delivery delivery_open(Warp *warp, const Instruction *in, int lane, uint64_t mba
   const SharedPlace place = locate(warp, in, lane, mbarrier_address);
   Mbarrier *barrier = find(warp, in, lane, place);
   const bool has_agent = barrier->agent >= 0;
-  const Delivery delivery = {
-      place.block, barrier,
-      accessor_async(warp, in, lane, has_agent ? barrier->agent : 0, has_agent ? barrier->time : 0)};
+  const Delivery delivery = {place.block, barrier,
+                             accessor_async(warp, in, lane, has_agent ? barrier->agent : 0,
+                                            has_agent ? barrier->time : 0)};
   shadow_glance(&delivery.accessor, place.block, place.offset);
   return delivery;
 }
@@ -221,7 +222,8 @@ int delivery_targets(Warp *warp, const Instruction *in, int lane, int mbarrier_t
   }
   const uint32_t offset = (uint32_t)low_bits(addresses[0], RANK_SHIFT);
   int count = 0;
-  EACH_LANE (rank, ranks) addresses[count++] = shared_address(&warp->block->cluster->blocks[rank], offset);
+  EACH_LANE (rank, ranks)
+    addresses[count++] = shared_address(&warp->block->cluster->blocks[rank], offset);
   return count;
 }
 
@@ -231,7 +233,8 @@ const Opcode MBARRIER_OPCODES[] = {
     {"mbarrier.init", "as", ONLY(B64), WORDS, .execute = initialise},
     {"mbarrier.inval", "a", ONLY(B64), WORDS, .execute = invalidate},
     {"mbarrier.arrive", "da?s", ONLY(B64), WORDS "expect_tx noComplete", .execute = arrive},
-    {"mbarrier.arrive_drop", "da?s", ONLY(B64), WORDS "expect_tx noComplete", NULL, arrive, .variant = DROPS},
+    {"mbarrier.arrive_drop", "da?s", ONLY(B64), WORDS "expect_tx noComplete", NULL, arrive,
+     .variant = DROPS},
     {"mbarrier.expect_tx", "as", ONLY(B64), WORDS, .execute = count_bytes},
     {"mbarrier.complete_tx", "as", ONLY(B64), WORDS, NULL, count_bytes, .variant = COMPLETES},
     {"mbarrier.test_wait", "das", ONLY(B64), WORDS "parity", .execute = test_phase},

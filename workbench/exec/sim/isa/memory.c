@@ -1,7 +1,7 @@
 // Loads and stores.
+#include "exec/sim/access.h"
 #include "exec/sim/isa/decode.h"
 #include "exec/sim/shadow.h"
-#include "exec/sim/access.h"
 
 enum { MOST_BYTES = 32 };
 
@@ -21,11 +21,11 @@ static uint64_t *part_lanes(const Warp *warp, const Instruction *in, int term, u
   return lanes_of(warp, operand);
 }
 
-#define GATHER(Element)                                                 \
-  EACH_LANE (lane, mask) {                                              \
-    Element value;                                                      \
-    memcpy(&value, access->host[lane] + offset, sizeof value);          \
-    d[lane] = (uint64_t)value;                                          \
+#define GATHER(Element)                                        \
+  EACH_LANE (lane, mask) {                                     \
+    Element value;                                             \
+    memcpy(&value, access->host[lane] + offset, sizeof value); \
+    d[lane] = (uint64_t)value;                                 \
   }
 
 static void gather(uint64_t *d, const Access *access, uint32_t mask, Type type, uint32_t offset) {
@@ -97,20 +97,22 @@ static void store(Warp *warp, const Instruction *in, uint32_t mask) {
 // The variant is the term that holds the values.
 static bool check_width(const Ptx *ptx, Instruction *in) {
   (void)ptx;
-  const Term *values = &in->terms.items[in->variant];
+  const PtxTerm *values = &in->terms.items[in->variant];
   if (in->types[0] == TYPE_B128) return in->count == 1 && values->items[0].bits == 128;
   return values->count == in->count && part_bytes(in) * in->count <= MOST_BYTES;
 }
 
 #define STORED_TYPES (PLAIN_TYPES | BYTE_TYPES | ONLY(B128))
 #define ACCESS_WORDS \
-  SHARED_SPACES "global local const param param::entry param::func v2 v4 v8 " ORDERS SCOPES CACHE_HINTS
+  SHARED_SPACES      \
+      "global local const param param::entry param::func v2 v4 v8 " ORDERS SCOPES CACHE_HINTS
 
 const Opcode MEMORY_OPCODES[] = {
     {"ld", "Da?s", STORED_TYPES, ACCESS_WORDS, .execute = load, .refine = check_width},
     {"ldu", "Da", STORED_TYPES, "global v2 v4", .execute = load, .refine = check_width},
     {"st", "aS?s", STORED_TYPES, ACCESS_WORDS, NULL, store, 1, check_width},
-    {"prefetch", "a", 0, "global local const param tensormap L1 L2 L2::*", .execute = execute_nothing},
+    {"prefetch", "a", 0, "global local const param tensormap L1 L2 L2::*",
+     .execute = execute_nothing},
     {"prefetchu.L1", "a", .execute = execute_nothing},
     {"applypriority", "as", 0, "global L2::*", .execute = execute_nothing},
     {0},

@@ -40,11 +40,12 @@ static void unpack(Warp *warp, const Instruction *in, uint32_t mask) {
   const int bits = TYPES[in->types[0]].bits / count;
   EACH_LANE (lane, mask) {
     const uint64_t value = lanes_of(warp, in->first[1])[lane];
-    for (int i = 0; i < count; i++) term_lanes(warp, in, 0, i)[lane] = low_bits(value >> bits * i, bits);
+    for (int i = 0; i < count; i++)
+      term_lanes(warp, in, 0, i)[lane] = low_bits(value >> bits * i, bits);
   }
 }
 
-static Operand half_of(const Term *term, int half) {
+static Operand half_of(const PtxTerm *term, int half) {
   if (term->count == 2) return term->items[half];
   Operand operand = term->items[0];
   operand.index += (uint32_t)half;
@@ -129,7 +130,8 @@ const Opcode MOVE_OPCODES[] = {
     {"mov", "dS", BIT_TYPES, .execute = pack},
     {"mov", "Ds", BIT_TYPES, .execute = unpack},
     {"mov", "DS", ONLY(B128), .execute = move_128, .refine = check_128},
-    {"cvta", "dy", ADDRESS_TYPES, SPACES "to", .execute = move_with_offset, .refine = choose_conversion},
+    {"cvta", "dy", ADDRESS_TYPES, SPACES "to", .execute = move_with_offset,
+     .refine = choose_conversion},
     {"isspacep", "ds", 0, SPACES, .execute = test_space},
     {"mapa", "dys", ADDRESS_TYPES, "shared::cluster", .scalar = map_to_rank},
     {"getctarank", "dy", ADDRESS_TYPES, "shared::cluster", .scalar = rank_of},

@@ -1,5 +1,6 @@
 // A tensor core does not round each sum. It aligns all the products and the old sum to the largest
-// exponent among them, cuts off what lies too far below that, adds exactly, and truncates the result.
+// exponent among them, cuts off what lies too far below that, adds exactly, and truncates the
+// result.
 #include "exec/sim/isa/product.h"
 
 #include <math.h>
@@ -60,7 +61,8 @@ typedef struct {
 } Step;
 
 static uint32_t round_sum(const Product *product, double sum) {
-  if (product->output == TYPE_F16) return (uint32_t)real_encode(TYPE_F16, sum, ROUND_NEAREST, false);
+  if (product->output == TYPE_F16)
+    return (uint32_t)real_encode(TYPE_F16, sum, ROUND_NEAREST, false);
   const uint32_t bits =
       (uint32_t)real_encode(TYPE_F32, sum, fabs(sum) < 0x1p128 ? ROUND_ZERO : ROUND_NEAREST, false);
   const int dropped = product->coarse && isfinite(sum) ? F32_FRACTION - COARSE_BITS : 0;
@@ -97,7 +99,8 @@ VECTORIZED static uint32_t sum_block(const Product *product, Step step, int firs
   for (int k = step.first_k; k < step.end_k; k++) {
     const float a = product->a.power[k][step.row];
     const float *b = &product->b.power[k][first];
-    for (int i = 0; i < COLUMN_BLOCK; i++) largest[i] = MAX_OF(largest[i], (int32_t)f32_bits(a * b[i]));
+    for (int i = 0; i < COLUMN_BLOCK; i++)
+      largest[i] = MAX_OF(largest[i], (int32_t)f32_bits(a * b[i]));
   }
   uint32_t extreme = 0;
   for (uint32_t i = 0; i < COLUMN_BLOCK; i++) {
@@ -138,7 +141,8 @@ static void sum_row(Product *product, Step step) {
       const int column = first + i;
       const bool ordinary = plain && product->b.finite[column];
       if (!ordinary || extreme >> i & 1)
-        results[i] = ordinary && all_zero(product, step, column) ? 0 : sum_one(product, step, column);
+        results[i] =
+            ordinary && all_zero(product, step, column) ? 0 : sum_one(product, step, column);
       product->sums[step.row][column] = results[i];
     }
   }
@@ -167,7 +171,7 @@ void product_compute(Product *product, int rows) {
 }
 
 // Lane l holds parts of row l / 4. Registers go down by 8 rows first, and then along.
-void fragment_read_a(const Warp *warp, const Term *term, Type type, int rows, Factor *a) {
+void fragment_read_a(const Warp *warp, const PtxTerm *term, Type type, int rows, Factor *a) {
   const int bits = TYPES[type].bits;
   const float *table = factor_table(warp, type);
   const int packed = 32 / bits;
@@ -186,21 +190,23 @@ void fragment_read_a(const Warp *warp, const Term *term, Type type, int rows, Fa
 }
 
 // Each lane holds pairs of neighbours: in two registers, or for f16 in one.
-void fragment_read_sums(const Warp *warp, const Term *term, Type type, int rows, Product *product) {
+void fragment_read_sums(const Warp *warp, const PtxTerm *term, Type type, int rows,
+                        Product *product) {
   const bool packed = type == TYPE_F16;
   const int halves = rows / 8;
   for (int pair = 0; pair < rows * product->columns / 64; pair++) {
     const uint64_t *left = lanes_of(warp, term->items[packed ? pair : 2 * pair]);
     const uint64_t *right = lanes_of(warp, term->items[packed ? pair : 2 * pair + 1]);
     for (int lane = 0; lane < WARP_LANES; lane++) {
-      uint32_t *sums = &product->sums[lane / 4 + pair % halves * 8][pair / halves * 8 + lane % 4 * 2];
+      uint32_t *sums =
+          &product->sums[lane / 4 + pair % halves * 8][pair / halves * 8 + lane % 4 * 2];
       sums[0] = (uint32_t)left[lane];
       sums[1] = (uint32_t)right[lane] >> (packed ? 16 : 0);
     }
   }
 }
 
-void fragment_write_sums(const Warp *warp, const Term *term, int rows, const Product *product,
+void fragment_write_sums(const Warp *warp, const PtxTerm *term, int rows, const Product *product,
                          uint64_t tag) {
   const bool packed = product->output == TYPE_F16;
   const int halves = rows / 8;

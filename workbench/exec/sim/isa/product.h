@@ -21,7 +21,7 @@ struct Product {
   bool coarse;                               // as wgmma sums fp8
   uint32_t sums[PRODUCT_ROWS][MAX_COLUMNS];  // the bits of D
   float *tables[TYPE_COUNT];
-  Clock known;                               // what all warps of a group know
+  Clock known;  // what all warps of a group know
 };
 
 Product *product_of(const Warp *warp);
@@ -35,8 +35,9 @@ void factor_prepare(Factor *factor, Type type, int depth, int count);
 void product_compute(Product *product, int rows);
 
 // Between registers and matrices, in the layouts that mma and wgmma share.
-void fragment_read_a(const Warp *warp, const Term *term, Type type, int rows, Factor *a);
-void fragment_read_sums(const Warp *warp, const Term *term, Type type, int rows, Product *product);
+void fragment_read_a(const Warp *warp, const PtxTerm *term, Type type, int rows, Factor *a);
+void fragment_read_sums(const Warp *warp, const PtxTerm *term, Type type, int rows,
+                        Product *product);
 // `tag` goes into the bits above each register's 32.
-void fragment_write_sums(const Warp *warp, const Term *term, int rows, const Product *product,
+void fragment_write_sums(const Warp *warp, const PtxTerm *term, int rows, const Product *product,
                          uint64_t tag);

@@ -48,8 +48,8 @@ typedef enum { FUSE, DIVIDE, ROOT } Operation;
 
 // In the host's arithmetic, which rounds twice in one direction as it would once.
 static double compute(Operation operation, double a, double b, double c, Rounding rounding) {
-  static const int MODES[] = {[ROUND_ZERO] = FE_TOWARDZERO, [ROUND_DOWN] = FE_DOWNWARD,
-                              [ROUND_UP] = FE_UPWARD};
+  static const int MODES[] = {
+      [ROUND_ZERO] = FE_TOWARDZERO, [ROUND_DOWN] = FE_DOWNWARD, [ROUND_UP] = FE_UPWARD};
   if (rounding) fesetround(MODES[rounding]);
   const volatile double first = a;  // volatile keeps the arithmetic between the changes of mode
   volatile double result;
@@ -113,8 +113,11 @@ static uint64_t root(const Instruction *in, const uint64_t *x) {
 enum { SINE, COSINE, LOGARITHM, POWER, HYPERBOLIC_TANGENT };
 
 static uint64_t function(const Instruction *in, const uint64_t *x) {
-  static double (*const FUNCTIONS[])(double) = {
-      [SINE] = sin, [COSINE] = cos, [LOGARITHM] = log2, [POWER] = exp2, [HYPERBOLIC_TANGENT] = tanh};
+  static double (*const FUNCTIONS[])(double) = {[SINE] = sin,
+                                                [COSINE] = cos,
+                                                [LOGARITHM] = log2,
+                                                [POWER] = exp2,
+                                                [HYPERBOLIC_TANGENT] = tanh};
   return result_of(in, FUNCTIONS[in->variant](SOURCE(0)));
 }
 

@@ -79,7 +79,8 @@ static uint64_t count_rows(const Descriptor *map) {
   uint64_t rows = map->im2col ? map->box[1] : 1;
   for (int i = 1; i < map->rank; i++) {
     if (!map->steps[i]) return 0;
-    if (!map->im2col) rows = MIN_OF(rows * ((map->box[i] + map->steps[i] - 1u) / map->steps[i]), MAX_BOX_BYTES);
+    if (!map->im2col)
+      rows = MIN_OF(rows * ((map->box[i] + map->steps[i] - 1u) / map->steps[i]), MAX_BOX_BYTES);
   }
   return rows;
 }
@@ -89,10 +90,12 @@ static void read_descriptor(Transfer *transfer, uint64_t address) {
   const Instruction *in = transfer->in;
   Descriptor *map = &transfer->map;
   if (address >> WINDOW_BITS == LOCAL_WINDOW) {
-    warp_fail(warp, in, transfer->lane, VERDICT_FAULT, "bad_operand",
-              "gives TMA a local copy of a tensor map; declare the parameter const __grid_constant__");
+    warp_fail(
+        warp, in, transfer->lane, VERDICT_FAULT, "bad_operand",
+        "gives TMA a local copy of a tensor map; declare the parameter const __grid_constant__");
   }
-  memcpy(map, access_global(warp, in, transfer->lane, address, sizeof *map, MAP_ALIGNMENT, USE_READ),
+  memcpy(map,
+         access_global(warp, in, transfer->lane, address, sizeof *map, MAP_ALIGNMENT, USE_READ),
          sizeof *map);
   const bool sound = map->mark == MARK && map->type < TYPE_COUNT && map->rank <= MAX_MAP_RANK;
   transfer->size = sound ? (uint32_t)TYPES[map->type].bits / 8 : 0;
@@ -101,7 +104,8 @@ static void read_descriptor(Transfer *transfer, uint64_t address) {
   transfer->rows = sound ? (uint32_t)count_rows(map) : 0;
   if (!transfer->row_bytes || transfer->row_bytes % CHUNK || transfer->row_bytes > MAX_ROW_BYTES ||
       !transfer->rows || transfer->size > 8 || map->swizzle_bytes % 32 || map->swizzle_bytes > 128)
-    warp_fail(warp, in, transfer->lane, VERDICT_FAULT, "bad_operand", "gives TMA what is no tensor map");
+    warp_fail(warp, in, transfer->lane, VERDICT_FAULT, "bad_operand",
+              "gives TMA what is no tensor map");
   if (map->rank != in->count || !map->im2col != !(in->flags & FLAG_IM2COL)) {
     warp_fail(warp, in, transfer->lane, VERDICT_FAULT, "bad_operand",
               "gives `%s` a %s map of rank %d", in->mnemonic, map->im2col ? "im2col" : "tiled",
@@ -111,7 +115,8 @@ static void read_descriptor(Transfer *transfer, uint64_t address) {
 
 static Transfer open_transfer(Warp *warp, const Instruction *in, int lane, int tensor_term) {
   Transfer transfer = {warp, in, .lane = lane};
-  read_descriptor(&transfer, access_address(warp, &in->terms.items[tensor_term], SPACE_GENERIC, lane));
+  read_descriptor(&transfer,
+                  access_address(warp, &in->terms.items[tensor_term], SPACE_GENERIC, lane));
   for (int i = 0; i < in->count; i++)
     transfer.at[i] = transfer.start[i] = (int32_t)term_lanes(warp, in, tensor_term, 1 + i)[lane];
   for (int i = 1; transfer.map.im2col && i < in->count - 1; i++)
@@ -133,8 +138,8 @@ static void next_row(Transfer *transfer) {
       return;
     }
     transfer->at[i] += map->steps[i];
-    const int64_t last =
-        map->im2col ? (int64_t)map->last[i] + map->upper[i - 1] : transfer->start[i] + map->box[i] - 1;
+    const int64_t last = map->im2col ? (int64_t)map->last[i] + map->upper[i - 1]
+                                     : transfer->start[i] + map->box[i] - 1;
     if (transfer->at[i] <= last) return;
     transfer->at[i] = map->im2col ? map->lower[i - 1] : transfer->start[i];
   }
@@ -159,14 +164,15 @@ static Inside row_inside(const Transfer *transfer, Use use) {
   }
   const uint32_t bytes = (uint32_t)(end - first) * transfer->size;
   traffic_count_range(transfer->warp, transfer->in, address, bytes, use);
-  return (Inside){access_global(transfer->warp, transfer->in, transfer->lane, address, bytes, 1, use),
-                  (uint32_t)(first - transfer->at[0]) * transfer->size, bytes};
+  return (Inside){
+      access_global(transfer->warp, transfer->in, transfer->lane, address, bytes, 1, use),
+      (uint32_t)(first - transfer->at[0]) * transfer->size, bytes};
 }
 
 static SharedPlace locate_box(Transfer *transfer, uint64_t address, Use use) {
   const uint64_t bytes = (uint64_t)transfer->rows * transfer->pitch;
-  const SharedPlace place =
-      access_shared(transfer->warp, transfer->in, transfer->lane, address, bytes, BOX_ALIGNMENT, use);
+  const SharedPlace place = access_shared(transfer->warp, transfer->in, transfer->lane, address,
+                                          bytes, BOX_ALIGNMENT, use);
   transfer->offset = place.offset;
   return place;
 }
@@ -189,8 +195,9 @@ static void load_box(Warp *warp, const Instruction *in, int lane) {
   for (int i = 0; i < count; i++) {
     deliveries[i] = delivery_open(warp, in, lane, barriers[i]);
     if (in->flags & FLAG_MULTICAST || deliveries[i].block == place.block) continue;
-    warp_fail(warp, in, lane, VERDICT_FAULT, "bad_operand", "copies to %s, and signals an mbarrier in %s",
-              report_block(place.block), report_block(deliveries[i].block));
+    warp_fail(warp, in, lane, VERDICT_FAULT, "bad_operand",
+              "copies to %s, and signals an mbarrier in %s", report_block(place.block),
+              report_block(deliveries[i].block));
   }
   for (uint32_t row = 0; row < transfer.rows; row++, next_row(&transfer)) {
     unsigned char data[MAX_ROW_BYTES];
@@ -216,7 +223,8 @@ static void store_box(Warp *warp, const Instruction *in, int lane) {
   const Accessor accessor = bulk_store_accessor(warp, in, lane);
   for (int i = 0; i < in->count; i++) {
     if (transfer.start[i] < 0)
-      warp_fail(warp, in, lane, VERDICT_FAULT, "bad_operand", "stores a TMA box at a negative coordinate");
+      warp_fail(warp, in, lane, VERDICT_FAULT, "bad_operand",
+                "stores a TMA box at a negative coordinate");
   }
   for (uint32_t row = 0; row < transfer.rows; row++, next_row(&transfer)) {
     unsigned char data[MAX_ROW_BYTES];
@@ -226,7 +234,8 @@ static void store_box(Warp *warp, const Instruction *in, int lane) {
       shadow_read(&accessor, block, offset, MIN_OF(CHUNK, inside.bytes - byte));
       memcpy(data + byte, block->shared + offset, CHUNK);
     }
-    if (inside.bytes) late_write(warp, inside.host, data, inside.bytes, in->combine, transfer.map.type);
+    if (inside.bytes)
+      late_write(warp, inside.host, data, inside.bytes, in->combine, transfer.map.type);
   }
 }
 
@@ -254,9 +263,12 @@ static bool check_store(const Ptx *ptx, Instruction *in) {
 #define WORDS "1d 2d 3d 4d 5d tile global L2::* " SHARED_SPACES
 
 const Opcode TENSOR_OPCODES[] = {
-    {"cp.async.bulk.tensor", "ata?Sss", 0, WORDS "im2col mbarrier::complete_tx::bytes multicast::cluster cta_group::1", NULL, load, .refine = check_load},
+    {"cp.async.bulk.tensor", "ata?Sss", 0,
+     WORDS "im2col mbarrier::complete_tx::bytes multicast::cluster cta_group::1", NULL, load,
+     .refine = check_load},
     {"cp.async.bulk.tensor", "ta?s", 0, WORDS "bulk_group", NULL, store, .refine = check_store},
-    {"cp.reduce.async.bulk.tensor", "ta?s", 0, WORDS "bulk_group " COMBINES, NULL, store, .refine = check_store},
+    {"cp.reduce.async.bulk.tensor", "ta?s", 0, WORDS "bulk_group " COMBINES, NULL, store,
+     .refine = check_store},
     {"cp.async.bulk.prefetch.tensor", "t?Ss", 0, WORDS "L2 im2col", .execute = execute_nothing},
     {0},
 };

@@ -31,12 +31,10 @@ typedef struct {
 
 static Layout layout_of(uint64_t descriptor, bool transposed) {
   static const uint32_t SWIZZLES[] = {0, 128, 64, 32};
-  return (Layout){(uint32_t)low_bits(descriptor, 14) << 4,
-                  (uint32_t)low_bits(descriptor >> 16, 14) << 4,
-                  (uint32_t)low_bits(descriptor >> 32, 14) << 4,
-                  SWIZZLES[descriptor >> 62],
-                  (uint32_t)low_bits(descriptor >> 49, 3) << 7,
-                  transposed};
+  return (Layout){
+      (uint32_t)low_bits(descriptor, 14) << 4,       (uint32_t)low_bits(descriptor >> 16, 14) << 4,
+      (uint32_t)low_bits(descriptor >> 32, 14) << 4, SWIZZLES[descriptor >> 62],
+      (uint32_t)low_bits(descriptor >> 49, 3) << 7,  transposed};
 }
 
 // The address of the `chunk`th 16 bytes along the contiguous side, in line `line` of the other.
@@ -102,7 +100,8 @@ static void read_b(const Warp *group, const Instruction *in, Product *product) {
   }
   Accessor accessor = accessor_of(group, in);
   accessor.clock = product->known;
-  const bool transposed = literal(group, in, TERM_TRANSPOSE + (in->terms.items[TERM_A].count == 1), 0);
+  const bool transposed =
+      literal(group, in, TERM_TRANSPOSE + (in->terms.items[TERM_A].count == 1), 0);
   read_shared(&accessor, layout_of(lanes_of(group, in->first[TERM_B])[0], transposed), in->types[2],
               0, (uint32_t)in->n, &product->b);
   factor_prepare(&product->b, in->types[2], in->k, in->n);
@@ -127,7 +126,7 @@ static void read_a(const Warp *warp, const Instruction *in, Product *product) {
 }
 
 static void multiply_rows(Warp *warp, const Instruction *in, Product *product) {
-  const Term *sums = &in->terms.items[TERM_SUMS];
+  const PtxTerm *sums = &in->terms.items[TERM_SUMS];
   read_a(warp, in, product);
   if (predicate_of(warp, in->first[TERM_ACCUMULATE])) {
     fragment_read_sums(warp, sums, in->types[0], PRODUCT_ROWS, product);
@@ -194,7 +193,7 @@ static void wait_for_products(Warp *warp, const Instruction *in, uint32_t mask) 
 void wgmma_check_registers(const Warp *warp, const Instruction *in, uint32_t mask) {
   if (in->flags & FLAG_PLAIN_COPY) return;
   for (size_t t = in->execute == multiply; t < in->terms.count; t++) {
-    const Term *term = &in->terms.items[t];
+    const PtxTerm *term = &in->terms.items[t];
     for (int i = 0; !term->written && i < term->count; i++) {
       const uint64_t value = lanes_of(warp, term->items[i])[first_lane(mask)];
       if (term->items[i].bits != 32 || value >> TAG_SHIFT != TAG) continue;
@@ -207,12 +206,13 @@ void wgmma_check_registers(const Warp *warp, const Instruction *in, uint32_t mas
   }
 }
 
-#define WGMMA_TYPES                                                                           \
+#define WGMMA_TYPES                                                                       \
   (ONLY(F16) | ONLY(BF16) | ONLY(TF32) | ONLY(F32) | ONLY(E4M3) | ONLY(E5M2) | ONLY(S8) | \
    ONLY(U8) | ONLY(S32))
 
 const Opcode WGMMA_OPCODES[] = {
-    {"wgmma.mma_async.sync.aligned", "MSss?ssss", WGMMA_TYPES, "shape satfinite", NULL, multiply, .refine = check_multiply},
+    {"wgmma.mma_async.sync.aligned", "MSss?ssss", WGMMA_TYPES, "shape satfinite", NULL, multiply,
+     .refine = check_multiply},
     {"wgmma.fence.sync.aligned", "", .execute = execute_nothing},
     {"wgmma.commit_group.sync.aligned", "", .execute = commit},
     {"wgmma.wait_group.sync.aligned", "s", .execute = wait_for_products},

@@ -73,7 +73,7 @@ static size_t read_bytes(Reader *reader, Element element) {
 static uint64_t read_address(Reader *reader, Variable *variable, Type type) {
   const bool wrapped = reader_accept(reader, "generic");
   if (wrapped) reader_expect(reader, "(");
-  const Name *name = names_find(reader, reader->scope, reader_word(reader, reader->scratch));
+  const Name *name = scope_find(reader, reader->scope, reader_word(reader, reader->scratch));
   if (wrapped) reader_expect(reader, ")");
   const uint64_t offset = reader_accept(reader, "+") ? reader_literal(reader, TYPE_U64) : 0;
   if (name && name->kind == NAME_FUNCTION) return FUNCTION_ADDRESS + name->value;
@@ -100,19 +100,19 @@ static void read_initializer(Reader *reader, Variable *variable, Type type) {
   text_append_bytes(&variable->initial, value, (size_t)(TYPES[type].bits + 7) / 8);
 }
 
-static Slot take_slot(Reader *reader, uint32_t *top, size_t bytes, size_t alignment) {
+static PtxSlot take_slot(Reader *reader, uint32_t *top, size_t bytes, size_t alignment) {
   const size_t offset = (*top + alignment - 1) / alignment * alignment;
   if (offset + bytes > MAX_FRAME_BYTES) reader_fail(reader, "a stack frame is too large");
   *top = (uint32_t)(offset + bytes);
-  return (Slot){(uint32_t)offset, (uint32_t)bytes};
+  return (PtxSlot){(uint32_t)offset, (uint32_t)bytes};
 }
 
-static Slot declare_in_frame(Reader *reader, const char *name, size_t bytes, size_t alignment) {
+static PtxSlot declare_in_frame(Reader *reader, const char *name, size_t bytes, size_t alignment) {
   if (reader->function < 0) reader_fail(reader, "`%.60s` lies outside any function", name);
-  const Slot slot = take_slot(reader, &reader->frame_top, bytes, alignment);
+  const PtxSlot slot = take_slot(reader, &reader->frame_top, bytes, alignment);
   Function *function = reader_function(reader);
   function->frame_bytes = MAX_OF(function->frame_bytes, reader->frame_top);
-  names_declare(reader, name, NAME_FRAME, slot.offset);
+  scope_declare(reader, name, NAME_FRAME, slot.offset);
   return slot;
 }
 
@@ -129,7 +129,7 @@ void read_variables(Reader *reader, bool external) {
       declare_in_frame(reader, variable.name, variable.bytes, element.alignment);
       continue;
     }
-    names_declare(reader, variable.name, NAME_VARIABLE, (uint32_t)reader->ptx->variables.count);
+    scope_declare(reader, variable.name, NAME_VARIABLE, (uint32_t)reader->ptx->variables.count);
     if (reader_accept(reader, "=")) read_initializer(reader, &variable, element.type);
     variable.bytes = MAX_OF(variable.bytes, variable.initial.length);
     LIST_PUSH(reader->arena, reader->ptx->variables, variable);
@@ -146,18 +146,18 @@ void read_registers(Reader *reader) {
   do {
     const char *text = reader_word(reader, reader->scratch);
     if (reader_accept(reader, "<")) {
-      names_declare(reader, text, NAME_REGISTER_RANGE, reader_size(reader, INT32_MAX))->bits = bits;
+      scope_declare(reader, text, NAME_REGISTER_RANGE, reader_size(reader, INT32_MAX))->bits = bits;
       reader_expect(reader, ">");
     } else {
-      names_declare(reader, text, NAME_REGISTER, names_new_register(reader, bits))->bits = bits;
+      scope_declare(reader, text, NAME_REGISTER, scope_new_register(reader, bits))->bits = bits;
     }
   } while (reader_accept(reader, ","));
   reader_expect(reader, ";");
 }
 
 // parameters = ("(" (".param" element name dimensions ","?)* ")")?
-Slots read_parameters(Reader *reader) {
-  Slots slots = {0};
+PtxSlots read_parameters(Reader *reader) {
+  PtxSlots slots = {0};
   if (!reader_accept(reader, "(")) return slots;
   while (!reader_accept(reader, ")")) {
     reader_expect(reader, ".param");
@@ -165,10 +165,10 @@ Slots read_parameters(Reader *reader) {
     const char *name = reader_word(reader, reader->scratch);
     const size_t bytes = read_bytes(reader, element);
     Function *function = reader_function(reader);
-    Slot *slot = LIST_ADD(reader->arena, slots);
+    PtxSlot *slot = LIST_ADD(reader->arena, slots);
     if (function->is_kernel) {
       *slot = take_slot(reader, &function->parameter_bytes, bytes, element.alignment);
-      names_declare(reader, name, NAME_PARAMETER, slot->offset);
+      scope_declare(reader, name, NAME_PARAMETER, slot->offset);
     } else {
       *slot = declare_in_frame(reader, name, bytes, element.alignment);
     }

@@ -31,7 +31,7 @@ static Operand special(Reader *reader, Special which) {
   return (Operand){which, BANK_SPECIAL, .bits = which == SPECIAL_IS_EXPLICIT_CLUSTER ? 1 : 64};
 }
 
-static void add_item(Reader *reader, Term *term, Operand operand) {
+static void add_item(Reader *reader, PtxTerm *term, Operand operand) {
   if ((term->count & (term->count - 1)) == 0) {
     Operand *items = NEW_ARRAY(reader->arena, Operand, MAX_OF(2 * (size_t)term->count, 1));
     if (term->count) memcpy(items, term->items, sizeof *items * (size_t)term->count);
@@ -41,10 +41,12 @@ static void add_item(Reader *reader, Term *term, Operand operand) {
 }
 
 // What is not declared yet can only be a label.
-static Term resolve(Reader *reader, const char *word) {
-  Term term = {.kind = TERM_VALUE};
-  const Name *name = names_find(reader, reader->scope, word);
-  const Special which = str_equal(word, "_") ? SPECIAL_SINK : name ? SPECIAL_COUNT : special_find(word);
+static PtxTerm resolve(Reader *reader, const char *word) {
+  PtxTerm term = {.kind = TERM_VALUE};
+  const Name *name = scope_find(reader, reader->scope, word);
+  const Special which = str_equal(word, "_") ? SPECIAL_SINK
+                        : name               ? SPECIAL_COUNT
+                                             : special_find(word);
   Operand operand = {0};
   if (which != SPECIAL_COUNT) {
     operand = special(reader, which);
@@ -71,28 +73,28 @@ Operand read_operand(Reader *reader, Type literal_type) {
   if (reader_sees_literal(reader)) return literal(reader, reader_literal(reader, literal_type));
   const bool negated = reader_accept(reader, "!");
   const char *word = reader_word(reader, reader->scratch);
-  const Term term = resolve(reader, word);
+  const PtxTerm term = resolve(reader, word);
   if (term.kind != TERM_VALUE) reader_fail(reader, "`%.60s` is no register", word);
   term.items[0].negated = negated;
   return term.items[0];
 }
 
 // vector = operand ("," operand)* "}"
-static void read_vector(Reader *reader, Term *term, Type literal_type) {
+static void read_vector(Reader *reader, PtxTerm *term, Type literal_type) {
   do {
     add_item(reader, term, read_operand(reader, literal_type));
   } while (reader_accept(reader, ","));
   reader_expect(reader, "}");
 }
 
-static void read_offset(Reader *reader, Term *term) {
+static void read_offset(Reader *reader, PtxTerm *term) {
   if (reader_accept(reader, "+") || reader_sees(reader, "-"))
     term->offset = (int64_t)((uint64_t)term->offset + reader_literal(reader, TYPE_S64));
 }
 
 // address = (name offset? | literal) ("," "{" vector)? "]"
-static Term read_address(Reader *reader) {
-  Term term = {0};
+static PtxTerm read_address(Reader *reader) {
+  PtxTerm term = {0};
   if (reader_sees_literal(reader)) {
     add_item(reader, &term, read_operand(reader, TYPE_U64));
   } else {
@@ -111,10 +113,10 @@ static Term read_address(Reader *reader) {
 }
 
 // list = (name ","?)* ")"
-static Term read_list(Reader *reader) {
-  Term term = {.kind = TERM_LIST};
+static PtxTerm read_list(Reader *reader) {
+  PtxTerm term = {.kind = TERM_LIST};
   while (!reader_accept(reader, ")")) {
-    const Name *name = names_find(reader, reader->scope, reader_word(reader, reader->scratch));
+    const Name *name = scope_find(reader, reader->scope, reader_word(reader, reader->scratch));
     if (!name || name->kind != NAME_FRAME)
       reader_fail(reader, "calls that pass registers are not simulated");
     add_item(reader, &term, literal(reader, name->value));
@@ -124,10 +126,10 @@ static Term read_list(Reader *reader) {
 }
 
 // term = "[" address | "{" vector | "(" list | operand ("|" operand)? | symbol offset? | label
-Term read_term(Reader *reader, Instruction *in, Type literal_type) {
+PtxTerm read_term(Reader *reader, Instruction *in, Type literal_type) {
   if (reader_accept(reader, "[")) return read_address(reader);
   if (str_starts(in->mnemonic, "call") && reader_accept(reader, "(")) return read_list(reader);
-  Term term = {.kind = TERM_VALUE};
+  PtxTerm term = {.kind = TERM_VALUE};
   if (reader_accept(reader, "{")) {
     term.kind = TERM_VECTOR;
     read_vector(reader, &term, literal_type);

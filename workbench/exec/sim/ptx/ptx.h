@@ -42,7 +42,7 @@ typedef struct {
   int count;
   Operand *items;
   int64_t offset;
-} Term;
+} PtxTerm;
 
 typedef enum {
   SPACE_GENERIC,
@@ -102,7 +102,7 @@ struct Instruction {
   int m, n, k;
   uint32_t target;
   Scalar scalar;
-  LIST(Term) terms;
+  LIST(PtxTerm) terms;
   LIST(uint32_t) targets;
   const char *mnemonic;
   int place;  // in the source; -1 if unknown
@@ -117,17 +117,17 @@ typedef struct {
 
 typedef struct {
   uint32_t offset, bytes;
-} Slot;
+} PtxSlot;
 
-typedef LIST(Slot) Slots;
+typedef LIST(PtxSlot) PtxSlots;
 
 typedef struct {
   const char *name;
   bool is_kernel;
   bool defined;
   uint32_t start, end;  // its instructions
-  Slots parameters;     // a kernel's lie in its parameter space, a function's in its frame
-  Slots results;
+  PtxSlots parameters;  // a kernel's lie in its parameter space, a function's in its frame
+  PtxSlots results;
   uint32_t parameter_bytes;
   uint32_t frame_bytes;
   uint32_t first_register, register_count;

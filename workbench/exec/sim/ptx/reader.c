@@ -6,7 +6,7 @@ enum { FRAME_ALIGNMENT = 128 };
 // A function may be declared before it is defined. Calls then know it by its first number.
 static void settle_function(Reader *reader, const char *text) {
   Ptx *ptx = reader->ptx;
-  const Name *earlier = names_find(reader, reader->scope->outer, text);
+  const Name *earlier = scope_find(reader, reader->scope->outer, text);
   if (earlier && earlier->kind == NAME_FUNCTION) {
     if (ptx->functions.items[earlier->value].defined)
       reader_fail(reader, "`%.60s` is defined already", text);
@@ -16,7 +16,7 @@ static void settle_function(Reader *reader, const char *text) {
   }
   const Scope *own = reader->scope;
   reader->scope = own->outer;
-  names_declare(reader, text, NAME_FUNCTION, (uint32_t)reader->function);
+  scope_declare(reader, text, NAME_FUNCTION, (uint32_t)reader->function);
   reader->scope = own;
 }
 

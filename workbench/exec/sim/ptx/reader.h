@@ -7,7 +7,14 @@
 
 enum { MAX_TOKEN = 4096, NAME_BUCKETS = 4096, MAX_NESTING = 64 };
 
-typedef enum { TOKEN_END, TOKEN_WORD, TOKEN_DIRECTIVE, TOKEN_NUMBER, TOKEN_STRING, TOKEN_MARK } TokenKind;
+typedef enum {
+  TOKEN_END,
+  TOKEN_WORD,
+  TOKEN_DIRECTIVE,
+  TOKEN_NUMBER,
+  TOKEN_STRING,
+  TOKEN_MARK
+} TokenKind;
 
 typedef struct Scope {
   const struct Scope *outer;
@@ -83,22 +90,22 @@ bool reader_sees_literal(const Reader *reader);
 uint64_t reader_literal(Reader *reader, Type type);
 uint32_t reader_size(Reader *reader, uint32_t limit);
 
-// names.c
-Name *names_declare(Reader *reader, const char *text, NameKind kind, uint32_t value);
-Name *names_find(Reader *reader, const Scope *scope, const char *text);
-uint32_t names_new_register(Reader *reader, int bits);
+// scope.c
+Name *scope_declare(Reader *reader, const char *text, NameKind kind, uint32_t value);
+Name *scope_find(Reader *reader, const Scope *scope, const char *text);
+uint32_t scope_new_register(Reader *reader, int bits);
 
 // declarations.c
 bool reader_sees_variable(const Reader *reader);
 void read_variables(Reader *reader, bool external);
 void read_registers(Reader *reader);
-Slots read_parameters(Reader *reader);
+PtxSlots read_parameters(Reader *reader);
 
 // statements.c
 void read_body(Reader *reader);
 
 // operands.c
-Term read_term(Reader *reader, Instruction *in, Type literal_type);
+PtxTerm read_term(Reader *reader, Instruction *in, Type literal_type);
 Operand read_operand(Reader *reader, Type literal_type);
 
 // registers.c

@@ -74,7 +74,7 @@ static void place_all(Packer *packer, Instruction *in, uint32_t pc) {
   }
   renumber(packer, &in->guard, pc);
   for (size_t t = 0; t < in->terms.count; t++) {
-    const Term *term = &in->terms.items[t];
+    const PtxTerm *term = &in->terms.items[t];
     for (int i = 0; i < term->count; i++) renumber(packer, &term->items[i], pc);
     if (t < COUNT_OF(in->first) && term->count) in->first[t] = term->items[0];
   }

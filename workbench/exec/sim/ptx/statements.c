@@ -40,7 +40,7 @@ static void read_location(Reader *reader) {
 
 // label = name ":" (".branchtargets" names ";" | (".callprototype" | ".calltargets") ... ";")?
 static void read_label(Reader *reader, const char *text) {
-  Name *name = names_declare(reader, text, NAME_LABEL, (uint32_t)reader->ptx->code.count);
+  Name *name = scope_declare(reader, text, NAME_LABEL, (uint32_t)reader->ptx->code.count);
   if (reader_accept(reader, ".callprototype") || reader_accept(reader, ".calltargets")) {
     name->kind = NAME_PROTOTYPE;
     reader_skip_past(reader, ";");
@@ -81,7 +81,8 @@ static void read_instruction_or_label(Reader *reader) {
   add_instruction(reader, &in);
 }
 
-// block = "{" (block | declaration | ".loc" location | ".pragma" ... ";" | label | instruction)* "}"
+// block = "{" (block | declaration | ".loc" location | ".pragma" ... ";" | label | instruction)*
+// "}"
 static void read_block(Reader *reader) {
   reader_descend(reader);
   reader_expect(reader, "{");
@@ -110,7 +111,7 @@ static void read_block(Reader *reader) {
 }
 
 static uint32_t find_label(Reader *reader, const Scope *scope, const char *label) {
-  const Name *name = names_find(reader, scope, label);
+  const Name *name = scope_find(reader, scope, label);
   if (!name || name->kind != NAME_LABEL) reader_fail(reader, "`%.60s` is no label", label);
   return name->value;
 }
@@ -118,7 +119,7 @@ static uint32_t find_label(Reader *reader, const Scope *scope, const char *label
 static void resolve_jumps(Reader *reader) {
   EACH (jump, reader->jumps) {
     Instruction *in = &reader->ptx->code.items[jump->pc];
-    const Name *table = names_find(reader, jump->scope, jump->label);
+    const Name *table = scope_find(reader, jump->scope, jump->label);
     if (table && table->kind == NAME_LABEL_TABLE) {
       EACH (label, table->labels)
         LIST_PUSH(reader->arena, in->targets, find_label(reader, jump->scope, *label));

@@ -20,7 +20,7 @@ static Name *add_name(Reader *reader, Name name) {
   return *bucket;
 }
 
-Name *names_declare(Reader *reader, const char *text, NameKind kind, uint32_t value) {
+Name *scope_declare(Reader *reader, const char *text, NameKind kind, uint32_t value) {
   return add_name(reader,
                   (Name){.scope = reader->scope, .text = text, .kind = kind, .value = value});
 }
@@ -35,7 +35,7 @@ static Name *find_in(Reader *reader, const Scope *scope, const char *text, size_
   return NULL;
 }
 
-uint32_t names_new_register(Reader *reader, int bits) {
+uint32_t scope_new_register(Reader *reader, int bits) {
   Function *function = reader_function(reader);
   const uint32_t index = function->first_register + function->register_count;
   if (index > MAX_REGISTERS) reader_fail(reader, "it uses too many registers");
@@ -44,7 +44,7 @@ uint32_t names_new_register(Reader *reader, int bits) {
 }
 
 // A register of a range gets its storage when it is first named.
-Name *names_find(Reader *reader, const Scope *scope, const char *text) {
+Name *scope_find(Reader *reader, const Scope *scope, const char *text) {
   const size_t length = strlen(text);
   size_t stem = length;
   while (stem > 0 && isdigit((unsigned char)text[stem - 1])) stem--;
@@ -56,7 +56,7 @@ Name *names_find(Reader *reader, const Scope *scope, const char *text) {
     return add_name(reader, (Name){.scope = scope,
                                    .text = text,
                                    .kind = NAME_REGISTER,
-                                   .value = names_new_register(reader, range->bits),
+                                   .value = scope_new_register(reader, range->bits),
                                    .bits = range->bits});
   }
   return NULL;
