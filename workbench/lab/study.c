@@ -130,6 +130,11 @@ Packet study_job(const Study *study, const char *kind) {
   json_set_int(job.head, "seed", (int64_t)study->seed);
   json_set_array(job.head, "contenders");
   if (study->scans) json_set(job.head, "scans", image_pack(study->scans, WITH_CUBIN, &job));
+  if (!study->on_gpu) {
+    // The simulator gives up before the watchdog does, since it can say where the kernel was.
+    json_set_number(job.head, "patience_s", 0.75 * study->timeout_s);
+    json_set(job.head, "target", study->target->json);
+  }
   return job;
 }
 

@@ -16,7 +16,9 @@ static void announce(const Workshop *workshop, const char *phase) {
 static void on_phase(void *context, Phase phase) {
   static const char *const NAMES[] = {
       [PHASE_JUDGE] = "judge", [PHASE_OP] = "op", [PHASE_CONTENDER] = "contender"};
-  announce(context, NAMES[phase]);
+  const Workshop *workshop = context;
+  workshop->executor->trusting = phase != PHASE_CONTENDER;
+  announce(workshop, NAMES[phase]);
 }
 
 static Contender read_contender(const Packet *job, const Json *json) {
@@ -68,6 +70,16 @@ static const struct {
   bool (*run)(Workshop *workshop, const Packet *job, Json *result, Error *error);
 } JUDGING_JOBS[] = {{"check", run_check}, {"time", run_time}, {"ceilings", run_ceilings}};
 
+// {target, patience_s, count}: what only the simulator is told.
+static bool brief_simulator(Executor *executor, const Packet *job, Json *result, Error *error) {
+  const Json *json = json_get(job->head, "target");
+  Target *target = NEW(executor->arena, Target);
+  executor->target = target;
+  executor->patience_s = json ? json_get_number(job->head, "patience_s") : 0;
+  executor->counts = json_get_bool(job->head, "count") ? json_set_array(result, "stages") : NULL;
+  return !json || target_read("the target", json, target, error);
+}
+
 // Checks hold the lock too: they would disturb another process's timing.
 static int take_gpu(const Workshop *workshop, Error *error) {
   int lock = file_lock(workshop->lock_path, false, error);
@@ -92,6 +104,7 @@ bool jobs_run(Workshop *workshop, const Packet *job, Json *result, Error *error)
   if (index == COUNT_OF(JUDGING_JOBS))
     return FAIL(error, ERROR_INTERNAL, "the worker is of another version of kwb");
 
+  if (!brief_simulator(executor, job, result, error)) return false;
   const int lock = workshop->lock_path ? take_gpu(workshop, error) : -1;
   if (workshop->lock_path && lock < 0) return false;
   if (!workshop->judge) {
