@@ -1,35 +1,17 @@
-// The reference for rmsnorm, in f64, with one block to a row.
-//
-// The bound allows f32 arithmetic in any order, an approximate reciprocal square root, and no other
-// rounding before the output's. Squares are positive, so their sum errs by about sqrt(hidden)
-// roundings, of which the root keeps half.
+// The reference for rmsnorm, in f64, with one warp to a row.
+// With a residual, the row is the sum as it is stored: rounded to the dtype.
+#include "reference_row.cuh"
+
 using T = cfg::dtype;
 
-constexpr int threads = 128;
-constexpr double u = 0x1p-24;
-
-extern "C" __global__ void reference(const T *x, const T *w, double *y, double *bound,
-                                     long long hidden, double eps, double weight_bias) {
-  __shared__ double sums[threads];
+extern "C" __global__ void reference(const T *x, const T *w, const T *residual, double *y,
+                                     double *bound, double *sum, long long hidden, double eps,
+                                     double weight_bias) {
   const long long start = blockIdx.x * hidden;
-  double sum = 0;
-  for (long long i = threadIdx.x; i < hidden; i += threads) {
-    const double value = float(x[start + i]);
-    sum += value * value;
-  }
-  sums[threadIdx.x] = sum;
-  for (int half = threads / 2; half > 0; half /= 2) {
-    __syncthreads();  // the upper half's sums are written
-    if (threadIdx.x < half) sums[threadIdx.x] += sums[threadIdx.x + half];
-  }
-  __syncthreads();  // sums[0] is the whole row's
-
-  const double scale = 1 / sqrt(sums[0] / hidden + eps);
-  const double roundings = 16 + 2 * sqrt(double(hidden)) + hidden / 16.0;
-  for (long long i = threadIdx.x; i < hidden; i += threads) {
-    const double normed = double(float(x[start + i])) * scale;
-    const double weight = float(w[i]);
-    y[start + i] = normed * (weight + weight_bias);
-    bound[start + i] = u * roundings * fabs(normed) * (fabs(weight) + fabs(weight_bias));
-  }
+  const auto row = [&](long long i) {
+    const T value = residual ? T(float(x[start + i]) + float(residual[start + i])) : x[start + i];
+    return kwb::reference::widen(value);
+  };
+  for (long long i = threadIdx.x; residual && i < hidden; i += 32) sum[start + i] = row(i);
+  reference_row(row, w, y + start, bound + start, hidden, eps, weight_bias);
 }

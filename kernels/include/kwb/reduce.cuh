@@ -14,6 +14,17 @@ __device__ float warp_sum(float value) {
   return value;
 }
 
+// The same for the largest value. It passes over NaN.
+template <int Lanes = 32>
+__device__ float warp_max(float value) {
+  static_assert(Lanes >= 1 && Lanes <= 32 && (Lanes & (Lanes - 1)) == 0);
+#pragma unroll
+  for (int distance = Lanes / 2; distance > 0; distance /= 2) {
+    value = fmaxf(value, __shfl_xor_sync(~0u, value, distance));
+  }
+  return value;
+}
+
 // The sum over a one-dimensional block of `Warps` warps. `partials` is shared memory, which may be
 // used again only after another barrier.
 template <int Warps>

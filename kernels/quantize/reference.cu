@@ -1,0 +1,10 @@
+// The values that quantize is to encode: x itself, with no error allowed.
+using T = cfg::dtype;
+
+extern "C" __global__ void reference(const T *x, double *values, double *bound, long long hidden) {
+  const long long start = blockIdx.x * hidden;
+  for (long long i = threadIdx.x; i < hidden; i += blockDim.x) {
+    values[start + i] = float(x[start + i]);
+    bound[start + i] = 0;
+  }
+}

@@ -1,0 +1,57 @@
+// RMSNorm of this thread's row, up to the last rounding: what rmsnorm_wide and its quantising
+// twin share. The row stays in registers between summing the squares and scaling.
+#pragma once
+
+#include <kwb/convert.cuh>
+#include <kwb/launch.cuh>
+#include <kwb/row.cuh>
+
+using T = cfg::dtype;
+using Row = kwb::RowShare<T, cfg::hidden, cfg::width, cfg::threads>;
+using Floats = kwb::Pack<float, cfg::width>;
+
+// Adds the residual's row to `row`, and stores the sum in its place.
+__device__ inline void add_residual(Row &row, T *residual, bool exists) {
+  Row other;
+  other.stream_in(residual, exists);
+#pragma unroll
+  for (int p = 0; p < Row::packs; p++) {
+    Floats sum = kwb::widen(row.held[p]);
+#pragma unroll
+    for (int i = 0; i < cfg::width; i++) sum[i] += float(other.held[p][i]);
+    row.held[p] = kwb::narrow<T>(sum);
+    if (exists && Row::inside(p)) kwb::stream_out(residual + Row::column(p), row.held[p]);
+  }
+}
+
+// Whole warps call `emit(element, values, inside)` for each pack; `element` counts from the start
+// of the tensor, and a pack that is not `inside` it must not be written.
+template <class Emit>
+__device__ void normalize(const T *x, const T *w, T *residual, int tokens, Emit emit) {
+  __shared__ float partials[Row::warps];
+  const bool exists = cfg::threads > 32 || kwb::row_of_thread() < tokens;
+  const long long start = kwb::row_of_thread() * cfg::hidden;
+
+  // Early weights cost registers. They save a trip to memory, which is a third of a decode step.
+  Row weights, row;
+  if constexpr (cfg::early_weights) weights.load(w);
+  kwb::wait_for_previous_kernel();
+  row.stream_in(x + start, exists);
+  kwb::release_next_kernel();
+  if constexpr (cfg::add_residual) add_residual(row, residual + start, exists);
+
+  const float squares = Row::sum(row.sum_of_squares(), partials);
+  const float scale = rsqrtf(squares * float(1.0 / cfg::hidden) + float(cfg::eps));
+  if constexpr (!cfg::early_weights) weights.load(w);
+#pragma unroll
+  for (int p = 0; p < Row::packs; p++) {
+    Floats values = kwb::widen_again(row.held[p]);
+#pragma unroll
+    for (int i = 0; i < cfg::width; i++) {
+      float weight = float(weights.held[p][i]);
+      if constexpr (cfg::weight_bias != 0) weight += float(cfg::weight_bias);
+      values[i] = values[i] * scale * weight;
+    }
+    emit(start + Row::column(p), values, exists && Row::inside(p));
+  }
+}

@@ -1,0 +1,87 @@
+// Softmax that reads each element once, where softmax_rows reads it twice.
+//
+// The row stays in registers. One that is too long for a block, or one of only a few, is cut into
+// slices for the blocks of a cluster, which exchange their tallies through shared memory. The
+// exponential is taken twice: holding it as f32 would halve the bytes that an SM has in flight.
+#include <kwb/cluster.cuh>
+#include <kwb/convert.cuh>
+#include <kwb/launch.cuh>
+#include <kwb/row.cuh>
+
+#include "tally.cuh"
+
+using T = cfg::dtype;
+using Slice = kwb::RowShare<T, cfg::slice, cfg::width, cfg::threads>;
+
+// Lives in shared memory. Every block of the cluster sends its tally to every other.
+struct Exchange {
+  kwb::Mbarrier arrived;
+  float4 tallies[cfg::blocks];
+
+  __device__ void open() {
+    if (threadIdx.x == 0) {
+      arrived.init(1);
+      arrived.arrive_expecting(sizeof tallies);
+      kwb::fence_mbarrier_init();
+    }
+    __syncwarp();
+    kwb::cluster_arrive();
+  }
+
+  // No block leaves before all that is sent to it has come, so nothing is sent to one that has.
+  __device__ Tally merge(Tally of_block) {
+    kwb::cluster_wait();  // every block's barrier is ready
+    if (threadIdx.x < cfg::blocks) {
+      const float4 message = {of_block.top, of_block.sum};
+      kwb::cluster_send(&tallies[kwb::cluster_rank()], message, arrived, threadIdx.x);
+    }
+    arrived.wait(0);
+    const float4 message = tallies[threadIdx.x % cfg::blocks];
+    return Tally{message.x, message.y}.merge_lanes<cfg::blocks>();
+  }
+};
+
+extern "C" __global__ void __launch_bounds__(cfg::most_threads, cfg::resident_blocks)
+    softmax_wide(const T *x, T *y, int rows) {
+  __shared__ Exchange exchange;
+  const long long row = (long long)(blockIdx.x / cfg::blocks) * blockDim.y + threadIdx.y;
+  const int first_column = blockIdx.x % cfg::blocks * cfg::slice;
+  const long long start = row * cfg::columns + first_column;
+  const auto inside = [&](int p) {
+    const bool ragged = cfg::slice * cfg::blocks > cfg::columns;
+    return (cfg::threads > 32 || row < rows) && Slice::inside(p) &&
+           (!ragged || first_column + Slice::column(p) < cfg::columns);
+  };
+  if constexpr (cfg::blocks > 1) exchange.open();
+
+  Slice slice;
+  kwb::wait_for_previous_kernel();
+#pragma unroll
+  for (int p = 0; p < Slice::packs; p++) {
+#pragma unroll
+    for (int i = 0; i < cfg::width; i++) slice.held[p][i] = T(__uint_as_float(0xFF800000));
+    if (inside(p)) slice.held[p] = kwb::stream_in<cfg::width>(x + start + Slice::column(p));
+  }
+  kwb::release_next_kernel();
+
+  Tally tally;
+#pragma unroll
+  for (int p = 0; p < Slice::packs; p++) tally.top = fmaxf(tally.top, kwb::largest(slice.held[p]));
+#pragma unroll
+  for (int p = 0; p < Slice::packs; p++) {
+#pragma unroll
+    for (int i = 0; i < cfg::width; i++) tally.sum += tally.weight_of(float(slice.held[p][i]));
+  }
+  tally = tally.merge_lanes<(cfg::threads < 32 ? cfg::threads : 32)>();
+  if constexpr (Slice::warps > 1) tally = merge_warps<Slice::warps>(tally);
+  if constexpr (cfg::blocks > 1) tally = exchange.merge(tally);
+
+  const float scale = 1 / tally.sum;
+#pragma unroll
+  for (int p = 0; p < Slice::packs; p++) {
+    auto values = kwb::widen_again(slice.held[p]);
+#pragma unroll
+    for (int i = 0; i < cfg::width; i++) values[i] = tally.weight_of(values[i]) * scale;
+    if (inside(p)) kwb::stream_out(y + start + Slice::column(p), kwb::narrow<T>(values));
+  }
+}
