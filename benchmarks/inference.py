@@ -1,0 +1,157 @@
+#!/usr/bin/env python3
+"""Times the suite `inference` beside torch.compile and a plain copy, in one run on one GPU.
+
+kwb's plans run untuned, with their default tilings, and are checked first. Both sides are timed by
+CUPTI on random data, with L2 emptied by a read before each call. kwb's time runs from its first
+kernel's start to its last one's end; the gaps between PyTorch's kernels are left out.
+
+Usage: benchmarks/inference.py [--kwb PATH] [--json FILE] [OP ...]
+"""
+
+import argparse
+import functools
+import json
+import multiprocessing
+import os
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from inference_torch import MAKERS, normal
+from torch.profiler import ProfilerActivity, profile
+
+Row = dict[str, Any]
+
+SUITE = Path(__file__).resolve().parent.parent / "plans/suites/inference.json"
+SAMPLES = 25
+COPY_BYTES = 1 << 30
+
+
+def evaluate(kwb: str, rows: list[Row]) -> list[Row]:
+    """In an empty workspace, so that nothing tuned is found."""
+    calls = [
+        {"tool": "evaluate", "args": {"plan": f"{row['op']}_wide", "params": row["params"]}}
+        for row in rows
+    ]
+    with tempfile.TemporaryDirectory() as workspace:
+        output = subprocess.run(
+            [kwb, "call"],
+            input="".join(json.dumps(call) + "\n" for call in calls),
+            env={**os.environ, "KWB_WORKSPACE": workspace},
+            stdout=subprocess.PIPE,
+            text=True,
+        ).stdout
+    replies = [json.loads(line) for line in output.splitlines()]
+    for row, reply in zip(rows, replies, strict=True):
+        if not reply["ok"] or reply["result"]["verdict"] != "pass":
+            raise SystemExit(f"{row} failed: {reply.get('error') or reply['result']['reason']}")
+    return [reply["result"] for reply in replies]
+
+
+def compiled_peer(op: str, params: Row) -> Callable[[], Any]:
+    with torch.device("cuda"):
+        function, tensors = MAKERS[op](params)
+    torch.compiler.reset()
+    call = functools.partial(torch.compile(function, dynamic=False), *tensors)
+    call()
+    return call
+
+
+def fill_compile_cache(op: str, params: Row) -> None:
+    compiled_peer(op, params)
+
+
+def time_us(call: Callable[[], Any], flush: torch.Tensor) -> float:
+    """The median time during which one of the call's kernels runs."""
+    call()
+    with profile(activities=[ProfilerActivity.CUDA]) as trace:
+        for _ in range(SAMPLES):
+            flush.max()
+            torch.cuda._sleep(1)  # a marker on either side
+            call()
+            torch.cuda._sleep(1)
+        torch.cuda.synchronize()
+    kernels = [e for e in trace.events() if e.device_type == torch.autograd.DeviceType.CUDA]
+    samples: list[float] = []
+    inside = False
+    for kernel in sorted(kernels, key=lambda event: event.time_range.start):
+        if "spin_kernel" in kernel.name:
+            inside = not inside
+            samples += [0.0] * inside
+        elif inside:
+            samples[-1] += kernel.time_range.elapsed_us()
+    return statistics.median(samples)
+
+
+def time_peers(rows: list[Row], results: list[Row]) -> tuple[list[float], float]:
+    """Each row's time under torch.compile, and the bandwidth of a copy in GB/s."""
+    # Compiling is shared out over the cores. Inductor's choice among its kernels is not kept from
+    # that, so it chooses again below, with the GPU to itself.
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+    jobs = [(row["op"], result["params"]) for row, result in zip(rows, results, strict=True)]
+    workers = min(len(jobs), max(len(os.sched_getaffinity(0)) - 2, 1), 14)
+    with multiprocessing.get_context("spawn").Pool(workers, forget_autotuning) as pool:
+        filling = pool.starmap_async(fill_compile_cache, jobs, chunksize=1)
+        forget_autotuning()
+        compiled_peer("softmax", {"rows": 1, "columns": 8})  # loads the compiler meanwhile
+        filling.get()
+
+    flush = torch.ones(64 << 20, dtype=torch.int32, device="cuda")
+    with torch.device("cuda"):
+        source, copy = normal(COPY_BYTES // 2), normal(COPY_BYTES // 2)
+    copy_gbs = 2 * COPY_BYTES / time_us(lambda: copy.copy_(source), flush) / 1e3
+    return [time_us(compiled_peer(*job), flush) for job in jobs], copy_gbs
+
+
+def forget_autotuning() -> None:
+    from torch._inductor import config
+
+    config.autotune_local_cache = False
+
+
+def print_table(rows: list[Row], copy_gbs: float) -> None:
+    print("| Op | Params | kwb, us | Of a copy | torch.compile, us | Speedup |")
+    print("|---|---|--:|--:|--:|--:|")
+    for row in rows:
+        params = " ".join(f"{name}={value}".lower() for name, value in row["params"].items())
+        print(
+            f"| `{row['op']}` | {params} | {row['time_us']:.2f} | {row['gbs'] / copy_gbs:.2f} "
+            f"| {row['peer_us']:.2f} | {row['peer_us'] / row['time_us']:.2f} |"
+        )
+    speedups = [row["peer_us"] / row["time_us"] for row in rows]
+    print(
+        f"\n{torch.cuda.get_device_name()}, PyTorch {torch.__version__}: a copy moves "
+        f"{copy_gbs:.0f} GB/s. The speedup is {statistics.geometric_mean(speedups):.2f} as a "
+        f"geometric mean, and at least {min(speedups):.2f}."
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("ops", nargs="*", metavar="OP", help="only these ops")
+    parser.add_argument("--kwb", default=os.environ.get("KWB", "kwb"), help="the kwb binary")
+    parser.add_argument("--json", type=Path, help="also write the figures to this file")
+    args = parser.parse_args()
+    if unknown := set(args.ops) - set(MAKERS):
+        parser.error(f"unknown op {min(unknown)}; choose from {', '.join(MAKERS)}")
+    if not torch.cuda.is_available():
+        raise SystemExit("timing needs a GPU, and a PyTorch that was built for CUDA")
+
+    rows = [
+        row for row in json.loads(SUITE.read_text())["rows"] if row["op"] in (args.ops or MAKERS)
+    ]
+    results = evaluate(args.kwb, rows)
+    peers_us, copy_gbs = time_peers(rows, results)
+    for row, result, peer_us in zip(rows, results, peers_us, strict=True):
+        row.update(time_us=result["time_us"], gbs=result["gbs"], peer_us=peer_us)
+    print_table(rows, copy_gbs)
+    if args.json:
+        args.json.write_text(json.dumps({"copy_gbs": copy_gbs, "rows": rows}, indent=2))
+
+
+if __name__ == "__main__":
+    main()
