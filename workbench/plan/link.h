@@ -118,6 +118,12 @@ void link_maps(Frame *frame);
 // link_arguments.c
 void link_arguments(Frame *frame, const Json *array, StageForm *stage);
 
+// link_ranks.c
+// Follows `link_op`. From then on, the frame of a plan with `ranks` sees one slice of each tensor.
+void link_ranks(Frame *frame);
+// Appends "rank", {"peers": ...} or {"multicast": ...} to the stage. False if `json` is no such.
+bool link_rank_argument(Frame *frame, const Json *json, StageForm *stage);
+
 // link_stages.c
 // Returns the set of all stages that come before whatever follows these.
 uint32_t link_stages(Frame *frame, const Json *array, CellId active, uint32_t after);

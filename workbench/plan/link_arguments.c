@@ -68,6 +68,7 @@ void link_arguments(Frame *frame, const Json *array, StageForm *stage) {
   JSON_EACH (json, array) {
     if (!link_room(frame, json, (size_t)linker->argument_count++, MAX_ARGUMENTS, "arguments"))
       return;
+    if (link_rank_argument(frame, json, stage)) continue;
     if (!json_get(json, "struct")) {
       LIST_PUSH(linker->arena, stage->arguments, link_leaf(frame, json, stage));
     } else if (link_shape(frame, json, STRUCT_KEYS)) {

@@ -152,6 +152,7 @@ uint32_t link_child(Frame *parent, const Json *stage, CellId active, uint32_t af
     params[i] = bind_param(parent, &child, stage, &child.op->params.items[i]);
   }
   link_op(&child, params, RULE_OF_PLAN);
+  link_ranks(&child);
   EACH (view, child.views) bind_tensor(parent, &child, stage, view);
   return link_body(&child, params, pin_fields(parent, &child, stage), after);
 }

@@ -150,6 +150,7 @@ Plan *link_plan(Arena *arena, const Workspace *workspace, const Op *op, const Js
   link_inputs(&frame);
   link_op(&frame, plan->params, RULE_OF_OP);
   link_costs(&frame);
+  link_ranks(&frame);
   if (json) link_body(&frame, plan->params, (NamedCells){0}, 0);
   plan->digest = hash_finish(&linker.hash);
   return linker.failed ? NULL : plan;

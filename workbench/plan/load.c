@@ -46,6 +46,7 @@ static const Key PLAN_KEYS[] = {
     {"language", IS_STRING},
     {"source", IS_STRING},
     {"arch", IS_ARRAY},
+    {"ranks", IS_EXPRESSION},
     {"dynamic", IS_ARRAY},
     {"supports", IS_ARRAY},
     {"tiling", IS_OBJECT},

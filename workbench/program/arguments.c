@@ -82,7 +82,8 @@ static bool pack_member(const Packer *packer, const Argument *argument, unsigned
   if (argument->kind == ARGUMENT_NULL) return true;
   if (argument->kind == ARGUMENT_BUFFER) {
     if (!placement || !packer->launch->buffers[argument->index].present) return true;
-    const uint64_t address = placement->addresses[argument->index] + (uint64_t)argument->integer;
+    uint64_t address = placement->addresses[argument->index] + (uint64_t)argument->integer;
+    if (argument->multicast) address |= MULTICAST_BIT;
     memcpy(bytes, &address, sizeof address);
     return true;
   }

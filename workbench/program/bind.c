@@ -4,6 +4,7 @@
 
 #include "base/schema.h"
 #include "program/program.h"
+#include "program/ranks.h"
 
 // Reads cells, and remembers the first that had failed.
 typedef struct {
@@ -170,7 +171,9 @@ static bool bind_values(const Program *program, const Value *values, Launch *lau
   launch->map_count = 0;
   EACH (form, blueprint->maps) bind_map(&reader, form, &launch->maps[launch->map_count++]);
   bind_stages(&reader, program, launch);
-  return reader.fault.kind != VALUE_FAULT || expr_report(reader.fault, error);
+  launch->ranks = blueprint->has_ranks ? (int)read_int(&reader, blueprint->ranks) : 0;
+  if (reader.fault.kind == VALUE_FAULT) return expr_report(reader.fault, error);
+  return !launch->ranks || ranks_spread(blueprint, values, launch, error);
 }
 
 bool program_bind(const Program *program, const Value *dynamic, Launch *launch, Error *error) {

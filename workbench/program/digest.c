@@ -68,6 +68,7 @@ static void describe_stage(Text *text, const Launch *launch, const Stage *stage)
                 argument->typed ? dtype_name(argument->dtype) : "", (long long)argument->integer,
                 argument->real);
     if (argument->kind == ARGUMENT_BUFFER) text_append(text, launch->buffers[argument->index].name);
+    if (argument->multicast) text_append(text, " multicast");
     if (argument->kind == ARGUMENT_MAP) describe_map(text, launch, &launch->maps[argument->index]);
     if (argument->kind == ARGUMENT_STRUCT) text_printf(text, "%d", argument->index);
   }

@@ -15,6 +15,7 @@ enum {
   MAX_STAGES = 32,
   MAX_UNITS = 16,
   MAX_ARGUMENTS = 512,
+  MAX_PEERS = 8,  // ranks of a plan
 };
 
 typedef enum {
@@ -47,6 +48,7 @@ typedef struct {
   int64_t elements;
   int64_t span;  // elements from the first to the last, gaps included
   int64_t bytes;
+  int64_t slice_bytes;  // with ranks: from one rank's part to the next
 } Buffer;
 
 // A TMA descriptor as plain facts. Here, as in PTX, dimension 0 is the contiguous one.
@@ -85,7 +87,12 @@ typedef struct {
   Dtype dtype;
   int64_t integer;
   double real;
+  int peer;        // the rank into whose slice a pointer points
+  bool multicast;  // it stands for the same place in every rank's slice
 } Argument;
+
+// Set in the address of a multicast argument, which is otherwise that of the first rank's slice.
+#define MULTICAST_BIT (UINT64_C(1) << 62)
 
 typedef struct {
   int unit;
@@ -99,11 +106,13 @@ typedef struct {
   uint32_t after;  // bit i: stage i comes first, directly or not. Other stages may run beside this.
   int first_argument;
   int argument_count;
+  int peer;  // the rank that runs it
 } Stage;
 
 typedef struct {
   int buffer_count;  // the op's tensors come first, in its order
   int map_count;
+  int ranks;  // 0 unless the plan declares them. Each runs its own copy of every stage.
   int stage_count;
   int argument_count;
   Buffer buffers[MAX_BUFFERS];

@@ -29,12 +29,17 @@ typedef struct {
   CellId lower[MAX_MAP_RANK - 2], upper[MAX_MAP_RANK - 2];
 } MapForm;
 
+// What an argument has to do with ranks.
+typedef enum { REACH_OWN, REACH_PEER, REACH_MULTICAST, REACH_RANK_NUMBER } Reach;
+
 typedef struct {
   ArgumentKind kind;  // ARGUMENT_INT stands for any scalar
   int index;
   CellId value;  // the scalar, or a buffer's offset in bytes
   bool typed;
   Dtype dtype;
+  Reach reach;
+  int peer;
 } ArgumentForm;
 
 typedef struct {
@@ -71,6 +76,8 @@ typedef struct {
   LIST(BufferForm) buffers;
   LIST(MapForm) maps;
   LIST(StageForm) stages;
+  bool has_ranks;
+  CellId ranks;
 } Blueprint;
 
 typedef struct {

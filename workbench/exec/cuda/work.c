@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "exec/cuda/gpu.h"
+#include "program/ranks.h"
 
 struct Work {
   Arena *arena;
@@ -114,6 +115,11 @@ Work *gpu_prepare_native(Executor *executor, NativeLaunch launch, void *context)
 }
 
 Work *gpu_prepare(Executor *executor, const Assignment *assignment) {
+  if (ranks_use_multicast(&assignment->routine->launch)) {
+    finding_fail(&executor->finding, executor->arena, VERDICT_UNSUPPORTED, "multicast",
+                 "kwb makes no multicast memory on a GPU; check this plan with --device sim");
+    return NULL;
+  }
   Capture capture = {&gpu_of(executor)->driver, assignment};
   Work *work = gpu_prepare_native(executor, capture_stages, &capture);
   const Routine *routine = assignment->routine;
