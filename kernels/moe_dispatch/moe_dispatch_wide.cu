@@ -27,11 +27,7 @@ struct Routing {
 };
 
 __device__ void store_row(T *rows, long long slot, const Row &row) {
-#pragma unroll
-  for (int p = 0; p < Row::packs; p++) {
-    if (slot < 0 || !Row::inside(p)) break;
-    kwb::stream_out(rows + slot * cfg::hidden + Row::column(p), row.held[p]);
-  }
+  if (slot >= 0) row.stream_out(rows + slot * cfg::hidden);
 }
 
 // A thread to a pair. A block counts its own pairs, then claims that many places behind each

@@ -15,6 +15,14 @@ __device__ double widen(T value) {
   return float(value);
 }
 
+// The most that rounding `value` to T (bf16, f16 or f32) can change it by.
+template <class T>
+__device__ double rounding_error(double value) {
+  const bool is_f16 = sizeof(T) == 2 && float(T(1 + 0x1p-10f)) > 1;
+  if (is_f16) return fmax(0x1p-11 * fabs(value), 0x1p-25);
+  return fmax((sizeof(T) == 2 ? 0x1p-8 : u) * fabs(value), flushed);
+}
+
 // The sum over a warp, in every lane.
 __device__ inline double warp_sum(double value) {
   for (int lanes = 16; lanes > 0; lanes /= 2) value += __shfl_xor_sync(~0u, value, lanes);

@@ -50,6 +50,13 @@ struct RowShare {
     }
   }
 
+  __device__ void stream_out(T *row) const {
+#pragma unroll
+    for (int p = 0; p < packs; p++) {
+      if (inside(p)) kwb::stream_out(row + column(p), held[p]);
+    }
+  }
+
   __device__ float sum_of_squares() const {
     float squares = 0;
 #pragma unroll

@@ -35,10 +35,12 @@ __device__ void stream_out(T *to, const Pack<T, N> &pack) {
   if constexpr (sizeof pack == 32) {
     asm volatile("st.global.v8.b32 [%0], {%1, %2, %3, %4, %5, %6, %7, %8};" ::"l"(to),
                  "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3]), "r"(words[4]),
-                 "r"(words[5]), "r"(words[6]), "r"(words[7]));
+                 "r"(words[5]), "r"(words[6]), "r"(words[7])
+                 : "memory");
   } else if constexpr (sizeof pack == 16) {
     asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(to), "r"(words[0]), "r"(words[1]),
-                 "r"(words[2]), "r"(words[3]));
+                 "r"(words[2]), "r"(words[3])
+                 : "memory");
   } else {
     store(to, pack);
   }

@@ -1,0 +1,20 @@
+// The reference for all_reduce, in f64. The bound allows an f32 sum in any order.
+#include <kwb/reference.cuh>
+
+using T = cfg::dtype;
+using namespace kwb::reference;
+
+extern "C" __global__ void reference(const T *x, double *y, double *bound, long long elements,
+                                     int ranks) {
+  const long long i = (long long)blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= elements) return;
+  double sum = 0, magnitudes = 0;
+  for (int rank = 0; rank < ranks; rank++) {
+    sum += widen(x[rank * elements + i]);
+    magnitudes += fabs(widen(x[rank * elements + i]));
+  }
+  for (int rank = 0; rank < ranks; rank++) {
+    y[rank * elements + i] = sum;
+    bound[rank * elements + i] = ranks * u * magnitudes;
+  }
+}
