@@ -8,9 +8,9 @@ __device__ inline unsigned scramble(unsigned long long key) {
 }
 
 // `uniform` takes one expert from each of `top_k` ranges. `uneven` leaves every other expert empty,
-// favours the first ones, and has ids that are no expert's on either side.
+// favours the first ones, and with `strays` has ids that are no expert's on either side.
 extern "C" __global__ void choose_experts(int *ids, long long pairs, int experts, int top_k,
-                                          unsigned long long seed) {
+                                          bool strays, unsigned long long seed) {
   using enum cfg::routing_t;
   const long long pair = (long long)blockIdx.x * blockDim.x + threadIdx.x;
   if (pair >= pairs) return;
@@ -20,7 +20,8 @@ extern "C" __global__ void choose_experts(int *ids, long long pairs, int experts
     ids[pair] = low + draw % max(high - low, 1);
   } else if constexpr (cfg::routing == uneven) {
     const int expert = min(draw % experts, scramble(draw) % experts) / 2 * 2;
-    ids[pair] = draw % 11 == 0 ? -1 : draw % 13 == 0 ? experts : expert;
+    const int stray = draw % 2 ? -1 : experts;
+    ids[pair] = strays && draw % 7 == 0 ? stray : expert;
   } else {
     ids[pair] = seed % experts;
   }

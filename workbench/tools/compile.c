@@ -13,6 +13,7 @@
 static void write_kernels(const Routine *routine, const Target *target, Json *kernels) {
   const Launch *launch = &routine->launch;
   for (const Stage *stage = launch->stages; stage < launch->stages + launch->stage_count; stage++) {
+    if (stage->peer) continue;  // every rank runs the same
     const Kernel *kernel = routine_kernel(routine, stage);
     const Occupancy occupancy = stage_occupancy(routine, stage, target);
     Json *json = json_push_object(kernels);

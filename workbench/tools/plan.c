@@ -31,6 +31,7 @@ static void write_launches(const Specialization *form, Json *result) {
     json_set_int(json, "smem_bytes", stage->smem_bytes);
     json_set_bool(json, "cooperative", stage->cooperative);
     json_set_bool(json, "pdl", stage->pdl);
+    if (launch->ranks) json_set_int(json, "rank", stage->peer);
     Json *after = json_set_array(json, "after");
     for (int earlier = 0; earlier < i; earlier++) {
       if (launch_predecessors(launch, i) >> earlier & 1) json_push(after, json_int(arena, earlier));
@@ -198,9 +199,10 @@ static void view(Screen *screen, const Json *result) {
     screen_status(screen, TONE_NOTE, "Predicted", "%s by the plan's model",
                   show_time(arena, predicted_us));
   JSON_EACH (launch, json_get(result, "launches")) {
+    if (json_get_int(launch, "rank", 0)) continue;
     const char *cluster = show_extent(arena, json_get(launch, "cluster"));
-    screen_status(screen, TONE_NOTE, "Launch", "%s: %s blocks of %s threads%s, %s of dynamic smem",
-                  json_get_text(launch, "kernel"), show_extent(arena, json_get(launch, "grid")),
+    screen_status(screen, TONE_NOTE, "Launch", "%s%s: %s blocks of %s threads%s, %s of dynamic smem",
+                  json_get_text(launch, "kernel"), json_get(launch, "rank") ? " on each rank" : "", show_extent(arena, json_get(launch, "grid")),
                   show_extent(arena, json_get(launch, "block")),
                   str_equal(cluster, "1") ? "" : str_format(arena, " in clusters of %s", cluster),
                   show_quantity(arena, json_get_number(launch, "smem_bytes"), "B"));
