@@ -1,14 +1,12 @@
 #include "exec/executor.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "exec/cuda/cuda.h"
 #include "exec/sim/sim.h"
 
 Executor *executor_open(const char *device, Error *error) {
-  if (str_starts(device, "cuda:"))
-    return cuda_open((int)strtol(device + strlen("cuda:"), NULL, 10), error);
+  if (str_starts(device, "cuda:")) return cuda_open(device + strlen("cuda:"), error);
   return sim_open();
 }
 

@@ -31,6 +31,15 @@ static void write_rates(const Study *study, const Roofline *roofline, const Json
   }
 }
 
+static void note_ranks(const Study *study, const Launch *launch, Json *report) {
+  if (launch->ranks < 2) return;
+  const bool shared = !json_get(study->device->description, "gpus");
+  json_set_bool(report, "ranks_share_gpu", shared);
+  json_set_string(report, "warning",
+                  shared ? "the ranks shared one GPU, so this time says nothing of a link"
+                         : "the roofline is one GPU's, and knows nothing of the links");
+}
+
 static void write_timing(const Json *timing, const Json *own, Json *report) {
   static const char *const OWN[] = {"time_us", "q1_us", "q3_us",     "samples",   "busy_us",
                                     "stages",  "ratio", "ratio_low", "ratio_high"};
@@ -94,6 +103,7 @@ bool attempts_time(Study *study, Attempt *const *attempts, size_t count, bool qu
     if (!finding_passed(&attempt->finding)) continue;
     write_timing(answer.result, json_at(timed, i), attempt->report);
     write_rates(study, &posed->roofline, ceilings, attempt->report);
+    note_ranks(study, &attempt->build.routine->launch, attempt->report);
     if (baseline) write_baseline(baseline, json_at(timed, running.count), attempt->report);
   }
   return true;

@@ -9,12 +9,24 @@
 enum { GPU_TIMEOUT_S = 10, SIM_TIMEOUT_S = 120, COMPILE_TIMEOUT_S = 60 };
 static const char DEFAULT_TARGET[] = "h100";
 
+// "0", or several joined as "0+1".
+static bool are_ordinals(const char *text) {
+  for (int count = 0; count < MAX_PEERS; count++) {
+    const size_t digits = strspn(text, "0123456789");
+    if (digits < 1 || digits > 3) return false;
+    if (text[digits] != '+') return !text[digits];
+    text += digits + 1;
+  }
+  return false;
+}
+
 static bool check_device_name(const char *device, Error *error) {
   if (str_equal(device, "auto") || str_equal(device, "sim")) return true;
-  const char *number = str_starts(device, "cuda:") ? device + strlen("cuda:") : "";
-  if (*number && strlen(number) < 4 && !number[strspn(number, "0123456789")]) return true;
+  if (str_starts(device, "cuda:") && are_ordinals(device + strlen("cuda:"))) return true;
   error_set(error, ERROR_BAD_INPUT, "`%s` is no device", device);
-  return HINT(error, "choose from: auto, cuda:0, cuda:1 and so on, sim");
+  return HINT(
+      error,
+      "choose from: auto, cuda:0, cuda:1 and so on, sim; cuda:0+1 gives two ranks a GPU each");
 }
 
 // The limits are the card's own. The peaks are the datasheet's if the card is a known one, else
@@ -44,6 +56,9 @@ static bool use_gpu(Study *study, const Device *gpu, const Target *named, bool i
   study->target = own;
   study->device = gpu;
   study->device_name = json_get_text(gpu->description, "name");
+  const long long gpus = json_get_int(gpu->description, "gpus", 1);
+  if (gpus > 1)
+    study->device_name = str_format(study->arena, "%lld x %s", gpus, study->device_name);
   study->on_gpu = true;
   return true;
 }

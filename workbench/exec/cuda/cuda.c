@@ -1,6 +1,8 @@
 // The device and its modules.
 #include "exec/cuda/cuda.h"
 
+#include <stdlib.h>
+
 #include "exec/cuda/gpu.h"
 
 static const char *explain(CUresult result) {
@@ -75,6 +77,12 @@ static Json *describe(Executor *executor, Arena *arena) {
   Json *json = json_object(arena);
   json_set_format(json, "device", "cuda:%d", gpu->ordinal);
   json_set_string(json, "name", name);
+  bool distinct = true;
+  for (int i = 0; i < gpu->joined_count; i++) {
+    for (int earlier = 0; earlier < i; earlier++)
+      distinct &= gpu->joined[i] != gpu->joined[earlier];
+  }
+  if (distinct && gpu->joined_count > 1) json_set_int(json, "gpus", gpu->joined_count);
   json_set_string(json, "uuid", hex.data);
   json_set_string(json, "driver", nvml_driver_version(gpu->nvml));
   describe_limits(gpu, json_set_object(json, "limits"));
@@ -184,9 +192,10 @@ static bool open_device(Gpu *gpu, Error *error) {
   int count = 0;
   if (!driver_check(driver, driver->cuDeviceGetCount(&count), "count the GPUs", error))
     return false;
-  if (gpu->ordinal >= count) {
-    error_set(error, ERROR_MISSING, "there is no cuda:%d; this machine has %d GPU%s", gpu->ordinal,
-              count, count == 1 ? "" : "s");
+  for (int i = 0; i < gpu->joined_count; i++) {
+    if (gpu->joined[i] < count) continue;
+    error_set(error, ERROR_MISSING, "there is no cuda:%d; this machine has %d GPU%s",
+              gpu->joined[i], count, count == 1 ? "" : "s");
     return HINT(error, "devices are numbered from 0");
   }
   CUcontext context;
@@ -213,12 +222,16 @@ static bool open_device(Gpu *gpu, Error *error) {
   return true;
 }
 
-Executor *cuda_open(int ordinal, Error *error) {
+Executor *cuda_open(const char *ordinals, Error *error) {
   Arena *arena = arena_open();
   Gpu *gpu = NEW(arena, Gpu);
   gpu->executor.ops = &OPS;
   gpu->arena = arena;
-  gpu->ordinal = ordinal;
+  const Strings parts = str_split(arena, ordinals, '+');
+  for (size_t i = 0; i < MIN_OF(parts.count, MAX_PEERS); i++) {
+    gpu->joined[gpu->joined_count++] = (int)strtol(parts.items[i], NULL, 10);
+  }
+  gpu->ordinal = gpu->joined[0];
   if (driver_load(&gpu->driver, error) && open_device(gpu, error)) return &gpu->executor;
   arena_close(arena);
   return NULL;

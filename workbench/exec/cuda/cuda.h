@@ -3,4 +3,5 @@
 
 #include "exec/executor.h"
 
-Executor *cuda_open(int ordinal, Error *error);
+// `ordinals` is "0", or "0+1+2+3" to give each rank of a plan a GPU.
+Executor *cuda_open(const char *ordinals, Error *error);

@@ -17,6 +17,8 @@ typedef struct {
   Arena *arena;
   Driver driver;
   int ordinal;
+  int joined[MAX_PEERS];  // the GPU of each rank, this one first
+  int joined_count;       // 1 if ranks are to share this one
   CUdevice device;
   CUstream stream;
   int sms;

@@ -3,12 +3,14 @@
 #include <math.h>
 
 #include "exec/cuda/gpu.h"
+#include "exec/cuda/spread.h"
 #include "program/ranks.h"
 
 struct Work {
   Arena *arena;
   CUgraphExec graph;  // NULL if there is nothing to run
   Strings symbols;    // of the stages, to tell their records apart
+  Spread *spread;     // NULL unless its ranks have a GPU each
 };
 
 typedef struct {
@@ -114,14 +116,32 @@ Work *gpu_prepare_native(Executor *executor, NativeLaunch launch, void *context)
   return NULL;
 }
 
-Work *gpu_prepare(Executor *executor, const Assignment *assignment) {
-  if (ranks_use_multicast(&assignment->routine->launch)) {
-    finding_fail(&executor->finding, executor->arena, VERDICT_UNSUPPORTED, "multicast",
-                 "kwb makes no multicast memory on a GPU; check this plan with --device sim");
-    return NULL;
+static Work *prepare_spread(Executor *executor, const Assignment *assignment) {
+  Error error;
+  Spread *spread = executor->lost ? NULL : spread_open(gpu_of(executor), assignment, &error);
+  if (!spread && !executor->lost) {
+    finding_fail(&executor->finding, executor->arena, VERDICT_UNSUPPORTED, "ranks", "%s",
+                 error.message);
   }
+  Work *work = spread ? gpu_prepare_native(executor, spread_launch, spread) : NULL;
+  if (work) work->spread = spread;
+  if (!work) spread_close(spread);
+  return work;
+}
+
+static Work *prepare_here(Executor *executor, const Assignment *assignment) {
   Capture capture = {&gpu_of(executor)->driver, assignment};
-  Work *work = gpu_prepare_native(executor, capture_stages, &capture);
+  if (!ranks_use_multicast(&assignment->routine->launch)) {
+    return gpu_prepare_native(executor, capture_stages, &capture);
+  }
+  finding_fail(&executor->finding, executor->arena, VERDICT_UNSUPPORTED, "ranks",
+               "multicast needs a GPU for each rank: use --device cuda:0+1+2+3, or --device sim");
+  return NULL;
+}
+
+Work *gpu_prepare(Executor *executor, const Assignment *assignment) {
+  const bool spreads = assignment->routine->launch.ranks && gpu_of(executor)->joined_count > 1;
+  Work *work = spreads ? prepare_spread(executor, assignment) : prepare_here(executor, assignment);
   const Routine *routine = assignment->routine;
   for (int i = 0; work && i < routine->launch.stage_count; i++) {
     LIST_PUSH(work->arena, work->symbols,
@@ -133,6 +153,7 @@ Work *gpu_prepare(Executor *executor, const Assignment *assignment) {
 void gpu_discard(Executor *executor, Work *work) {
   if (!work) return;
   if (work->graph && !executor->lost) gpu_of(executor)->driver.cuGraphExecDestroy(work->graph);
+  spread_close(work->spread);
   arena_close(work->arena);
 }
 
@@ -146,9 +167,11 @@ void gpu_enqueue(Executor *executor, Work *work, bool timed) {
   if (!work || executor->lost) return;
   Run run = {.work = work, .timed = timed};
   const bool by_events = timed && !gpu->activity;
+  if (work->spread) spread_copy_out(work->spread);
   if (by_events) record_event(gpu, &run.start);
   if (work->graph) gpu_check(gpu, gpu->driver.cuGraphLaunch(work->graph, gpu->stream), "launch");
   if (by_events) record_event(gpu, &run.end);
+  if (work->spread) spread_copy_back(work->spread);
   LIST_PUSH(gpu->arena, gpu->runs, run);
 }
 

@@ -1,0 +1,194 @@
+#include "exec/cuda/spread.h"
+
+#include "exec/cuda/heaps.h"
+#include "program/ranks.h"
+
+typedef struct {
+  CUcontext context;
+  CUstream stream;
+  CUevent ended;
+  CUmodule modules[MAX_UNITS];
+} Rank;
+
+struct Spread {
+  Arena *arena;
+  Gpu *gpu;
+  const Assignment *assignment;
+  Launch launch;                  // its pointers count from `offsets`, and land in the heaps
+  uint64_t offsets[MAX_BUFFERS];  // within a heap
+  Heaps heaps;
+  Rank ranks[MAX_PEERS];
+  CUevent forked;
+};
+
+// The last slice may end before the next would start.
+static size_t bytes_of_slice(const Launch *launch, const Buffer *buffer) {
+  return buffer->present ? (size_t)(buffer->bytes - (launch->ranks - 1) * buffer->slice_bytes) : 0;
+}
+
+static bool place_buffers(Spread *spread, Error *error) {
+  enum { ALIGNMENT = 256 };
+  Launch *launch = &spread->launch;
+  Heaps *heaps = &spread->heaps;
+  for (int i = 0; i < launch->buffer_count; i++) {
+    spread->offsets[i] = heaps->bytes;
+    heaps->bytes += (bytes_of_slice(launch, &launch->buffers[i]) / ALIGNMENT + 1) * ALIGNMENT;
+  }
+  if (!heaps_open(&spread->gpu->driver, heaps, ranks_use_multicast(launch), error)) return false;
+  for (int i = 0; i < launch->argument_count; i++) {
+    Argument *argument = &launch->arguments[i];
+    if (argument->kind != ARGUMENT_BUFFER) continue;
+    const Heap *heap = argument->multicast ? &heaps->multicast : &heaps->of_rank[argument->peer];
+    argument->integer -= argument->peer * launch->buffers[argument->index].slice_bytes;
+    argument->integer += (int64_t)heap->address;
+    argument->multicast = false;
+  }
+  return true;
+}
+
+static bool open_rank(Spread *spread, int number, Error *error) {
+  const Driver *driver = &spread->gpu->driver;
+  const Routine *routine = spread->assignment->routine;
+  Rank *rank = &spread->ranks[number];
+  CUdevice *device = &spread->heaps.devices[number];
+  CUresult result = driver->cuDeviceGet(device, spread->gpu->joined[number]);
+  // The context is kept until the worker ends: making one takes a fifth of a second.
+  if (!result) result = driver->cuDevicePrimaryCtxRetain(&rank->context, *device);
+  if (!result) result = driver->cuCtxPushCurrent(rank->context);
+  if (result) return driver_check(driver, result, "open a rank's GPU", error);
+
+  result = driver->cuStreamCreate(&rank->stream, CU_STREAM_NON_BLOCKING);
+  if (!result) result = driver->cuEventCreate(&rank->ended, CU_EVENT_DISABLE_TIMING);
+  for (int unit = 0; unit < MAX_UNITS && !result; unit++) {
+    const Image *image = routine->images[unit];
+    if (image) result = driver->cuModuleLoadData(&rank->modules[unit], image->cubin.data);
+  }
+  CUcontext popped;
+  driver->cuCtxPopCurrent(&popped);
+  return driver_check(driver, result, "load the binary on a rank's GPU", error);
+}
+
+// The judge watches the variables of its own module, and the ranks load others.
+static bool can_spread(const Gpu *gpu, const Routine *routine, Error *error) {
+  if (routine->launch.ranks > gpu->joined_count) {
+    return FAIL(error, ERROR_MISSING, "the plan has %d ranks, and the device joins only %d GPUs",
+                routine->launch.ranks, gpu->joined_count);
+  }
+  for (int unit = 0; unit < MAX_UNITS; unit++) {
+    if (!routine->images[unit] || !routine->images[unit]->globals.count) continue;
+    return FAIL(error, ERROR_MISSING, "a plan on several GPUs cannot have __device__ variables");
+  }
+  return true;
+}
+
+Spread *spread_open(Gpu *gpu, const Assignment *assignment, Error *error) {
+  if (!can_spread(gpu, assignment->routine, error)) return NULL;
+  Arena *arena = arena_open();
+  Spread *spread = NEW(arena, Spread);
+  spread->arena = arena;
+  spread->gpu = gpu;
+  spread->assignment = assignment;
+  spread->launch = assignment->routine->launch;
+  spread->heaps.count = spread->launch.ranks;
+  bool ok = driver_check(&gpu->driver,
+                         gpu->driver.cuEventCreate(&spread->forked, CU_EVENT_DISABLE_TIMING),
+                         "make an event", error);
+  for (int rank = 0; ok && rank < spread->launch.ranks; rank++) ok = open_rank(spread, rank, error);
+  if (ok && place_buffers(spread, error)) return spread;
+  spread_close(spread);
+  return NULL;
+}
+
+static void close_rank(const Driver *driver, const Rank *rank) {
+  if (!rank->context || driver->cuCtxPushCurrent(rank->context)) return;
+  for (int unit = 0; unit < MAX_UNITS; unit++) {
+    if (rank->modules[unit]) driver->cuModuleUnload(rank->modules[unit]);
+  }
+  if (rank->ended) driver->cuEventDestroy(rank->ended);
+  if (rank->stream) driver->cuStreamDestroy(rank->stream);
+  CUcontext popped;
+  driver->cuCtxPopCurrent(&popped);
+}
+
+void spread_close(Spread *spread) {
+  if (!spread) return;
+  Gpu *gpu = spread->gpu;
+  if (!gpu->executor.lost &&
+      gpu_check(gpu, gpu->driver.cuStreamSynchronize(gpu->stream), "finish")) {
+    for (int rank = 0; rank < spread->launch.ranks; rank++)
+      close_rank(&gpu->driver, &spread->ranks[rank]);
+    heaps_close(&gpu->driver, &spread->heaps);
+    if (spread->forked) gpu->driver.cuEventDestroy(spread->forked);
+  }
+  arena_close(spread->arena);
+}
+
+// A rank's stages run in the order in which the plan lists them.
+static bool launch_rank(const Spread *spread, int number, Error *error) {
+  const Driver *driver = &spread->gpu->driver;
+  const Launch *launch = &spread->launch;
+  const Rank *rank = &spread->ranks[number];
+  const Placement placement = {.addresses = spread->offsets};
+  bool ok = driver_check(driver, driver->cuStreamWaitEvent(rank->stream, spread->forked, 0),
+                         "fork to a rank's GPU", error);
+  for (int i = number; ok && i < launch->stage_count; i += launch->ranks) {
+    const Stage *stage = &launch->stages[i];
+    const Kernel *kernel = routine_kernel(spread->assignment->routine, stage);
+    CUfunction function;
+    PackedArguments packed;
+    ok = driver_check(
+             driver,
+             driver->cuModuleGetFunction(&function, rank->modules[stage->unit], kernel->symbol),
+             "find the __global__ function in the binary", error) &&
+         arguments_pack(launch, stage, kernel, &placement, &packed, error) &&
+         driver_allow_stage(driver, function, stage, error) &&
+         driver_launch_stage(driver, function, stage, stage->pdl && stage->after, &packed,
+                             rank->stream, error);
+  }
+  return ok && driver_check(driver, driver->cuEventRecord(rank->ended, rank->stream),
+                            "record an event", error);
+}
+
+bool spread_launch(void *context, void *stream, Error *error) {
+  const Spread *spread = context;
+  const Driver *driver = &spread->gpu->driver;
+  bool ok =
+      driver_check(driver, driver->cuEventRecord(spread->forked, stream), "record an event", error);
+  for (int number = 0; ok && number < spread->launch.ranks; number++) {
+    const Rank *rank = &spread->ranks[number];
+    if (!driver_check(driver, driver->cuCtxPushCurrent(rank->context), "use a rank's GPU", error))
+      return false;
+    ok = launch_rank(spread, number, error);
+    CUcontext popped;
+    driver->cuCtxPopCurrent(&popped);
+    ok = ok && driver_check(driver, driver->cuStreamWaitEvent(stream, rank->ended, 0),
+                            "join a rank's GPU", error);
+  }
+  return ok;
+}
+
+// Inputs come back too, so that the judge sees a kernel that changed one.
+static void copy_slices(const Spread *spread, bool back) {
+  Executor *executor = &spread->gpu->executor;
+  const Launch *launch = &spread->launch;
+  for (int i = 0; i < launch->buffer_count; i++) {
+    const Buffer *buffer = &launch->buffers[i];
+    const size_t bytes = bytes_of_slice(launch, buffer);
+    const bool zeroed = !back && buffer->role == ROLE_SCRATCH && buffer->init == INIT_ZERO;
+    for (int rank = 0; rank < launch->ranks; rank++) {
+      const uint64_t home =
+          spread->assignment->addresses[i] + (uint64_t)(rank * buffer->slice_bytes);
+      const uint64_t away = spread->heaps.of_rank[rank].address + spread->offsets[i];
+      if (zeroed) gpu_fill(executor, home, 0, bytes);
+      gpu_copy(executor, back ? home : away, back ? away : home, bytes);
+    }
+  }
+}
+
+void spread_copy_out(const Spread *spread) {
+  copy_slices(spread, false);
+}
+
+void spread_copy_back(const Spread *spread) {
+  copy_slices(spread, true);
+}
