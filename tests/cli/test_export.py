@@ -34,6 +34,9 @@ def test_every_corpus_plan_exports_compiles_and_launches_as_planned(kwb, plan):
             f"{name}={json.dumps(value)}".replace('"', "") for name, value in cases[0].items()
         ]
         planned = kwb.result("plan", plan, *params, status=0)
+    if "rank" in planned["launches"][0]:
+        assert "ranks" in kwb.error("export", "c", plan, *params)["message"]
+        return
     export(kwb, plan, *params)
     [launch] = record(kwb, [""])
     assert launch["status"] == 0

@@ -62,6 +62,8 @@ def test_defect_gets_its_verdict(kwb, defect):
 @pytest.mark.parametrize("plan", corpus_plans())
 def test_corpus_plan_passes_on_twenty_seeds(kwb, plan):
     definition = kwb.result("show", plan, "--kind", "plan")["definition"]
+    if "multimem" in plan:
+        pytest.skip("multicast needs a GPU for each rank")
     op = kwb.result("show", definition["op"], "--kind", "op")["definition"]
     small = [*definition.get("cases", []), *op.get("cases", []), {}]
     params = next(

@@ -79,6 +79,12 @@ static bool refuse(Arena *arena, const Request *request, const Finding *finding,
 
 bool choice_build(Study *study, const Request *request, Choice *choice, Error *error) {
   *choice = (Choice){0};
+  if (request->plan->blueprint.has_ranks) {
+    error_set(error, ERROR_BAD_INPUT, "the plan `%s` has ranks, and only kwb itself launches those",
+              request->plan->name);
+    return HINT(error,
+                "`kwb compile --emit cubin` gives its kernels, and `kwb plan` their launches");
+  }
   if (!build_request(study, request, &choice->build, error)) return false;
   if (!finding_passed(&choice->build.finding))
     return refuse(study->arena, request, &choice->build.finding, error);

@@ -68,21 +68,30 @@ static bool open_rank(Spread *spread, int number, Error *error) {
   return driver_check(driver, result, "load the binary on a rank's GPU", error);
 }
 
+static bool has_variables(const Driver *driver, const Module *module) {
+  EACH (name, module->globals) {
+    if (!driver->cuModuleGetGlobal(NULL, &(size_t){0}, module->handle, *name)) return true;
+  }
+  return false;
+}
+
 // The judge watches the variables of its own module, and the ranks load others.
-static bool can_spread(const Gpu *gpu, const Routine *routine, Error *error) {
-  if (routine->launch.ranks > gpu->joined_count) {
+static bool can_spread(const Gpu *gpu, const Assignment *assignment, Error *error) {
+  const int ranks = assignment->routine->launch.ranks;
+  if (ranks > gpu->joined_count) {
     return FAIL(error, ERROR_MISSING, "the plan has %d ranks, and the device joins only %d GPUs",
-                routine->launch.ranks, gpu->joined_count);
+                ranks, gpu->joined_count);
   }
   for (int unit = 0; unit < MAX_UNITS; unit++) {
-    if (!routine->images[unit] || !routine->images[unit]->globals.count) continue;
+    const Module *module = assignment->modules[unit];
+    if (!module || !has_variables(&gpu->driver, module)) continue;
     return FAIL(error, ERROR_MISSING, "a plan on several GPUs cannot have __device__ variables");
   }
   return true;
 }
 
 Spread *spread_open(Gpu *gpu, const Assignment *assignment, Error *error) {
-  if (!can_spread(gpu, assignment->routine, error)) return NULL;
+  if (!can_spread(gpu, assignment, error)) return NULL;
   Arena *arena = arena_open();
   Spread *spread = NEW(arena, Spread);
   spread->arena = arena;

@@ -141,7 +141,8 @@ static bool lay_out(Binder *binder, const StageForm *form, const Kernel *kernel,
   const Stage stage = {.argument_count = (int)form->arguments.count};
   Argument *argument = launch->arguments;
   EACH (one, form->arguments) {
-    *argument = (Argument){one->kind, one->index, one->typed, one->dtype, 0, 0};
+    *argument = (Argument){
+        .kind = one->kind, .index = one->index, .typed = one->typed, .dtype = one->dtype};
     const Value value = one->kind == ARGUMENT_INT ? binder->values[one->value] : value_int(0);
     if (value.kind == VALUE_FLOAT) argument->kind = ARGUMENT_FLOAT;
     if (value.kind == VALUE_BOOL) argument->kind = ARGUMENT_BOOL;
