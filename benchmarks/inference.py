@@ -15,7 +15,6 @@ import multiprocessing
 import os
 import statistics
 import subprocess
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -32,19 +31,12 @@ COPY_BYTES = 1 << 30
 
 
 def evaluate(kwb: str, rows: list[Row]) -> list[Row]:
-    """In an empty workspace, so that nothing tuned is found."""
     calls = [
         {"tool": "evaluate", "args": {"plan": f"{row['op']}_wide", "params": row["params"]}}
         for row in rows
     ]
-    with tempfile.TemporaryDirectory() as workspace:
-        output = subprocess.run(
-            [kwb, "call"],
-            input="".join(json.dumps(call) + "\n" for call in calls),
-            env={**os.environ, "KWB_WORKSPACE": workspace},
-            stdout=subprocess.PIPE,
-            text=True,
-        ).stdout
+    lines = "".join(json.dumps(call) + "\n" for call in calls)
+    output = subprocess.run([kwb, "call"], input=lines, stdout=subprocess.PIPE, text=True).stdout
     replies = [json.loads(line) for line in output.splitlines()]
     for row, reply in zip(rows, replies, strict=True):
         if not reply["ok"] or reply["result"]["verdict"] != "pass":

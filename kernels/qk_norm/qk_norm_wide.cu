@@ -2,7 +2,7 @@
 //
 // A head is too short for a block: 128 elements of bf16 are one pack each for 16 lanes. So a warp
 // takes several heads side by side and reduces them by shuffles, with no shared memory and no
-// barrier. Each thread works on `heads` heads at once, to keep more loads in flight.
+// barrier. A thread may work on several `heads` at once, to keep more loads in flight.
 #include <kwb/convert.cuh>
 #include <kwb/launch.cuh>
 #include <kwb/row.cuh>

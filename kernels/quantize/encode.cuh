@@ -69,13 +69,14 @@ class Encoder {
 
   __device__ void store_codes(unsigned long long element, const Floats &values,
                               float multiplier) const {
-    if constexpr (four_bits) {
-      kwb::Pack<unsigned char, width / 2> pairs;
+    if constexpr (four_bits && width == 4) {
+      static_cast<unsigned short *>(codes)[element / 4] =
+          kwb::encode_e2m1<4>(&values[0], multiplier);
+    } else if constexpr (four_bits) {
+      kwb::Pack<unsigned, (width + 7) / 8> words;
 #pragma unroll
-      for (int i = 0; i < width; i += 2) {
-        pairs[i / 2] = kwb::encode_e2m1x2(values[i] * multiplier, values[i + 1] * multiplier);
-      }
-      kwb::stream_out(static_cast<unsigned char *>(codes) + element / 2, pairs);
+      for (int i = 0; i < width; i += 8) words[i / 8] = kwb::encode_e2m1<8>(&values[i], multiplier);
+      kwb::stream_out(static_cast<unsigned *>(codes) + element / 8, words);
     } else {
       kwb::Pack<unsigned short, width / 2> pairs;
 #pragma unroll

@@ -1,4 +1,4 @@
-// The verifier of every op that quantises, in f64, with one thread to a block of elements.
+// The verifier of every op that quantises, in f64, with a few lanes to a block of elements.
 //
 // The op's reference gives each value before quantisation, with the error allowed in it. A scale is
 // right if the format's rule gives it for some maximum within those errors. A code is right if it
@@ -17,6 +17,7 @@ struct Minifloat {
 constexpr Minifloat e4m3 = {8, 3, -6, 448}, e2m1 = {4, 1, 0, 6};
 constexpr Minifloat element = cfg::format == mxfp4 || cfg::format == nvfp4 ? e2m1 : e4m3;
 constexpr bool power_of_two = cfg::format == mxfp8 || cfg::format == mxfp4;
+constexpr int lanes = cfg::block_size / 4;
 constexpr double slack = power_of_two ? 0 : 8 * u;
 
 // floor(log2(abs(value))), and very low for zero.
@@ -62,13 +63,14 @@ extern "C" __global__ void verify(const double *values, const double *bound,
                                   const float *global_scale, const void *q, const void *scales,
                                   unsigned char *q_wrong, unsigned char *scales_wrong,
                                   long long blocks) {
-  const long long block = (long long)blockIdx.x * blockDim.x + threadIdx.x;
-  if (block >= blocks) return;
+  const long long thread = (long long)blockIdx.x * blockDim.x + threadIdx.x;
+  const long long block = min(thread / lanes, blocks - 1);  // spare lanes repeat the last one
   const double global = global_scale ? *global_scale : 1;
   const double scale = stored_scale(scales, block);
   const double multiplier = scale ? global / scale : 0;
   double least_amax = 0, most_amax = 0;
-  for (long long i = block * cfg::block_size; i < (block + 1) * cfg::block_size; i++) {
+  for (int offset = thread % lanes; offset < cfg::block_size; offset += lanes) {
+    const long long i = block * cfg::block_size + offset;
     least_amax = fmax(least_amax, fabs(values[i]) - bound[i]);
     most_amax = fmax(most_amax, fabs(values[i]) + bound[i]);
     const double error = bound[i] + slack * fabs(values[i]);
@@ -76,6 +78,8 @@ extern "C" __global__ void verify(const double *values, const double *bound,
     q_wrong[i] = !(nearest(element, (values[i] - error) * multiplier) <= code &&
                    code <= nearest(element, (values[i] + error) * multiplier));
   }
+  least_amax = warp_max<lanes>(least_amax);
+  most_amax = warp_max<lanes>(most_amax);
   // fp8_1x128 has a floor under its maximum, and the roundings that follow apply to that too.
   const double give = cfg::format == fp8_1x128 ? slack : 0;
   scales_wrong[block] = !(scale_for(least_amax * (1 - slack), global) * (1 - give) <= scale &&

@@ -4,6 +4,8 @@
 
 #include <cuda_fp8.h>
 
+#include <kwb/vector.cuh>
+
 namespace kwb {
 
 // Before sm_89, CUDA's header does this in software.
@@ -15,26 +17,39 @@ __device__ inline float decode_e4m3(unsigned char code) {
   return __half2float(__nv_cvt_fp8_to_halfraw(code, __NV_E4M3));
 }
 
-// The magnitudes 0, 0.5, 1, 1.5, 2, 3, 4 and 6 have the codes 0 to 7, so the code of m is the least
-// of the lines 2m, m + 2, m/2 + 4 and 7, rounded. Adding 2^23 rounds, and leaves it in the low
-// bits.
-__device__ inline unsigned encode_e2m1(float value) {
-  constexpr float whole = 0x1p23f;
-  const float m = fabsf(value);
-  const float code =
-      fminf(fminf(fmaf(m, 2, whole), m + (whole + 2)), fminf(fmaf(m, 0.5f, whole + 4), whole + 7));
-  return (__float_as_uint(code) & 7) | (__float_as_uint(value) >> 28 & 8);
-}
-
-__device__ inline unsigned encode_e2m1x2(float low, float high) {
+// The codes of up to eight `values`, each times a `multiplier` that is not negative.
+//
+// Before Blackwell there is no instruction for it. The magnitudes 0, 0.5, 1, 1.5, 2, 3, 4 and 6
+// have the codes 0 to 7: three straight ramps, each of which is one saturating FMA. Adding them to
+// 2^23 rounds, and leaves the code in the low bits. That spares the integer pipe, which is half as
+// wide.
+template <int N>
+__device__ unsigned encode_e2m1(const float *values, float multiplier) {
+  static_assert(N % 2 == 0 && N <= 8);
+  unsigned codes = 0;
 #if __CUDA_ARCH_FAMILY_SPECIFIC__ >= 1000
-  unsigned codes;
-  asm("{ .reg .b8 pair; cvt.rn.satfinite.e2m1x2.f32 pair, %2, %1; cvt.u32.u8 %0, pair; }"
-      : "=r"(codes)
-      : "f"(low), "f"(high));
+#pragma unroll
+  for (int i = 0; i < N; i += 2) {
+    unsigned pair;
+    asm("{ .reg .b8 pair; cvt.rn.satfinite.e2m1x2.f32 pair, %2, %1; cvt.u32.u8 %0, pair; }"
+        : "=r"(pair)
+        : "f"(values[i] * multiplier), "f"(values[i + 1] * multiplier));
+    codes |= pair << 4 * i;
+  }
   return codes;
 #else
-  return encode_e2m1(low) + encode_e2m1(high) * 16;
+  constexpr float whole = 0x1p23f;
+  unsigned tops = 0;  // the top four bits of each value, of which the sign is wanted
+#pragma unroll
+  for (int i = N - 1; i >= 0; i--) {
+    const auto ramp = [&](float start) {
+      return __saturatef(fmaf(fabsf(values[i]), 0.5f * multiplier, -start));
+    };
+    const float code = fmaf(ramp(1), 2, fmaf(ramp(0), 4, whole)) + ramp(2);
+    codes = codes * 16 + (__float_as_uint(code) - __float_as_uint(whole));
+    tops = __funnelshift_l(__float_as_uint(values[i]), tops, 4);
+  }
+  return codes | (tops & 0x88888888);
 #endif
 }
 

@@ -29,9 +29,10 @@ __device__ inline double warp_sum(double value) {
   return value;
 }
 
-// The largest value of a warp, in every lane.
-__device__ inline double warp_max(double value) {
-  for (int lanes = 16; lanes > 0; lanes /= 2) {
+// The largest value of each group of `Lanes` neighbouring lanes, in all of them.
+template <int Lanes = 32>
+__device__ double warp_max(double value) {
+  for (int lanes = Lanes / 2; lanes > 0; lanes /= 2) {
     value = fmax(value, __shfl_xor_sync(~0u, value, lanes));
   }
   return value;

@@ -6,20 +6,20 @@
 
 namespace kwb {
 
-// Reads N elements that are not needed again, and makes them the first to leave the caches. Unlike
-// `load_once` it is a coherent load, so it suits a tensor that this kernel goes on to overwrite,
-// and it cannot be moved ahead of `wait_for_previous_kernel`.
+// Reads N elements of global memory. Unlike `load_once` it is an ordinary, coherent load: it suits
+// a tensor that this kernel goes on to overwrite, and stays behind `wait_for_previous_kernel`. It
+// gives no cache hint, since on an H100 each one that evicts early costs 2 to 5%.
 template <int N, class T>
 __device__ Pack<T, N> stream_in(const T *from) {
   Pack<T, N> pack;
   unsigned *words = reinterpret_cast<unsigned *>(&pack);
   if constexpr (sizeof pack == 32) {
-    asm volatile("ld.global.cs.v8.b32 {%0, %1, %2, %3, %4, %5, %6, %7}, [%8];"
+    asm volatile("ld.global.v8.b32 {%0, %1, %2, %3, %4, %5, %6, %7}, [%8];"
                  : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3]), "=r"(words[4]),
                    "=r"(words[5]), "=r"(words[6]), "=r"(words[7])
                  : "l"(from));
   } else if constexpr (sizeof pack == 16) {
-    asm volatile("ld.global.cs.v4.b32 {%0, %1, %2, %3}, [%4];"
+    asm volatile("ld.global.v4.b32 {%0, %1, %2, %3}, [%4];"
                  : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
                  : "l"(from));
   } else {
