@@ -8,7 +8,7 @@ FUSED = "alpha=-0.75 beta=1.5 with_bias=true"
 CONVOLUTION = "batch=2 height=9 width=8 channels=72 filters=40"
 GROUPS = "groups=6 m=300 n=72 k=72 routing=uneven"
 
-# One of each kind, for the simulator.
+# A few paths that default tilings never take, for the simulator.
 SAMPLE = [
     (
         "gemm_hopper",
@@ -17,7 +17,6 @@ SAMPLE = [
     ),
     ("gemm_decode", f"{FEW} {FUSED} activation=gelu", "split=3,share=2,depth=2"),
     ("gemm_fp8_decode", f"{FEW} scaling=block", "block_n=256,split=2"),
-    ("grouped_gemm_hopper", GROUPS, "block_m=128,block_n=64,cluster_n=2"),
 ]
 
 LAYOUTS = [
@@ -37,6 +36,7 @@ ALL = [
     ("gemm_fp8_hopper", f"{SMALL} dtype=e5m2 out_dtype=f16", "block_n=144,split=2"),
     ("gemm_fp8_hopper", f"{SMALL} scaling=block", "block_m=256"),
     ("gemm_fp8_decode", FEW, "depth=2"),
+    ("grouped_gemm_hopper", GROUPS, "block_m=128,block_n=64,cluster_n=2"),
     ("grouped_gemm_hopper", GROUPS, "block_m=64,cluster_m=2,pingpong=true"),
     ("conv2d_hopper", f"{CONVOLUTION} stride=2 padding=2 dilation=2", "split=2"),
     ("conv2d_hopper", f"{CONVOLUTION} filter_height=1 filter_width=1 padding=0", ""),

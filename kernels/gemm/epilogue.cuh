@@ -11,9 +11,14 @@ struct Epilogue {
 
   // For the element that lies `offset` into d, and in `column` of its n.
   __device__ float operator()(float sum, size_t offset, int column) const {
+    return combine(sum, cfg::beta != 0 ? float(c[offset]) : 0,
+                   cfg::with_bias ? float(bias[column]) : 0);
+  }
+
+  __device__ static float combine(float sum, float c_value, float bias_value) {
     float x = float(cfg::alpha) * sum;
-    if constexpr (cfg::beta != 0) x += float(cfg::beta) * float(c[offset]);
-    if constexpr (cfg::with_bias) x += float(bias[column]);
+    if constexpr (cfg::beta != 0) x += float(cfg::beta) * c_value;
+    if constexpr (cfg::with_bias) x += bias_value;
     if constexpr (cfg::activation == Activation::relu) x = fmaxf(x, 0);
     if constexpr (cfg::activation == Activation::gelu) x *= 0.5f + 0.5f * erff(x * 0.70710678f);
     if constexpr (cfg::activation == Activation::silu) x = __fdividef(x, 1 + __expf(-x));

@@ -2,6 +2,8 @@
 // schedule.cuh orders them; what is left here is the layouts and the epilogue.
 //
 // The frame writes row-major tiles. For a column-major d it is given d^T = b a^T.
+#include <kwb/vector.cuh>
+
 #include "epilogue.cuh"
 #include "layouts.cuh"
 #include "schedule.cuh"
@@ -23,20 +25,32 @@ struct Gemm : Schedule {
     sharing_b().load<b_major>(stage.b, b, full, piece.plane, piece.column, step * cfg::block_k);
   }
 
+  // One row's pairs, which lie eight columns apart. Beyond the edge the store drops them.
+  __device__ void amend_row(float *sums, int plane, int row, int first_column) const {
+    using Pair = kwb::Pack<Input, 2>;
+    const Input *c = epilogue.c + offset_of<false>(plane, row, first_column, rows, columns);
+    Pair bias = {};
+    if constexpr (cfg::with_bias && d_transposed) bias[0] = bias[1] = epilogue.bias[row];
+#pragma unroll
+    for (int i = 0; i < cfg::block_n; i += 8) {
+      const bool inside = i < columns - first_column;
+      Pair added = {};
+      if (cfg::beta != 0 && inside) added = kwb::load<2>(c + i);
+      if (cfg::with_bias && !d_transposed && inside)
+        bias = kwb::load<2>(epilogue.bias + first_column + i);
+      for (int j = 0; j < 2; j++)
+        sums[i / 2 + j] = Epilogue::combine(sums[i / 2 + j], added[j], bias[j]);
+    }
+  }
+
   __device__ bool finish(Sums &sums, const Piece &piece) const {
     if (!merge(sums, piece)) return false;
     if constexpr (Epilogue::is_identity) return true;
     const int lane = threadIdx.x % 32;
 #pragma unroll
-    for (int slab = 0; slab < slabs; slab++) {
-#pragma unroll
-      for (int i = 0; i < cfg::block_n / 2; i++) {
-        // Sums beyond the edge are dropped by the store, so they may read any c and bias.
-        const int row = min(piece.row + slab * 64 + lane / 4 + i / 2 % 2 * 8, rows - 1);
-        const int column = min(piece.column + i / 4 * 8 + lane % 4 * 2, columns - 2) + i % 2;
-        const size_t offset = offset_of<false>(piece.plane, row, column, rows, columns);
-        sums[slab][i] = epilogue(sums[slab][i], offset, d_transposed ? row : column);
-      }
+    for (int i = 0; i < 2 * slabs; i++) {
+      const int row = min(piece.row + i / 2 * 64 + i % 2 * 8 + lane / 4, rows - 1);
+      amend_row(&sums[i / 2][i % 2 * 2], piece.plane, row, piece.column + lane % 4 * 2);
     }
     return true;
   }
