@@ -59,7 +59,8 @@ static void gather_samples(Landscape *land, const Json *found, const char *cache
     }
     const bool failed = condemned || !passed;
     if (!failed && isnan(time_us)) continue;
-    LIST_PUSH(arena, land->samples, (Sample){json_get(runs.items[first], "tiling"), failed ? NAN : time_us});
+    LIST_PUSH(arena, land->samples,
+              (Sample){json_get(runs.items[first], "tiling"), failed ? NAN : time_us});
     land->failed += failed;
     if (!failed) land->best_us = fmin(land->best_us, time_us);
   }
@@ -67,7 +68,8 @@ static void gather_samples(Landscape *land, const Json *found, const char *cache
 
 static int level_of(const Knob *knob, const Sample *sample) {
   for (size_t i = 0; i < knob->levels.count; i++) {
-    if (json_equal(knob->levels.items[i].value, json_get(sample->tiling, knob->name))) return (int)i;
+    if (json_equal(knob->levels.items[i].value, json_get(sample->tiling, knob->name)))
+      return (int)i;
   }
   return -1;
 }
@@ -131,7 +133,8 @@ static void draw_map(const Landscape *land) {
   Page *page = land->page;
   const Knob *across = &land->knobs.items[0];
   const Knob *down = &land->knobs.items[1];
-  html(page, "<div class=\"scroll\"><table class=\"map\"><tr><th></th><th colspan=\"%zu\">%s</th></tr>",
+  html(page,
+       "<div class=\"scroll\"><table class=\"map\"><tr><th></th><th colspan=\"%zu\">%s</th></tr>",
        across->levels.count, across->name);
   html(page, "<tr><th>%s</th>", down->name);
   EACH (level, across->levels) html(page, "<th>%s</th>", json_display(page->arena, level->value));
@@ -147,7 +150,8 @@ static double strip_x(const Knob *knob, double level) {
 }
 
 static double strip_y(const Landscape *land, double speed) {
-  return STRIP_TOP + (1 - speed) / (1 - land->least_speed) * (STRIP_HEIGHT - STRIP_TOP - STRIP_BOTTOM);
+  return STRIP_TOP +
+         (1 - speed) / (1 - land->least_speed) * (STRIP_HEIGHT - STRIP_TOP - STRIP_BOTTOM);
 }
 
 static void draw_dots(const Landscape *land, const Knob *knob) {
@@ -160,7 +164,8 @@ static void draw_dots(const Landscape *land, const Knob *knob) {
     const bool is_best = sample->time_us == land->best_us;
     if (level < 0 || isnan(sample->time_us) || (i % stride && !is_best)) continue;
     const double jitter = is_best ? 0 : 0.5 * (fmod((double)i * GOLDEN, 1) - 0.5);
-    html(page, "<circle class=\"%s\" cx=\"%.1f\" cy=\"%.1f\" r=\"%d\"><title>%s\n%s</title></circle>",
+    html(page,
+         "<circle class=\"%s\" cx=\"%.1f\" cy=\"%.1f\" r=\"%d\"><title>%s\n%s</title></circle>",
          is_best ? "winner" : "sample", strip_x(knob, level + jitter),
          strip_y(land, land->best_us / sample->time_us), is_best ? 5 : 3,
          show_pairs(page->arena, sample->tiling, " "), page_time(page, sample->time_us));
@@ -169,13 +174,16 @@ static void draw_dots(const Landscape *land, const Knob *knob) {
 
 static void draw_strip(const Landscape *land, const Knob *knob) {
   Page *page = land->page;
-  html(page, "<figure><svg class=\"chart\" viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"Speed by %s\">",
-       STRIP_WIDTH, STRIP_HEIGHT, knob->name);
+  html(
+      page,
+      "<figure><svg class=\"chart\" viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"Speed by %s\">",
+      STRIP_WIDTH, STRIP_HEIGHT, knob->name);
   for (int tick = 0; tick <= 2; tick++) {
     const double speed = 1 - tick * (1 - land->least_speed) / 2;
     const double y = strip_y(land, speed);
     html(page, "<path class=\"grid\" d=\"M%d %.1fH%d\"/>", STRIP_LEFT, y, STRIP_WIDTH);
-    html(page, "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%.0f%%</text>", STRIP_LEFT - 4, y + 4, 100 * speed);
+    html(page, "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%.0f%%</text>", STRIP_LEFT - 4, y + 4,
+         100 * speed);
   }
   Text ridge = text_open(page->arena);
   for (size_t i = 0; i < knob->levels.count; i++) {
@@ -191,27 +199,30 @@ static void draw_strip(const Landscape *land, const Knob *knob) {
   html(page, "</svg><figcaption>%s</figcaption></figure>\n", knob->name);
 }
 
-bool chart_landscape(Page *page, const Standing *standing, Error *error) {
-  static const char *const SAME[] = {"op_hash", "plan_hash", "target", "device", "judge", "toolchain"};
+bool chart_landscape(Page *page, const Placing *placing, Error *error) {
+  static const char *const SAME[] = {"op_hash", "plan_hash", "target",
+                                     "device",  "judge",     "toolchain"};
   Json *where = json_object(page->arena);
-  for (size_t i = 0; i < COUNT_OF(SAME); i++) json_set(where, SAME[i], json_get(standing->run, SAME[i]));
-  const Json *runs =
-      records_find(page->site->lab->store, page->arena, TABLE_RUNS, where, ORDER_NEWEST, MOST_RUNS, error);
+  for (size_t i = 0; i < COUNT_OF(SAME); i++)
+    json_set(where, SAME[i], json_get(placing->run, SAME[i]));
+  const Json *runs = records_find(page->site->lab->store, page->arena, TABLE_RUNS, where,
+                                  ORDER_NEWEST, MOST_RUNS, error);
   Landscape land = {page, .best_us = NAN, .least_speed = 0.9};
-  gather_samples(&land, runs, json_get_text(standing->run, "cache"));
-  JSON_EACH (field, json_get(standing->run, "tiling")) add_knob(&land, json_key(field));
+  gather_samples(&land, runs, json_get_text(placing->run, "cache"));
+  JSON_EACH (field, json_get(placing->run, "tiling")) add_knob(&land, json_key(field));
   if (!land.knobs.count || isnan(land.best_us)) return runs;
   qsort(land.knobs.items, land.knobs.count, sizeof(Knob), by_effect);
   EACH (sample, land.samples)
     land.least_speed = fmin(land.least_speed, floor(10 * land.best_us / sample->time_us) / 10);
 
   html(page, "<section class=\"card landscape\"><h2>Tuning landscape <small>%s: %zu tilings",
-       standing->plan, land.samples.count);
+       placing->plan, land.samples.count);
   if (land.failed) html(page, ", %zu of them failed", land.failed);
   html(page, "; most times are from the short screening</small></h2>");
   if (land.knobs.count > 1) draw_map(&land);
-  html(page, "<p class=\"faint\">Each dot is a tiling's speed against the fastest. The line joins the "
-             "best at each value.</p><div class=\"strips\">");
+  html(page,
+       "<p class=\"faint\">Each dot is a tiling's speed against the fastest. The line joins the "
+       "best at each value.</p><div class=\"strips\">");
   EACH (knob, land.knobs) draw_strip(&land, knob);
   html(page, "</div></section>\n");
   return true;

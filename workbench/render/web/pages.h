@@ -9,7 +9,7 @@ bool board_page(Page *page, Error *error);
 bool runs_page(Page *page, Error *error);
 bool run_page(Page *page, Error *error);
 
-// A table of the boards of one op, or of all, with the standing of one plan, or the best.
+// A table of the boards of one op, or of all, with the placing of one plan, or the best.
 void boards_table(Page *page, const char *op, const char *plan);
 
 // Ops, plans and their sources.

@@ -34,13 +34,15 @@ static void write_sources(Page *page, const Plan *plan, Strings *shown) {
 
 bool ops_page(Page *page, Error *error) {
   (void)error;
-  page_heading(page, "Corpus and workspace", "Ops", "An op is a question, and each plan an answer.");
+  page_heading(page, "Corpus and workspace", "Ops",
+               "An op is a question, and each plan an answer.");
   html(page, "<div class=\"cards\">");
   EACH (op, page->site->entries) {
     if (!op->is_op) continue;
     html(page, "<section class=\"card\"><h2>");
     page_link(page, "op", op->name, NULL);
-    html(page, "</h2><p>%s</p><p class=\"facts\">", json_get_text(read_definition(page, op).json, "summary"));
+    html(page, "</h2><p>%s</p><p class=\"facts\">",
+         json_get_text(read_definition(page, op).json, "summary"));
     EACH (plan, page->site->entries) {
       if (plan->is_op || !str_equal(plan->op, op->name)) continue;
       page_link(page, "plan", plan->name, NULL);
@@ -58,8 +60,8 @@ static const Board *fullest_board(const Site *site, const char *op) {
   size_t most = 0;
   EACH (board, site->boards) {
     size_t score = 0;
-    EACH (standing, board->standings) score += standing->time_us > 0 ? site->entries.count : 1;
-    if (!board->current || !str_equal(board->op, op) || score < most) continue;
+    EACH (placing, board->placings) score += placing->time_us > 0 ? site->entries.count : 1;
+    if (!str_equal(board->op, op) || score < most) continue;
     fullest = board;
     most = score;
   }
@@ -75,7 +77,8 @@ bool op_page(Page *page, Error *error) {
   Error broken;
   const Op *op = op_load(page->arena, page->workspace, entry->name, &broken);
   if (!op) page_problem(page, &broken);
-  chart_lineage(page, entry->name, fullest_board(page->site, entry->name));
+  if (!chart_lineage(page, entry->name, fullest_board(page->site, entry->name), error))
+    return false;
   chart_rooflines(page, entry->name);
   boards_table(page, entry->name, NULL);
   page_source(page, entry->path, definition.text);
@@ -112,7 +115,8 @@ static void write_relations(Page *page, const Entry *entry, const Json *definiti
 static bool write_stored_versions(Page *page, bool *any, Error *error) {
   Json *where = json_object(page->arena);
   json_set_string(where, "name", page->name);
-  const Json *versions = records_find(page->site->lab->store, page->arena, TABLE_PLANS, where, ORDER_ANY, 0, error);
+  const Json *versions =
+      records_find(page->site->lab->store, page->arena, TABLE_PLANS, where, ORDER_ANY, 0, error);
   *any = json_count(versions);
   if (!*any) return versions;
   html(page, "<p class=\"facts\"><span>Sources that were judged under this name:</span> ");
@@ -166,7 +170,8 @@ bool version_page(Page *page, Error *error) {
       const Json *sources = find_by_hash(page, TABLE_SOURCES, json_text(file), error);
       if (!sources) return false;
       if (primitives) html(page, "<details><summary>%s</summary>", json_key(file));
-      if (json_count(sources)) page_source(page, json_key(file), json_get_text(json_first(sources), "text"));
+      if (json_count(sources))
+        page_source(page, json_key(file), json_get_text(json_first(sources), "text"));
       if (primitives) html(page, "</details>\n");
     }
   }

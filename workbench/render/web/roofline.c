@@ -7,7 +7,7 @@ enum { WIDTH = 1000, HEIGHT = 380, LEFT = 62, RIGHT = 16, TOP = 14, BOTTOM = 46,
 
 typedef struct {
   const Board *board;
-  const Standing *standing;
+  const Placing *placing;
   double tflops;
   int series;
 } Point;
@@ -37,7 +37,7 @@ static void cover(Axis *axis, double value, double margin) {
 
 static bool can_plot(const Board *board) {
   return board->roofline.intensity > 0 && isfinite(board->roofline.intensity) &&
-         board->roofline.ridge > 0 && board->standings.items[0].time_us > 0;
+         board->roofline.ridge > 0 && board->placings.items[0].time_us > 0;
 }
 
 static void add_board(Arena *arena, Plot *plot, const Board *board, bool by_plan) {
@@ -49,12 +49,14 @@ static void add_board(Arena *arena, Plot *plot, const Board *board, bool by_plan
   cover(&plot->x, board->roofline.ridge, 0.6);
   cover(&plot->y, peak, 0.25);
   cover(&plot->x, board->roofline.intensity, 0.25);
-  EACH (standing, board->standings) {
-    const double tflops = board->roofline.flops / standing->time_us / 1e6;
-    if (!(tflops > 0) || !isfinite(tflops) || (!by_plan && standing != board->standings.items)) continue;
-    const char *name = by_plan ? standing->plan : board->op;
+  EACH (placing, board->placings) {
+    const double tflops = board->roofline.flops / placing->time_us / 1e6;
+    if (!(tflops > 0) || !isfinite(tflops) || (!by_plan && placing != board->placings.items))
+      continue;
+    const char *name = by_plan ? placing->plan : board->op;
     if (!strings_contain(plot->series, name)) LIST_PUSH(arena, plot->series, name);
-    LIST_PUSH(arena, plot->points, (Point){board, standing, tflops, strings_find(plot->series, name)});
+    LIST_PUSH(arena, plot->points,
+              (Point){board, placing, tflops, strings_find(plot->series, name)});
     cover(&plot->y, tflops, 0.2);
   }
 }
@@ -67,8 +69,8 @@ static void draw_axes(Page *page, const Plot *plot) {
   for (int decade = (int)ceil(plot->x.low); decade <= plot->x.high; decade++) {
     const double x = place(plot->x, pow(10, decade));
     html(page, "<path class=\"grid\" d=\"M%.1f %dV%d\"/>", x, TOP, HEIGHT - BOTTOM);
-    html(page, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">%s</text>", x, HEIGHT - BOTTOM + 18,
-         decade_label(page->arena, decade));
+    html(page, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">%s</text>", x,
+         HEIGHT - BOTTOM + 18, decade_label(page->arena, decade));
   }
   for (int decade = (int)ceil(plot->y.low); decade <= plot->y.high; decade++) {
     const double y = place(plot->y, pow(10, decade));
@@ -78,7 +80,8 @@ static void draw_axes(Page *page, const Plot *plot) {
   }
   html(page, "<text x=\"%d\" y=\"%d\" text-anchor=\"middle\">FLOPs per byte</text>",
        (LEFT + WIDTH - RIGHT) / 2, HEIGHT - 6);
-  html(page, "<text transform=\"translate(14 %d) rotate(-90)\" text-anchor=\"middle\">TFLOP/s</text>",
+  html(page,
+       "<text transform=\"translate(14 %d) rotate(-90)\" text-anchor=\"middle\">TFLOP/s</text>",
        (TOP + HEIGHT - BOTTOM) / 2);
 }
 
@@ -92,7 +95,8 @@ static void draw_roofs(Page *page, const Plot *plot) {
   const double ridge_y = place(plot->y, highest);
   html(page, "<path class=\"attainable\" d=\"M%.1f %dV%.1fL%.1f %.1fH%dV%dZ\"/>", start_x,
        HEIGHT - BOTTOM, start_y, ridge_x, ridge_y, WIDTH - RIGHT, HEIGHT - BOTTOM);
-  html(page, "<path class=\"roof\" d=\"M%.1f %.1fL%.1f %.1f\"/>", start_x, start_y, ridge_x, ridge_y);
+  html(page, "<path class=\"roof\" d=\"M%.1f %.1fL%.1f %.1f\"/>", start_x, start_y, ridge_x,
+       ridge_y);
   html(page,
        "<text class=\"roof-label\" transform=\"translate(%.1f %.1f) rotate(%.1f)\" y=\"-12\" "
        "text-anchor=\"middle\">memory, %.2f TB/s</text>",
@@ -102,7 +106,8 @@ static void draw_roofs(Page *page, const Plot *plot) {
     const double y = place(plot->y, *peak);
     html(page, "<path class=\"roof %s\" d=\"M%.1f %.1fH%d\"/>", *peak < highest ? "lower" : "",
          place(plot->x, *peak / plot->tbs), y, WIDTH - RIGHT);
-    html(page, "<text class=\"roof-label\" x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%.0f TFLOP/s</text>",
+    html(page,
+         "<text class=\"roof-label\" x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%.0f TFLOP/s</text>",
          WIDTH - RIGHT, y - 7, *peak);
   }
 }
@@ -112,9 +117,9 @@ static void draw_point(Page *page, const Plot *plot, const Point *point) {
   html(page, "<a href=\"%s\"><circle class=\"dot series%d\" cx=\"%.1f\" cy=\"%.1f\" r=\"5.5\">",
        page_address(page, "board", board->id), point->series % COLORS,
        place(plot->x, board->roofline.intensity), place(plot->y, point->tflops));
-  html(page, "<title>%s %s\n%s, %s of the roofline</title></circle></a>\n", point->standing->plan,
-       show_pairs(page->arena, board->notable, " "), page_time(page, point->standing->time_us),
-       show_share(page->arena, board->roofline.floor_us / point->standing->time_us));
+  html(page, "<title>%s %s\n%s, %s of the roofline</title></circle></a>\n", point->placing->plan,
+       show_pairs(page->arena, board->notable, " "), page_time(page, point->placing->time_us),
+       show_share(page->arena, board->roofline.floor_us / point->placing->time_us));
 }
 
 static void draw_device(Page *page, const char *op, const char *device) {
