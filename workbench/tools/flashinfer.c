@@ -1,0 +1,195 @@
+// kwb import flashinfer and kwb export flashinfer: a data set's workloads as a suite, and the
+// results as its traces.
+#include "render/flashinfer.h"
+
+#include <string.h>
+
+#include "lab/leaderboard.h"
+#include "tools/tool.h"
+#include "workspace/names.h"
+
+enum { MAX_TRACE_BYTES = 1 << 30, MOST_SKIPPED_SHOWN = 5 };
+static const char SUITE_SUMMARY[] = "Workloads of FlashInfer Trace, from `kwb import flashinfer`.";
+
+static bool read_data_set(const Context *context, const Json *args, TraceDefinitions *definitions, Json *result, Error *error) {
+  return flashinfer_read(context->arena, &context->lab->workspace, json_get_text(args, "folder"),
+                         json_get_text(args, "definitions"), definitions, json_set_object(result, "skipped"), error);
+}
+
+static bool check_replaceable(const Context *context, const char *path, Error *error) {
+  const Workspace *workspace = &context->lab->workspace;
+  if (!workspace_has(workspace, path)) return true;
+  const char *text = workspace_read(context->arena, workspace, path, error);
+  if (!text || strstr(text, SUITE_SUMMARY)) return text;
+  error_set(error, ERROR_BAD_INPUT, "%s exists, and was not imported", path);
+  return HINT(error, "choose another name with --name");
+}
+
+// Workloads that differ only in their data are one row.
+static bool run_import(const Context *context, const Json *args, Json *result, Error *error) {
+  Arena *arena = context->arena;
+  const char *name = json_get(args, "name") ? json_get_text(args, "name") : "flashinfer";
+  const char *path = str_format(arena, "plans/suites/%s.json", name);
+  TraceDefinitions definitions;
+  if (!name_check(name, error) || !check_replaceable(context, path, error) ||
+      !read_data_set(context, args, &definitions, result, error))
+    return false;
+  Json *suite = json_object(arena);
+  json_set_int(suite, "format", 1);
+  json_set_string(suite, "summary", SUITE_SUMMARY);
+  Json *rows = json_set_array(suite, "rows");
+  Strings seen = {0};
+  int64_t workloads = 0;
+  EACH (definition, definitions) {
+    workloads += (int64_t)definition->workloads.count;
+    EACH (workload, definition->workloads) {
+      Json *row = json_object(arena);
+      json_set_string(row, "op", definition->op->name);
+      json_set(row, "params", workload->params);
+      const char *problem = json_print(arena, row);
+      if (strings_contain(seen, problem)) continue;
+      LIST_PUSH(arena, seen, problem);
+      json_set_string(json_push(rows, row), "summary", definition->name);
+    }
+  }
+  json_set_string(result, "suite", name);
+  json_set_int(result, "workloads", workloads);
+  json_set_int(result, "rows", (int64_t)json_count(rows));
+  return workspace_write(&context->lab->workspace, path, str_format(arena, "%s\n", json_pretty(arena, suite)), error);
+}
+
+typedef struct {
+  Lab *lab;
+  Arena *arena;
+  const TraceDefinition *definition;
+  Text traces;  // the file's, with those that are added
+  Strings hardware;
+  Json *counts;
+} Export;
+
+static void count(Json *counts, const char *key) {
+  json_set_int(counts, key, json_get_int(counts, key, 0) + 1);
+}
+
+// The id of the fastest run of a plan as it is now, timed with a cold L2; or NULL.
+static const Json *best_run_of(const Json *board) {
+  JSON_EACH (entry, json_get(board, "entries")) {
+    if (json_get_bool(entry, "current") && str_equal(json_get_text(board, "cache"), "cold")) return json_get(entry, "run");
+  }
+  return NULL;
+}
+
+static bool add_traces(Export *export, const Json *boards, const Workload *workload, Error *error) {
+  Arena *arena = export->arena;
+  bool timed = false;
+  JSON_EACH (board, boards) {
+    if (!json_equal(json_get(board, "params"), workload->params) || !best_run_of(board)) continue;
+    Json *where = json_object(arena);
+    json_set(where, "id", best_run_of(board));
+    const Json *runs = records_find(export->lab->store, arena, TABLE_RUNS, where, ORDER_ANY, 1, error);
+    if (!runs) return false;
+    const char *device = json_get_text(board, "device");
+    const char *line = json_print(arena, flashinfer_trace(arena, export->definition, workload, json_first(runs)));
+    const bool is_new = !strstr(export->traces.data, line);
+    if (is_new) text_printf(&export->traces, "%s\n", line);
+    count(export->counts, is_new ? "traces" : "already_there");
+    if (!strings_contain(export->hardware, device)) LIST_PUSH(arena, export->hardware, device);
+    timed = true;
+  }
+  if (!timed) count(export->counts, "untimed");
+  return true;
+}
+
+// Traces are added to the definition's file, as FlashInfer's own tools add theirs.
+static bool export_definition(Export *export, const char *folder, Error *error) {
+  Arena *arena = export->arena;
+  const TraceDefinition *definition = export->definition;
+  const char *path = str_format(arena, "%s/traces/%s/%s.jsonl", folder, definition->op_type, definition->name);
+  Bytes earlier = {"", 0};
+  const Json *boards = leaderboards_of(export->lab, arena, definition->op, NULL, error);
+  if (!boards || (file_exists(path) && !file_read(arena, path, MAX_TRACE_BYTES, &earlier, error))) return false;
+  text_append_bytes(&export->traces, earlier.data, earlier.size);
+  if (earlier.size && earlier.data[earlier.size - 1] != '\n') text_append(&export->traces, "\n");
+  EACH (workload, definition->workloads) {
+    if (!add_traces(export, boards, workload, error)) return false;
+  }
+  if (!export->hardware.count) return true;
+  const Json *solution = flashinfer_solution(arena, definition, json_strings(arena, export->hardware));
+  const char *text = str_format(arena, "%s\n", json_pretty(arena, solution));
+  return file_write(str_format(arena, "%s/solutions/%s/%s/%s.json", folder, definition->op_type, definition->name, json_get_text(solution, "name")),
+                    text, strlen(text), error) &&
+         file_write(path, export->traces.data, export->traces.length, error);
+}
+
+static bool run_export(const Context *context, const Json *args, Json *result, Error *error) {
+  TraceDefinitions definitions = {0};
+  json_set(result, "folder", json_get(args, "folder"));
+  json_set_int(result, "traces", 0);
+  json_set_int(result, "already_there", 0);
+  json_set_int(result, "untimed", 0);
+  bool ok = read_data_set(context, args, &definitions, result, error);
+  for (size_t i = 0; ok && i < definitions.count; i++) {
+    Arena *arena = arena_open();
+    Export export = {context->lab, arena, &definitions.items[i], text_open(arena), .counts = result};
+    ok = export_definition(&export, json_get_text(args, "folder"), error);
+    arena_close(arena);
+  }
+  return ok;
+}
+
+static void view_skipped(Screen *screen, const Json *result) {
+  const Json *skipped = json_get(result, "skipped");
+  size_t shown = 0;
+  for (const Json *one = json_first(skipped); one && shown < MOST_SKIPPED_SHOWN; one = json_next(one), shown++)
+    screen_status(screen, TONE_WARNING, "Skipped", "%s: %s", json_key(one), json_text(one));
+  if (shown < json_count(skipped))
+    screen_status(screen, TONE_WARNING, "Skipped", "%zu more, which --json lists", json_count(skipped) - shown);
+}
+
+static void view_import(Screen *screen, const Json *result) {
+  screen_status(screen, TONE_GOOD, "Imported", "%lld workloads as %lld rows; `kwb bench %s` times them",
+                (long long)json_get_int(result, "workloads", 0), (long long)json_get_int(result, "rows", 0),
+                json_get_text(result, "suite"));
+  view_skipped(screen, result);
+}
+
+static void view_export(Screen *screen, const Json *result) {
+  screen_status(screen, TONE_GOOD, "Exported", "%lld traces to %s; %lld were there already",
+                (long long)json_get_int(result, "traces", 0), json_get_text(result, "folder"),
+                (long long)json_get_int(result, "already_there", 0));
+  if (json_get_int(result, "untimed", 0)) {
+    screen_status(screen, TONE_WARNING, "Untimed", "%lld workloads; `kwb bench` on a GPU times the imported suite",
+                  (long long)json_get_int(result, "untimed", 0));
+  }
+  view_skipped(screen, result);
+}
+
+// clang-format off
+#define FOLDER_ARG {"folder", ARG_PATH, ARG_REQUIRED | ARG_POSITIONAL, "A data set, with definitions/ and workloads/", NULL}
+#define DEFINITIONS_ARG {"definitions", ARG_STRING, 0, "Only those that match this pattern, such as 'gemm_*'", NULL}
+// clang-format on
+
+static const Arg IMPORT_ARGS[] = {
+    FOLDER_ARG, DEFINITIONS_ARG, {"name", ARG_STRING, 0, "The suite's name (flashinfer)", NULL}, {0}};
+
+const Tool IMPORT_FLASHINFER_TOOL = {
+    .name = "import_flashinfer",
+    .summary = "Make a suite of the workloads in a FlashInfer Trace data set",
+    .args = IMPORT_ARGS,
+    .effects = EFFECT_FILES | EFFECT_WRITES,
+    .audience = FOR_PEOPLE,
+    .run = run_import,
+    .view = view_import,
+};
+
+static const Arg EXPORT_ARGS[] = {FOLDER_ARG, DEFINITIONS_ARG, {0}};
+
+const Tool EXPORT_FLASHINFER_TOOL = {
+    .name = "export_flashinfer",
+    .summary = "Add the best stored times to a FlashInfer Trace data set",
+    .args = EXPORT_ARGS,
+    .effects = EFFECT_FILES,
+    .audience = FOR_PEOPLE,
+    .run = run_export,
+    .view = view_export,
+};
