@@ -124,3 +124,17 @@ Json *picture_of_banks(Algebra *algebra, Wavefronts wavefronts) {
   return assemble("The lane that each bank serves, one wavefront to a row", rows,
                   counted_headings(arena, BANK_COUNT), spots);
 }
+
+Json *picture_of_term(Algebra *algebra, const Term *term, const Term *tile) {
+  if (term->kind == TERM_RECORD && term_find(term->fields, "wavefronts")) {
+    const Term *const *given = term->items.items;
+    Wavefronts wavefronts = {0};
+    banks_count(algebra, term_as_layout(algebra, given[0]), given[1], given[2]->integer,
+                &wavefronts);
+    return picture_of_banks(algebra, wavefronts);
+  }
+  const Layout *layout = term_as_layout(algebra, term);
+  if (!tile) tile = term_find(term->fields, "tile");
+  return tile ? picture_of_threads(algebra, layout, term_as_layout(algebra, tile))
+              : picture_of_layout(algebra, layout);
+}

@@ -18,6 +18,9 @@ Json *picture_of_threads(Algebra *algebra, const Layout *tv, const Layout *tile)
 // The lane that each bank serves in each wavefront.
 Json *picture_of_banks(Algebra *algebra, Wavefronts wavefronts);
 
+// Whichever of these suits a result of the algebra. `tile` may be NULL.
+Json *picture_of_term(Algebra *algebra, const Term *term, const Term *tile);
+
 void picture_show(Screen *screen, const Json *picture);
 
 // An <svg> element that stands alone or inside HTML. All text in it is escaped.

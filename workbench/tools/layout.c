@@ -81,20 +81,6 @@ static void write_result(Algebra *algebra, const Term *term, bool sliced, Json *
   EACH (field, term->fields) write_term(result, field->name, field->term);
 }
 
-static Json *draw(Algebra *algebra, const Term *term, const Term *tile) {
-  if (term->kind == TERM_RECORD && term_find(term->fields, "wavefronts")) {
-    const Term *const *given = term->items.items;
-    Wavefronts wavefronts = {0};
-    banks_count(algebra, term_as_layout(algebra, given[0]), given[1], given[2]->integer,
-                &wavefronts);
-    return picture_of_banks(algebra, wavefronts);
-  }
-  const Layout *layout = term_as_layout(algebra, term);
-  if (!tile) tile = term_find(term->fields, "tile");
-  return tile ? picture_of_threads(algebra, layout, term_as_layout(algebra, tile))
-              : picture_of_layout(algebra, layout);
-}
-
 static bool run(const Context *context, const Json *args, Json *result, Error *error) {
   const char *fn = json_get_text(args, "fn");
   if (!fn && !json_count(args)) {
@@ -110,7 +96,8 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
   const char *tile = json_get_text(args, "tile");
   const char *form = json_get_text(args, "draw");
   if (!form && !tile) return true;
-  const Json *picture = draw(&algebra, term, tile ? notation_read(&algebra, tile, names) : NULL);
+  const Json *picture =
+      picture_of_term(&algebra, term, tile ? notation_read(&algebra, tile, names) : NULL);
   if (algebra.failed) return false;
   if (str_equal(form, "svg")) {
     json_set_string(result, "svg", picture_svg(context->arena, picture));

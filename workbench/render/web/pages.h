@@ -18,6 +18,10 @@ bool op_page(Page *page, Error *error);
 bool plan_page(Page *page, Error *error);
 bool version_page(Page *page, Error *error);
 
+// Drawings of layouts: any that the form is given, and those that a plan derives.
+bool layouts_page(Page *page, Error *error);
+void plan_layouts(Page *page, const Plan *plan);
+
 // Prose.
 bool knowledge_page(Page *page, Error *error);
 bool article_page(Page *page, Error *error);

@@ -142,6 +142,7 @@ bool plan_page(Page *page, Error *error) {
   if (entry) write_relations(page, entry, definition.json);
   if (entry && !plan) page_problem(page, &broken);
   boards_table(page, NULL, page->name);
+  if (plan) plan_layouts(page, plan);
   Strings shown = {0};
   write_sources(page, plan, &shown);
   if (entry) page_source(page, entry->path, definition.text);

@@ -29,6 +29,7 @@ static const Route ROUTES[] = {
     {"devlog/", "Devlogs", devlog_page},
     {"knowledge.html", "Knowledge", knowledge_page},
     {"knowledge/", "Knowledge", article_page},
+    {"layouts.html", "Layouts", layouts_page},
     {"docs.html", "Manual", docs_page},
     {"doc/", "Manual", doc_page},
 };
@@ -48,7 +49,8 @@ const Entry *site_entry(const Site *site, const char *name) {
 
 bool site_has_article(Site *site, const char *id) {
   Error shown_on_its_own_page;
-  if (!site->articles) site->articles = index_list(site->arena, &site->lab->workspace, &shown_on_its_own_page);
+  if (!site->articles)
+    site->articles = index_list(site->arena, &site->lab->workspace, &shown_on_its_own_page);
   JSON_EACH (article, site->articles) {
     if (str_equal(json_get_text(article, "id"), id)) return true;
   }
@@ -108,18 +110,27 @@ static const char *way_up(Arena *arena, const char *path) {
 bool site_render(Site *site, Arena *arena, const char *path, const char *query, Resource *resource,
                  Error *error) {
   *resource = (Resource){0};
-  if (str_equal(path, "site.css")) *resource = (Resource){"text/css; charset=utf-8", SITE_STYLE, {0}};
-  if (str_equal(path, "site.js")) *resource = (Resource){"text/javascript; charset=utf-8", SITE_SCRIPT, {0}};
+  if (str_equal(path, "site.css"))
+    *resource = (Resource){"text/css; charset=utf-8", SITE_STYLE, {0}};
+  if (str_equal(path, "site.js"))
+    *resource = (Resource){"text/javascript; charset=utf-8", SITE_SCRIPT, {0}};
   if (resource->body) return true;
 
-  Page page = {site, arena, &site->lab->workspace, path, query, way_up(arena, path), .body = text_open(arena)};
+  Page page = {site,
+               arena,
+               &site->lab->workspace,
+               path,
+               query,
+               way_up(arena, path),
+               .body = text_open(arena)};
   const Route *route = find_route(&page, path);
   if (!route) page.name = path;
   const bool ok = route ? route->write(&page, error) : page_missing(&page, "page", error);
   if (!ok) {
     page.body = text_open(arena);
     page.links = (Strings){0};
-    page_heading(&page, "Error", error->code == ERROR_NOT_FOUND ? "Not found" : "This page cannot be made", NULL);
+    page_heading(&page, "Error",
+                 error->code == ERROR_NOT_FOUND ? "Not found" : "This page cannot be made", NULL);
     page_problem(&page, error);
   }
   write_frame(&page, route ? route->section : NULL);
