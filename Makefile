@@ -10,7 +10,11 @@ INCLUDES := -Iworkbench -isystem $(CUDA)/include -isystem $(CUDA)/extras/CUPTI/i
 LANGUAGE := -std=c11 -D_GNU_SOURCE $(INCLUDES)
 ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -ffp-contract=off -MMD -MP $(CFLAGS)
 ALL_LDFLAGS := $(CFLAGS) -Wl,--as-needed -Wl,-rpath,'$$ORIGIN/../lib' $(LDFLAGS)
-LIBRARIES := -lcjson -lnettle -lsqlite3 -lpthread -ldl -lm
+# Nettle goes into the programs where it can: a copy in dist/lib would hide the host's newer one from
+# the host's GnuTLS, which then fails to load, and libcurl and the server with it.
+STATIC_NETTLE := -l:libnettle.a -Wl,--exclude-libs,libnettle.a
+NETTLE := $(if $(wildcard $(shell $(CC) -print-file-name=libnettle.a)),$(STATIC_NETTLE),-lnettle)
+LIBRARIES := -lcjson $(NETTLE) -lsqlite3 -lpthread -ldl -lm
 
 SOURCES := $(shell find workbench -name '*.c')
 MAINS := $(filter %main.c,$(SOURCES))
