@@ -1,0 +1,1 @@
+"""The official MCP client against `kwb serve`."""
