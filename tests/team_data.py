@@ -55,7 +55,7 @@ def marked_up_workspace(parent):
 
     kwb.write("plans/saxpy/<img src=x onerror=\"document.title='ran'\">.json", MARKUP)
     kwb.write(f"devlogs/{saxpy.PLAN}.md", f"# {MARKUP}\n\n{NOTE}")
-    assert kwb.call("devlog_add", plan=saxpy.PLAN, note="A note.")["ok"]
+    assert kwb.call("devlog_add", plan=saxpy.PLAN, text="A note.")["ok"]
     front = {"title": f"Zebras {MARKUP}", "summary": MARKUP, "tags": [MARKUP], "evidence": [MARKUP]}
     fields = "".join(f"{key}: {json.dumps(value)}\n" for key, value in front.items())
     kwb.write("knowledge/optimizations/zebras.md", f"---\n{fields}---\nOkapis too. {NOTE}")

@@ -43,18 +43,19 @@ def content(kwb):
     return {str(path.relative_to(kwb.workspace)): path.read_bytes() for path in files}
 
 
-def edit(old, new):
-    edits = json.dumps([{"file": saxpy.SOURCE_PATH, "old": old, "new": new}])
-    return "propose", saxpy.PLAN, *SMALL, "--seed", 1, "--edits", edits
+def edit(old, new, parent=saxpy.PLAN):
+    edits = json.dumps([{"file": f"kernels/saxpy/{parent}.cu", "old": old, "new": new}])
+    return "propose", parent, *SMALL, "--seed", 1, "--edits", edits
 
 
 def test_propose_and_tune_give_what_they_give_locally(server, tmp_path):
     here, laptop = flawed_workspace(tmp_path, "here"), flawed_workspace(tmp_path, "laptop")
     laptop.env["KWB_CUDA"] = str(tmp_path / "no-toolkit")
+    second = "saxpy_strided_v2"
     steps = [
-        (edit("alpha * x[i]", "x[i]"), "wrong", "saxpy_strided_v2"),
-        (edit("alpha * x[i]", "x[i] * alpha"), "pass", "saxpy_strided_v2"),
-        (edit("alpha * x[i]", "(alpha * x[i])"), "pass", "saxpy_strided_v3"),
+        (edit("alpha * x[i]", "2 * x[i]"), "wrong", second),
+        (edit("2 * x[i]", "x[i] * alpha", second), "pass", second),
+        (edit("x[i] * alpha", "(x[i] * alpha)", second), "pass", "saxpy_strided_v3"),
     ]
     for words, verdict, name in steps:
         result = laptop.result(*server.remote(laptop), *words)

@@ -23,7 +23,7 @@ def test_shards_split_a_search_and_devices_merge_it(tmp_path):
     (kwb.workspace / ".kwb/store.db").unlink()
     merged = kwb.result(*SEARCH, "--device", "sim,sim,sim")
     assert sorted(listed) == sorted(candidates(kwb))
-    assert essence(merged) == essence({**single, "device": "sim,sim,sim"})
+    assert essence(merged) == essence({**single, "device": "sim,sim,sim", "reused": 4})
 
 
 def test_a_suite_keeps_its_order(kwb):

@@ -80,6 +80,7 @@ bool search_adopt_shards(Search *search, const Params *params, Error *error) {
     JSON_EACH (failure, json_get(json_first(shards), "failures"))
       json_push(search->failures, failure);
   }
+  json_merge(search->left_out, json_get(json_first(shards), "left_out"));
   search->valid = json_get_int(json_first(shards), "valid_tilings", 0);
   JSON_EACH (shard, shards) {
     search->reused += json_get_int(shard, "reused", 0);
