@@ -59,6 +59,7 @@ def marked_up_workspace(parent):
     front = {"title": f"Zebras {MARKUP}", "summary": MARKUP, "tags": [MARKUP], "evidence": [MARKUP]}
     fields = "".join(f"{key}: {json.dumps(value)}\n" for key, value in front.items())
     kwb.write("knowledge/optimizations/zebras.md", f"---\n{fields}---\nOkapis too. {NOTE}")
+    kwb.write("knowledge/devices/lions.md", "---\ntitle: Lions\n---\nNothing else.\n")
     return kwb
 
 

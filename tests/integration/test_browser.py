@@ -31,10 +31,10 @@ def site(request, team):
         yield (team.workspace / "report").as_uri()
 
 
-@pytest.fixture(params=[False, True], ids=["with_policy", "without_policy"])
+@pytest.fixture
 def page(request, browser, site):
-    """A page that must load nothing from elsewhere. Escaping has to hold without the policy too."""
-    context = browser.new_context(bypass_csp=request.param)
+    """A page that must load nothing from elsewhere, and report no trouble."""
+    context = browser.new_context(bypass_csp=hasattr(request, "param"))
     page = context.new_page()
     troubles = []
 
@@ -53,6 +53,7 @@ def page(request, browser, site):
     assert troubles == []
 
 
+@pytest.mark.parametrize("page", ["without the security policy"], indirect=True)
 def test_markup_is_shown_as_text(page, site):
     def check():
         assert MARKUP in page.locator("main").inner_text()

@@ -38,7 +38,12 @@ SlurmdParameters=config_overrides
 NodeName={host} NodeAddr=127.0.0.1 CPUs=4
 PartitionName=all Nodes=ALL Default=YES
 """
-SIM = ("--device", "sim")
+SIM = ("--device", "sim", "--timeout", 3)
+
+# The last of 24 candidates hangs, which leaves time to kill its shard in mid-search.
+SOURCE = FLAWED_SOURCE.replace("cfg::flaw != 2", "cfg::flaw != 2 || cfg::warps == 8").replace(
+    "  for (", "  while (cfg::flaw == 2) *(volatile float *)y = 0;\n  for ("
+)
 
 
 def wait_for(condition, seconds=60):
@@ -71,7 +76,7 @@ class Cluster:
         kwb = workspace(parent, name)
         kwb.env["SLURM_CONF"] = self.env["SLURM_CONF"]
         tiling = {"warps": {"default": 1, "values": list(range(1, 9))}, "flaw": {"default": 0, "values": [0, 1, 2]}}
-        saxpy.install(kwb, FLAWED_SOURCE, tiling=tiling)
+        saxpy.install(kwb, SOURCE, tiling=tiling)
         return kwb
 
 
@@ -113,24 +118,27 @@ def test_four_shards_with_one_killed_and_rerun_merge_to_a_single_run(cluster, tm
     command = (*SEARCH, *SIM, "--slurm", 4)
     first = kwb.start(*command, "--json")
     folder = job_folder(kwb)
-    part = folder / "shard-3.answer.part"
+    part = folder / "shard-4.answer.part"
     wait_for(lambda: part.exists() and '{"runs"' in part.read_text())
-    cluster.ask("scancel", f"{(folder / 'shard.job').read_text()}_3")
+    cluster.ask("scancel", f"{(folder / 'shard.job').read_text()}_4")
     error = json.loads(first.communicate(timeout=120)[0])["error"]
-    assert (first.returncode, error["message"]) == (3, "shard 3 of 4 was lost")
+    assert (first.returncode, error["message"]) == (3, "shard 4 of 4 was lost")
     assert len(stored_runs(kwb)) == 18
+    saved = [json.loads(line).get("runs") for line in part.read_text().splitlines()]
     assert not list(folder.glob("**/*.db"))
 
     before = cluster.tasks()
     merged = kwb.result(*command)
-    assert [task.split("_")[1] for task in sorted(cluster.tasks() - before)] == ["3", "1"]
+    assert [task.split("_")[1] for task in sorted(cluster.tasks() - before)] == ["4", "1"]
     assert not folder.exists()
+    assert {run["id"] for run in saved if run} <= {run["id"] for run in stored_runs(kwb)}
 
     alone = cluster.workspace(tmp_path, "alone")
     single = alone.result(*SEARCH, *SIM)
-    assert merged["counts"] == {"pass": 8, "wrong": 8, "compile_error": 8}
+    assert merged["counts"] == {"pass": 8, "wrong": 8, "compile_error": 7, "timeout": 1}
     assert candidates(kwb) == candidates(alone) and len(candidates(kwb)) == 24
-    assert essence(merged) == essence({**single, "runners_up": single["runners_up"][:3]})
+    finalists = {"runners_up": single["runners_up"][:3], "reused": 4}
+    assert essence(merged) == essence({**single, **finalists})
     assert "n=64" in (kwb.workspace / merged["devlog"]).read_text()
 
 
