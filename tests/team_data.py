@@ -46,11 +46,24 @@ def marked_up_workspace(parent):
     source.result("check", "saxpy_child", "n=64", "--tiling", "warps=4", "--device", "sim")
     import_as_timed(kwb, source, made_up_time)
 
-    lines = [json.loads(line) for line in (kwb.workspace / "made-up.jsonl").read_text().splitlines()]
+    lines = [
+        json.loads(line) for line in (kwb.workspace / "made-up.jsonl").read_text().splitlines()
+    ]
     run = next(line["runs"] for line in lines[1:] if line.get("runs", {}).get("checked"))
     plan = {"hash": MARKUP, "name": MARKUP, "op": "saxpy", "parent": saxpy.PLAN, "files": {}}
-    run |= {"id": MARKUP, "plan": MARKUP, "plan_hash": MARKUP, "tiling": {MARKUP: MARKUP}, "time_us": 20}
-    records = [{"format": 1, "runs": 2}, {"plans": plan}, {"runs": run}, {"runs": {**run, "id": "..", "device": MARKUP}}]
+    run |= {
+        "id": MARKUP,
+        "plan": MARKUP,
+        "plan_hash": MARKUP,
+        "tiling": {MARKUP: MARKUP},
+        "time_us": 20,
+    }
+    records = [
+        {"format": 1, "runs": 2},
+        {"plans": plan},
+        {"runs": run},
+        {"runs": {**run, "id": "..", "device": MARKUP}},
+    ]
     kwb.result("import", "runs", kwb.write("markup.jsonl", "\n".join(map(json.dumps, records))))
 
     kwb.write("plans/saxpy/<img src=x onerror=\"document.title='ran'\">.json", MARKUP)
@@ -63,14 +76,19 @@ def marked_up_workspace(parent):
     return kwb
 
 
-def definition(name, op_type, axes, inputs, outputs, reference="def run():\n    pass\n", dtype="bfloat16"):
+def definition(
+    name, op_type, axes, inputs, outputs, reference="def run():\n    pass\n", dtype="bfloat16"
+):
     def tensors(shapes):
         return {tensor: {"shape": shape, "dtype": dtype} for tensor, shape in shapes.items()}
 
     return {
         "name": name,
         "op_type": op_type,
-        "axes": {axis: {"type": "const", "value": size} if size else {"type": "var"} for axis, size in axes.items()},
+        "axes": {
+            axis: {"type": "const", "value": size} if size else {"type": "var"}
+            for axis, size in axes.items()
+        },
         "inputs": tensors(inputs),
         "outputs": tensors(outputs),
         "reference": reference,
@@ -87,14 +105,27 @@ def flashinfer_data_set(kwb):
     """Three rmsnorm workloads of two sizes, a gemm, and one that no op answers."""
     rows = ["batch_size", "hidden_size"]
     norm = definition(
-        "rmsnorm_h64", "rmsnorm", {"batch_size": None, "hidden_size": 64},
-        {"hidden_states": rows, "weight": ["hidden_size"]}, {"output": rows},
+        "rmsnorm_h64",
+        "rmsnorm",
+        {"batch_size": None, "hidden_size": 64},
+        {"hidden_states": rows, "weight": ["hidden_size"]},
+        {"output": rows},
         "def run(hidden_states, weight):\n    EPS = 1e-5  # as in the model\n",
     )
-    gemm = definition("gemm_n32_k16", "gemm", {"M": None, "N": 32, "K": 16}, {"A": ["M", "K"], "B": ["N", "K"]}, {"C": ["M", "N"]}, dtype="float16")
+    gemm = definition(
+        "gemm_n32_k16",
+        "gemm",
+        {"M": None, "N": 32, "K": 16},
+        {"A": ["M", "K"], "B": ["N", "K"]},
+        {"C": ["M", "N"]},
+        dtype="float16",
+    )
     other = definition("top_k_v100", "sampling", {"rows": None}, {"p": ["rows"]}, {"o": ["rows"]})
     workloads = [
-        (norm, [workload_line(norm, f"norm-{i}", batch_size=size) for i, size in enumerate((2, 5, 2))]),
+        (
+            norm,
+            [workload_line(norm, f"norm-{i}", batch_size=size) for i, size in enumerate((2, 5, 2))],
+        ),
         (gemm, [workload_line(gemm, "gemm-0", M=3)]),
         (other, [workload_line(other, "other-0", rows=1)]),
     ]

@@ -19,7 +19,9 @@ def test_workloads_become_a_suite(kwb):
     assert (result["workloads"], result["rows"], list(result["skipped"])) == (4, 3, ["top_k_v100"])
     gemm, *norms = rows_of(kwb)
     assert (gemm["op"], gemm["params"]) == ("gemm", {"m": 3, "n": 32, "k": 16, "dtype": "f16"})
-    assert [[row["params"][key] for key in ("tokens", "hidden", "dtype", "eps")] for row in norms] == [
+    assert [
+        [row["params"][key] for key in ("tokens", "hidden", "dtype", "eps")] for row in norms
+    ] == [
         [2, 64, "bf16", 1e-5],
         [5, 64, "bf16", 1e-5],
     ]
@@ -28,7 +30,12 @@ def test_workloads_become_a_suite(kwb):
 def test_a_workspace_adds_rules_and_keeps_its_own_suites(kwb):
     folder = flashinfer_data_set(kwb)
     tensors = {"hidden_states": "x", "weight": "w", "output": "y"}
-    rule = {"definitions": "rms*", "op": "rmsnorm", "tensors": tensors, "params": {"weight_bias": 1}}
+    rule = {
+        "definitions": "rms*",
+        "op": "rmsnorm",
+        "tensors": tensors,
+        "params": {"weight_bias": 1},
+    }
     kwb.write("plans/flashinfer.json", {"format": 1, "rules": [rule]})
     for _ in range(2):
         kwb.result("import", "flashinfer", folder, "--name", "mine")
@@ -54,7 +61,9 @@ def test_a_definition_that_differs_from_the_op_is_skipped(kwb, old, new, reason)
     assert result["rows"] == 1 and reason in result["skipped"]["rmsnorm_h64"]
 
 
-@pytest.mark.parametrize("line", ["{", "[]", '{"definition": "rmsnorm_h64", "workload": {"uuid": "u"}}'])
+@pytest.mark.parametrize(
+    "line", ["{", "[]", '{"definition": "rmsnorm_h64", "workload": {"uuid": "u"}}']
+)
 def test_a_faulty_workload_is_placed(kwb, line):
     folder = flashinfer_data_set(kwb)
     with (folder / NORM_WORKLOADS).open("a") as file:
@@ -71,7 +80,11 @@ def test_traces_are_added_once_and_only_for_timed_runs(kwb, tmp_path):
     file = kwb.write("set/traces/rmsnorm/rmsnorm_h64.jsonl", '{"of": "another tool"}')
     for added in (3, 0):
         result = kwb.result("export", "flashinfer", folder)
-        assert (result["traces"], result["already_there"], result["untimed"]) == (added, 3 - added, 1)
+        assert (result["traces"], result["already_there"], result["untimed"]) == (
+            added,
+            3 - added,
+            1,
+        )
     other, *traces = map(json.loads, file.read_text().splitlines())
     assert other == {"of": "another tool"}
     times = {t["workload"]["uuid"]: t["evaluation"]["performance"]["latency_ms"] for t in traces}

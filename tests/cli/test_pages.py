@@ -68,11 +68,20 @@ def test_the_server_gives_the_same_pages_and_answers_forms(team, pages):
                 assert server.request("GET", f"/{name}").text == page.path.read_text()
         assert "knowledge/zebras.html" in server.request("GET", "/knowledge.html?q=okapi%22*").text
         assert "zebras" not in server.request("GET", "/knowledge.html?q=tensor").text
-        assert "(2,2):(8,1)" in server.request("GET", "/layouts.html?q=compose((2,8):(8,1),(2,2):(1,2))").text
-        for path in ("/layouts.html?q=%3Cb%3E%22", "/knowledge.html?q=%3Cb%3E%22", "/plan/%3Cb%3E.html"):
+        assert (
+            "(2,2):(8,1)"
+            in server.request("GET", "/layouts.html?q=compose((2,8):(8,1),(2,2):(1,2))").text
+        )
+        for path in (
+            "/layouts.html?q=%3Cb%3E%22",
+            "/knowledge.html?q=%3Cb%3E%22",
+            "/plan/%3Cb%3E.html",
+        ):
             text = server.request("GET", path).text
             assert "&lt;b&gt;" in text and "<b>" not in text
-        assert "default-src 'none'" in server.request("GET", "/").getheader("Content-Security-Policy")
+        assert "default-src 'none'" in server.request("GET", "/").getheader(
+            "Content-Security-Policy"
+        )
 
 
 def test_a_report_replaces_only_an_earlier_report(kwb):

@@ -78,7 +78,10 @@ def test_a_suite_file_and_large_files_travel(server, kwb, tmp_path):
     suite.write_text(json.dumps({"format": 1, "rows": rows}))
     before = content(kwb)
     result = kwb.result(*server.remote(kwb), "bench", suite, "--top", 1, "--device", "sim")
-    assert [(row["params"]["n"], row["verdict"]) for row in result["rows"]] == [(5, "pass"), (6, "pass")]
+    assert [(row["params"]["n"], row["verdict"]) for row in result["rows"]] == [
+        (5, "pass"),
+        (6, "pass"),
+    ]
     assert content(kwb) == {**before, DEVLOG: content(kwb)[DEVLOG]}
     kwb.env["KWB_TOKEN"] = "wrong"
     assert kwb.error("--remote", server.url, "check", saxpy.PLAN)["code"] == "denied"
@@ -96,7 +99,9 @@ def test_fifty_remote_clients_in_one_workspace_lose_no_result(server, kwb):
 
 def test_proposals_at_once_become_different_versions(server, kwb):
     saxpy.install(kwb)
-    proposals = [(*server.remote(kwb), *edit("alpha *", f"/* {i} */ (alpha + {i} * 0) *")) for i in range(3)]
+    proposals = [
+        (*server.remote(kwb), *edit("alpha *", f"/* {i} */ (alpha + {i} * 0) *")) for i in range(3)
+    ]
     with ThreadPoolExecutor(3) as clients:
         names = {result["plan"] for result in clients.map(lambda p: kwb.result(*p), proposals)}
     assert names == {f"saxpy_strided_v{i}" for i in (2, 3, 4)}
@@ -134,7 +139,9 @@ def test_refusals_and_absent_servers_are_explained(server, kwb):
     error = kwb.error("--remote", server.url, "check", "rmsnorm_rows")
     assert error["code"] == "denied" and "KWB_TOKEN" in error["hint"]
     assert "URL" in kwb.error("--remote", "gpu-host", "target")["message"]
-    assert kwb.error(*server.remote(kwb), "check", "rmsnorm_row") == kwb.error("check", "rmsnorm_row")
+    assert kwb.error(*server.remote(kwb), "check", "rmsnorm_row") == kwb.error(
+        "check", "rmsnorm_row"
+    )
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unused.getsockname()[1]}"
@@ -152,7 +159,12 @@ def send_parcel(server, *lines, **changes):
 def test_faulty_parcels_are_refused(server):
     assert "ships other plans" in send_parcel(server)["message"]
     assert "format" in send_parcel(server, format=2)["message"]
-    for line in ({"runs": {"id": 1}}, {"other": 1}, [], {"file": {"path": "plans/a", "base64": "!"}}):
+    for line in (
+        {"runs": {"id": 1}},
+        {"other": 1},
+        [],
+        {"file": {"path": "plans/a", "base64": "!"}},
+    ):
         assert send_parcel(server, line)["code"] == "bad_input"
     for path in ("../x", "/x", "plans/../../x", ".kwb/store.db", "plans", "plans/.x"):
         file = {"path": path, "base64": base64.b64encode(b"x").decode()}

@@ -93,7 +93,12 @@ def test_the_host_header_must_name_the_server(kwb):
 
 @pytest.mark.parametrize(
     "path, token, mebibytes",
-    [("/api/call", None, 1), ("/api/call", TOKEN, 8), ("/mcp", TOKEN, 8), ("/api/parcel", TOKEN, 256)],
+    [
+        ("/api/call", None, 1),
+        ("/api/call", TOKEN, 8),
+        ("/mcp", TOKEN, 8),
+        ("/api/parcel", TOKEN, 256),
+    ],
 )
 def test_an_oversized_body_is_refused_unread(server, path, token, mebibytes):
     response = server.request("POST", path, None, token, Content_Length=(mebibytes << 20) + 1)
@@ -139,7 +144,10 @@ def test_fifty_clients_at_once_lose_no_result(host, server):
 
 
 def test_a_client_that_hangs_up_frees_the_lab(kwb):
-    saxpy.install(kwb, "__global__ void saxpy(const float *x, volatile float *y, long long n, float a) { for (;;) y[0] = 1; }")
+    saxpy.install(
+        kwb,
+        "__global__ void saxpy(const float *x, volatile float *y, long long n, float a) { for (;;) y[0] = 1; }",
+    )
     body = json.dumps({"tool": "check", "args": CHECK})
     head = f"Host: localhost\r\nAuthorization: Bearer {TOKEN}\r\nContent-Length: {len(body)}"
     with serve(kwb, "--jobs", 1) as server:
@@ -155,8 +163,12 @@ def test_a_client_that_hangs_up_frees_the_lab(kwb):
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl, to make a certificate")
 def test_tls(kwb, tmp_path):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=kwb -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    request = (
+        "openssl req -x509 -newkey ed25519 -nodes -subj /CN=kwb -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run(
+        [*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
+    )
     laptop = workspace(tmp_path, "laptop")
     with serve(kwb, "--certificate", certificate, "--key", key) as server:
         assert server.url.startswith("https://")

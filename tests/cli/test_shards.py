@@ -10,11 +10,15 @@ from serving import FLAWED_COUNTS, SEARCH, candidates, essence, flawed_workspace
 
 def test_shards_split_a_search_and_devices_merge_it(tmp_path):
     kwb = flawed_workspace(tmp_path, "workspace")
-    shards = [kwb.result(*SEARCH, "--device", "sim", "--shard", f"{i}/5", status=0) for i in range(1, 6)]
+    shards = [
+        kwb.result(*SEARCH, "--device", "sim", "--shard", f"{i}/5", status=0) for i in range(1, 6)
+    ]
     assert [len(shard["candidates"]) for shard in shards] == [3, 3, 2, 2, 2]
     assert all(shard["best"] is None for shard in shards)
     assert not (kwb.workspace / "devlogs").exists()
-    listed = [(c["plan"], json.dumps(c["tiling"]), c["verdict"]) for s in shards for c in s["candidates"]]
+    listed = [
+        (c["plan"], json.dumps(c["tiling"]), c["verdict"]) for s in shards for c in s["candidates"]
+    ]
 
     (kwb.workspace / ".kwb/store.db").unlink()
     single = kwb.result(*SEARCH, "--device", "sim")

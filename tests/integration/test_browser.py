@@ -59,7 +59,13 @@ def test_markup_is_shown_as_text(page, site):
         assert MARKUP in page.locator("main").inner_text()
         assert page.title() != "ran" and page.locator("main img, main script").count() == 0
 
-    for path in (f"plan/{saxpy.PLAN}", "op/saxpy", "runs", "knowledge/zebras", f"devlog/{saxpy.PLAN}"):
+    for path in (
+        f"plan/{saxpy.PLAN}",
+        "op/saxpy",
+        "runs",
+        "knowledge/zebras",
+        f"devlog/{saxpy.PLAN}",
+    ):
         page.goto(f"{site}/{path}.html")
         check()
     assert page.locator("article a[rel]").all_inner_texts() == ["web"]

@@ -75,7 +75,10 @@ class Cluster:
     def workspace(self, parent, name):
         kwb = workspace(parent, name)
         kwb.env["SLURM_CONF"] = self.env["SLURM_CONF"]
-        tiling = {"warps": {"default": 1, "values": list(range(1, 9))}, "flaw": {"default": 0, "values": [0, 1, 2]}}
+        tiling = {
+            "warps": {"default": 1, "values": list(range(1, 9))},
+            "flaw": {"default": 0, "values": [0, 1, 2]},
+        }
         saxpy.install(kwb, SOURCE, tiling=tiling)
         return kwb
 
@@ -158,7 +161,9 @@ def test_a_suite_is_collected_after_its_submitter_was_killed(cluster, tmp_path):
     cluster.ask("scontrol", "release", job)
     result = json.loads(second.communicate(timeout=120)[0])["result"]
     assert cluster.tasks() == before
-    assert [(row["params"]["n"], row["verdict"]) for row in result["rows"]] == [(n, "pass") for n in (11, 12, 13)]
+    assert [(row["params"]["n"], row["verdict"]) for row in result["rows"]] == [
+        (n, "pass") for n in (11, 12, 13)
+    ]
     devlog = (kwb.workspace / f"devlogs/{saxpy.PLAN}.md").read_text()
     assert all(f"n={n}" in devlog for n in (11, 12, 13))
 
@@ -169,7 +174,9 @@ def test_an_interrupt_cancels_the_job(cluster, tmp_path):
     job = (job_folder(kwb) / "shard.job").read_text()
     process.send_signal(signal.SIGINT)
     assert json.loads(process.communicate(timeout=60)[0])["error"]["code"] == "cancelled"
-    assert set(cluster.ask("squeue", "--noheader", "--states=all", "--format=%T", "--jobs", job)) == {"CANCELLED"}
+    assert set(
+        cluster.ask("squeue", "--noheader", "--states=all", "--format=%T", "--jobs", job)
+    ) == {"CANCELLED"}
 
 
 def test_a_cluster_without_gpus_is_not_simulated_silently(cluster, tmp_path):

@@ -19,12 +19,15 @@ typedef struct {
 } Reader;
 
 static bool add_rules(Reader *reader, const char *layer, Error *error) {
-  static const Key FILE_KEYS[] = {
-      {"format", IS_NUMBER | IS_STRING | IS_REQUIRED}, {"summary", IS_STRING}, {"rules", IS_ARRAY | IS_REQUIRED}, {0}};
+  static const Key FILE_KEYS[] = {{"format", IS_NUMBER | IS_STRING | IS_REQUIRED},
+                                  {"summary", IS_STRING},
+                                  {"rules", IS_ARRAY | IS_REQUIRED},
+                                  {0}};
   static const Key RULE_KEYS[] = {
       {"definitions", IS_STRING | IS_REQUIRED},
       {"op", IS_STRING | IS_REQUIRED},
       {"tensors", IS_OBJECT | IS_REQUIRED},
+      {"axes", IS_OBJECT},
       {"constants", IS_OBJECT},
       {"params", IS_OBJECT},
       {0},
@@ -32,21 +35,22 @@ static bool add_rules(Reader *reader, const char *layer, Error *error) {
   const char *path = path_join(reader->arena, layer, RULES_PATH);
   if (!file_exists(path)) return true;
   const Json *json = json_load(reader->arena, path, error);
-  if (!json || !schema_format(json, RULES_FORMAT, error) || !schema_check(json, FILE_KEYS, error)) return false;
+  if (!json || !schema_format(json, RULES_FORMAT, error) || !schema_check(json, FILE_KEYS, error))
+    return false;
   JSON_EACH (rule, json_get(json, "rules")) {
     if (!schema_check(rule, RULE_KEYS, error)) return false;
-    JSON_EACH (name, json_get(rule, "tensors")) {
-      if (!schema_expect(name, IS_STRING, error)) return false;
-    }
-    JSON_EACH (name, json_get(rule, "constants")) {
-      if (!schema_expect(name, IS_STRING, error)) return false;
+    JSON_EACH (part, rule) {
+      JSON_EACH (name, str_equal(json_key(part), "params") ? NULL : part) {
+        if (!schema_expect(name, IS_STRING, error)) return false;
+      }
     }
     json_push(reader->rules, rule);
   }
   return true;
 }
 
-static void find_files(Arena *arena, const char *folder, const char *ending, int depth, Strings *paths) {
+static void find_files(Arena *arena, const char *folder, const char *ending, int depth,
+                       Strings *paths) {
   const Strings names = folder_list(arena, folder);
   EACH (name, names) {
     const char *path = path_join(arena, folder, *name);
@@ -76,8 +80,10 @@ static const Json *tensor_of(const TraceDefinition *definition, const char *name
 
 // Its name and type become parts of paths, and the names of its tensors parts of Python source.
 static bool has_plain_names(const TraceDefinition *definition) {
-  bool plain = definition->op_type && str_is_identifier(definition->op_type) && str_is_identifier(definition->name);
-  JSON_EACH (tensor, json_get(definition->rule, "tensors")) plain &= str_is_identifier(json_key(tensor));
+  bool plain = definition->op_type && str_is_identifier(definition->op_type) &&
+               str_is_identifier(definition->name);
+  JSON_EACH (tensor, json_get(definition->rule, "tensors"))
+    plain &= str_is_identifier(json_key(tensor));
   return plain;
 }
 
@@ -85,15 +91,18 @@ static bool has_plain_names(const TraceDefinition *definition) {
 static const char *apply_rule(const Reader *reader, TraceDefinition *definition) {
   Arena *arena = reader->arena;
   const Json *tensors = json_get(definition->rule, "tensors");
-  bool same_tensors = json_count(tensors) == json_count(json_get(definition->json, "inputs")) + json_count(json_get(definition->json, "outputs"));
+  bool same_tensors = json_count(tensors) == json_count(json_get(definition->json, "inputs")) +
+                                                 json_count(json_get(definition->json, "outputs"));
   JSON_EACH (tensor, tensors) same_tensors &= tensor_of(definition, json_key(tensor)) != NULL;
   if (!same_tensors) return "its tensors are not those of the rule";
   if (!has_plain_names(definition)) return "its names are not all letters, digits and underscores";
   definition->settings = json_object(arena);
   json_merge(definition->settings, json_get(definition->rule, "params"));
   JSON_EACH (constant, json_get(definition->rule, "constants")) {
-    const Json *value = find_constant(arena, json_get_text(definition->json, "reference"), json_key(constant));
-    if (!value) return str_format(arena, "its reference does not set %s to a number", json_key(constant));
+    const Json *value =
+        find_constant(arena, json_get_text(definition->json, "reference"), json_key(constant));
+    if (!value)
+      return str_format(arena, "its reference does not set %s to a number", json_key(constant));
     json_set(definition->settings, json_text(constant), value);
   }
   return NULL;
@@ -109,23 +118,41 @@ static TraceDefinition *find_definition(const Reader *reader, const char *name) 
 static bool add_definition(Reader *reader, const char *path, const char *pattern, Error *error) {
   const Json *json = json_load(reader->arena, path, error);
   if (!json) return false;
-  TraceDefinition definition = {json_get_text(json, "name"), json_get_text(json, "op_type"), .json = json};
+  TraceDefinition definition = {json_get_text(json, "name"), json_get_text(json, "op_type"),
+                                .json = json};
   if (!definition.name || find_definition(reader, definition.name)) {
     schema_error(error, json, "this definition has no `name` of its own");
     return HINT(error, "mend or remove the file");
   }
   if (pattern && fnmatch(pattern, definition.name, 0) != 0) return true;
   JSON_EACH (rule, reader->rules) {
-    if (!definition.rule && fnmatch(json_get_text(rule, "definitions"), definition.name, 0) == 0) definition.rule = rule;
+    if (!definition.rule && fnmatch(json_get_text(rule, "definitions"), definition.name, 0) == 0)
+      definition.rule = rule;
   }
-  const char *reason = definition.rule ? apply_rule(reader, &definition) : "no rule names an op for it";
+  const char *reason =
+      definition.rule ? apply_rule(reader, &definition) : "no rule names an op for it";
   if (reason) json_set_string(reader->skipped, definition.name, reason);
   if (!reason) LIST_PUSH(reader->arena, reader->definitions, definition);
   return true;
 }
 
+static const Json *axis_at(const TraceDefinition *definition, const Json *workload,
+                           const char *axis) {
+  const Json *fixed = json_get(json_get(json_get(definition->json, "axes"), axis), "value");
+  return fixed ? fixed : json_get(json_get(workload, "axes"), axis);
+}
+
+// The params that the rule gives. The others are inferred from the tensors.
+static Json *params_at(Arena *arena, const TraceDefinition *definition, const Json *workload) {
+  Json *params = json_clone(arena, definition->settings);
+  JSON_EACH (name, json_get(definition->rule, "axes"))
+    json_set(params, json_text(name), axis_at(definition, workload, json_key(name)));
+  return params;
+}
+
 // The op's tensors, with the dtypes and sizes that the workload gives them.
-static Json *tensors_at(Arena *arena, const TraceDefinition *definition, const Json *workload, Error *error) {
+static Json *tensors_at(Arena *arena, const TraceDefinition *definition, const Json *workload,
+                        Error *error) {
   Json *tensors = json_object(arena);
   JSON_EACH (name, json_get(definition->rule, "tensors")) {
     const Json *declared = tensor_of(definition, json_key(name));
@@ -134,8 +161,7 @@ static Json *tensors_at(Arena *arena, const TraceDefinition *definition, const J
     Json *shape = json_set_array(tensor, "shape");
     JSON_EACH (item, json_get(declared, "shape")) {
       const char *axis = json_display(arena, item);
-      const Json *fixed = json_get(json_get(json_get(definition->json, "axes"), axis), "value");
-      const Json *given = fixed ? fixed : json_get(json_get(workload, "axes"), axis);
+      const Json *given = axis_at(definition, workload, axis);
       int64_t size = 0;
       if (!given) {
         error_set(error, ERROR_BAD_INPUT, "the workload has no axis `%s`", axis);
@@ -163,12 +189,14 @@ static bool add_workload(Reader *reader, const Json *trace, Error *error) {
   Signature signature;
   Error refusal;
   if (signature_find(scratch, reader->workspace, json_get_text(definition->rule, "op"),
-                     definition->settings, tensors, &signature, &refusal)) {
+                     params_at(scratch, definition, workload), tensors, &signature, &refusal)) {
     if (!definition->op) definition->op = signature.op;
     const Json *params = params_to_json(scratch, signature.op->params, &signature.params);
-    LIST_PUSH(reader->arena, definition->workloads, (Workload){workload, json_clone(reader->arena, params)});
+    LIST_PUSH(reader->arena, definition->workloads,
+              (Workload){workload, json_clone(reader->arena, params)});
   } else {
-    json_set_format(reader->skipped, definition->name, "workload %s: %s", json_get_text(workload, "uuid"), refusal.message);
+    json_set_format(reader->skipped, definition->name, "workload %s: %s",
+                    json_get_text(workload, "uuid"), refusal.message);
   }
   if (scratch != reader->arena) arena_close(scratch);
   return true;
@@ -193,13 +221,15 @@ static bool add_workloads(Reader *reader, const char *path, Error *error) {
 }
 
 bool flashinfer_read(Arena *arena, const Workspace *workspace, const char *folder,
-                     const char *pattern, TraceDefinitions *definitions, Json *skipped, Error *error) {
+                     const char *pattern, TraceDefinitions *definitions, Json *skipped,
+                     Error *error) {
   Reader reader = {arena, workspace, json_array(arena), .skipped = skipped};
   Strings definition_files = {0};
   Strings workload_files = {0};
   find_files(arena, path_join(arena, folder, "definitions"), ".json", 0, &definition_files);
   find_files(arena, path_join(arena, folder, "workloads"), ".jsonl", 0, &workload_files);
-  bool ok = add_rules(&reader, workspace->root, error) && add_rules(&reader, workspace->corpus, error);
+  bool ok =
+      add_rules(&reader, workspace->root, error) && add_rules(&reader, workspace->corpus, error);
   EACH (path, definition_files) ok = ok && add_definition(&reader, *path, pattern, error);
   EACH (path, workload_files) ok = ok && add_workloads(&reader, *path, error);
   *definitions = (TraceDefinitions){0};
@@ -211,9 +241,12 @@ bool flashinfer_read(Arena *arena, const Workspace *workspace, const char *folde
   if (!ok || definitions->count) return ok;
   const Json *first = json_first(skipped);
   if (!first) {
-    error_set(error, ERROR_NOT_FOUND, "%s/definitions holds no definition%s", folder, pattern ? " of that name" : "");
-    return HINT(error, "name the folder of a FlashInfer Trace data set, with definitions/ and workloads/");
+    error_set(error, ERROR_NOT_FOUND, "%s/definitions holds no definition%s", folder,
+              pattern ? " of that name" : "");
+    return HINT(error,
+                "name the folder of a FlashInfer Trace data set, with definitions/ and workloads/");
   }
-  error_set(error, ERROR_BAD_INPUT, "no definition can be used; %s: %s", json_key(first), json_text(first));
+  error_set(error, ERROR_BAD_INPUT, "no definition can be used; %s: %s", json_key(first),
+            json_text(first));
   return HINT(error, "%s in the workspace can add rules; `kwb show teams` says how", RULES_PATH);
 }
