@@ -1,13 +1,18 @@
 #include "lab/cases.h"
 
-#include <stdlib.h>
-
 #include "judge/elements.h"
+#include "lab/shrink.h"
 
-enum { ALL_DISTRIBUTIONS = (1 << DRAW_COUNT) - 1, LARGEST_ROUNDING = 1 << 16 };
+enum {
+  ALL_DISTRIBUTIONS = (1 << DRAW_COUNT) - 1,
+  FEW_DISTRIBUTIONS = 1 << DRAW_NORMAL | 1 << DRAW_INTEGERS,
+};
 
-// The most work that the simulator is given in one case, and that two SMs are.
-static const double SIM_FLOPS = 1.5e8, SIM_BYTES = 4e6;
+// In the simulator, a case with a greater load gets few distributions. Cases that are too large are
+// shrunk to that load, but the request only to the second.
+static const double HEAVY_LOAD = 0.1, SHRUNK_LOAD = 0.5;
+
+// The most work that two SMs are given.
 static const double TWO_SMS_FLOPS = 1e11, TWO_SMS_BYTES = 1e9;
 
 typedef struct {
@@ -16,27 +21,6 @@ typedef struct {
   Cases *cases;
   Error *error;
 } Deriver;
-
-static bool try_value(Request *request, size_t index, Value value) {
-  const Value before = request->params.values[index];
-  request->params.values[index] = value;
-  if (param_admits(&request->plan->op->params.items[index], value) && request_admitted(request))
-    return true;
-  request->params.values[index] = before;
-  return false;
-}
-
-// Tries the value itself, then the next multiples of 2, 4, 8 and so on, and of those times 3.
-static void approach(Request *request, size_t index, Value wanted) {
-  if (try_value(request, index, wanted) || wanted.kind != VALUE_INT ||
-      llabs(wanted.integer) > INT32_MAX)
-    return;
-  for (int64_t power = 2; power <= LARGEST_ROUNDING; power *= 2) {
-    for (int64_t unit = power; unit <= power / 2 * 3; unit += power / 2) {
-      if (try_value(request, index, value_int((wanted.integer + unit - 1) / unit * unit))) return;
-    }
-  }
-}
 
 // Walks from the request, which is valid, towards the wanted params by valid steps only.
 static Request nearest_admitted(const Request *request, const Params *wanted) {
@@ -47,7 +31,7 @@ static Request nearest_admitted(const Request *request, const Params *wanted) {
   for (int pass = 0; pass < 2; pass++) {
     for (size_t i = 0; i < request->plan->op->params.count; i++) {
       if (!value_equal(moved.params.values[i], wanted->values[i]))
-        approach(&moved, i, wanted->values[i]);
+        request_approach(&moved, i, wanted->values[i]);
     }
   }
   return moved;
@@ -70,13 +54,16 @@ static bool add_case(const Deriver *deriver, const Request *request, const char 
   one.posed =
       op_pose(study->arena, request->plan->op, &request->params, study->target, deriver->error);
   if (!one.posed) return false;
-  if (!study->on_gpu &&
-      (one.posed->problem.flops > SIM_FLOPS || one.posed->problem.bytes > SIM_BYTES)) {
+  const bool too_large = !study->on_gpu && simulation_load(&one.posed->problem) > 1;
+  if (too_large) {
     one.posed = NULL;
     one.skipped = "too large to simulate";
   }
   LIST_PUSH(study->arena, *deriver->cases, one);
-  return true;
+  Request smaller = *request;
+  const double load = request == deriver->request ? SHRUNK_LOAD : HEAVY_LOAD;
+  return !too_large || !request_shrink(study->arena, &smaller, load) ||
+         add_case(deriver, &smaller, "shrunk");
 }
 
 static bool add_nearest(const Deriver *deriver, const Params *wanted, const char *origin) {
@@ -156,19 +143,34 @@ static bool reads_sms(const Plan *plan) {
   return false;
 }
 
+// Large cases are there for their shapes. The values are varied on the small ones.
+static void thin_distributions(Cases cases) {
+  Case *lightest = NULL;
+  EACH (one, cases) {
+    if (!one->posed) continue;
+    const double load = simulation_load(&one->posed->problem);
+    if (load > HEAVY_LOAD) one->distributions = FEW_DISTRIBUTIONS;
+    if (!lightest || load < simulation_load(&lightest->posed->problem)) lightest = one;
+  }
+  if (lightest) lightest->distributions = ALL_DISTRIBUTIONS;
+}
+
 bool cases_derive(const Study *study, const Request *request, Cases *cases, Error *error) {
   const Deriver deriver = {study, request, cases, error};
   *cases = (Cases){0};
-  return add_case(&deriver, request, "request") &&
-         add_listed(&deriver, request->plan->op->json, "op") &&
-         add_listed(&deriver, request->plan->json, "plan") && add_dynamic(&deriver) &&
-         (!reads_sms(request->plan) || add_two_sms(&deriver));
+  const bool ok = add_case(&deriver, request, "request") &&
+                  add_listed(&deriver, request->plan->op->json, "op") &&
+                  add_listed(&deriver, request->plan->json, "plan") && add_dynamic(&deriver) &&
+                  (!reads_sms(request->plan) || add_two_sms(&deriver));
+  if (ok && !study->on_gpu) thin_distributions(*cases);
+  return ok;
 }
 
 Json *case_to_json(Arena *arena, const Case *one, const Params *base) {
   const ParamList list = one->request.plan->op->params;
   Json *json = json_object(arena);
   json_set_string(json, "origin", one->origin);
+  if (one->distributions == FEW_DISTRIBUTIONS) json_set_bool(json, "few_distributions", true);
   Json *params = json_set(json, "params", params_to_json(arena, list, &one->request.params));
   for (size_t i = 0; base && i < list.count; i++) {
     const bool is_size = list.items[i].type == PARAM_INT;

@@ -5,7 +5,7 @@
 
 typedef struct {
   Request request;
-  const char *origin;   // "request", "op", "plan", "dynamic" or "two_sms"
+  const char *origin;   // "request", "op", "plan", "dynamic", "two_sms" or "shrunk"
   const Posed *posed;   // NULL if it is skipped
   const char *skipped;  // why
   unsigned distributions;

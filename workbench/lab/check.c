@@ -4,6 +4,7 @@
 #include "lab/cases.h"
 #include "lab/evaluate.h"
 #include "lab/sanitize.h"
+#include "lab/simulate.h"
 
 typedef struct {
   Study *study;
@@ -91,6 +92,7 @@ static bool run_case(Progress *progress, const Case *one, bool is_request, Error
   if (finding_passed(&build.finding) && !judge_case(progress, one, build.routine, error))
     return false;
   if (finding_passed(&attempt->finding)) return true;
+  if (!study_replay(study, &one->request, &attempt->finding, error)) return false;
 
   Json *failing = json_set(attempt->report, "case", case_to_json(study->arena, one, NULL));
   json_set_int(failing, "seed", (int64_t)study->seed);

@@ -120,6 +120,11 @@ static void view_cases(Screen *screen, const Json *report) {
   }
   if (json_get_bool(report, "fixed_inputs"))
     screen_status(screen, TONE_WARNING, "Note", "this rests on the op's recorded inputs alone");
+  JSON_EACH (ran, json_get(report, "cases")) {
+    if (str_equal(json_get_text(ran, "origin"), "shrunk"))
+      screen_status(screen, TONE_NOTE, "Shrunk to", "%s",
+                    show_pairs(arena, json_get(ran, "params"), " "));
+  }
   JSON_EACH (skipped, json_get(report, "skipped")) {
     screen_status(screen, TONE_WARNING, "Skipped", "%s: %s",
                   show_pairs(arena, json_get(skipped, "params"), " "),

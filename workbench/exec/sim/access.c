@@ -76,6 +76,11 @@ static void note_use(Machine *machine, Use use) {
 unsigned char *access_global(Warp *warp, const Instruction *in, int lane, uint64_t address,
                              uint64_t bytes, uint32_t alignment, Use use) {
   const Region *region = space_region(warp->machine->space, address);
+  if (address & MULTICAST_BIT && space_region(warp->machine->space, address ^ MULTICAST_BIT)) {
+    warp_fail(warp, in, lane, VERDICT_FAULT, "bad_operand",
+              "%s a multicast address with `%s`; only multimem instructions may", verb(use),
+              in->mnemonic);
+  }
   if (!region || !region->visible) {
     warp_fail(warp, in, lane, VERDICT_FAULT, "out_of_bounds",
               "%s global memory at 0x%" PRIx64 ", %s", verb(use), address,

@@ -152,6 +152,7 @@ static void show_memory(AddressSpace *space, const Assignment *assignment) {
     if (!region) continue;
     region->visible = true;
     region->settled = buffer->constant;
+    region->slice_bytes = (uint64_t)buffer->slice_bytes;
     if (buffer->role == ROLE_SCRATCH && buffer->init == INIT_ZERO)
       memset(region->data, 0, region->bytes);
   }

@@ -72,7 +72,8 @@ static _Noreturn void report_race(const Accessor *accessor, const Block *block, 
       [1 + AGENT_STORES] = "it needs cp.async.bulk.wait_group, and then a barrier for other warps",
       [1 + AGENT_PRODUCTS] = "it needs wgmma.wait_group before the memory is given back",
   };
-  if (!remedy && rival == warp && kind == AGENT_THREADS) remedy = "no __syncwarp() orders the two";
+  if (!remedy && rival == warp && kind == AGENT_THREADS)
+    remedy = "no barrier orders the two, not even __syncwarp()";
   text_printf(&text, "; %s", remedy ? remedy : REMEDIES[1 + kind]);
   Json *evidence =
       warp_report(warp, accessor->in, accessor->lane, &warp->machine->executor->finding,

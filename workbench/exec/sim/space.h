@@ -25,8 +25,9 @@ typedef struct {
   char name[MAX_NAME_SHOWN];
   bool read_only;  // to kernels
   // These hold for one launch.
-  bool visible;  // it was given to the launch; the judge's own memory never is
-  bool settled;  // no earlier kernel writes it
+  uint64_t slice_bytes;  // of each rank, if the plan has ranks
+  bool visible;          // it was given to the launch; the judge's own memory never is
+  bool settled;          // no earlier kernel writes it
 } Region;
 
 typedef struct {

@@ -108,10 +108,12 @@ void traffic_write(const Grid *grid, Json *stages) {
   const Ptx *ptx = grid->module->ptx;
   LIST(Row) rows = {0};
   uint64_t instructions = 0;
+  uint64_t lanes = 0;
   for (size_t pc = 0; pc < ptx->code.count; pc++) {
     const Traffic *traffic = &grid->traffic[pc];
     const Instruction *in = &ptx->code.items[pc];
     instructions += traffic->executed;
+    lanes += traffic->lanes;
     if (traffic->sectors || traffic->shared_requests)
       LIST_PUSH(grid->arena, rows, (Row){ptx_source_line(ptx, in), in->mnemonic, *traffic});
   }
@@ -120,6 +122,7 @@ void traffic_write(const Grid *grid, Json *stages) {
   Json *stage = json_push_object(stages);
   json_set_string(stage, "kernel", grid->kernel->name);
   json_set_int(stage, "instructions", (int64_t)instructions);
+  json_set_int(stage, "lanes", (int64_t)lanes);
   Json *lines = json_set_array(stage, "lines");
   Json *line = NULL;
   EACH (row, rows) {

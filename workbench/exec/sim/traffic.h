@@ -4,6 +4,7 @@
 #include "exec/sim/access.h"
 
 struct Traffic {
+  uint64_t lanes;
   uint64_t executed;                   // by a warp
   uint64_t read_bytes, written_bytes;  // of global memory
   uint64_t requests, sectors;
@@ -19,5 +20,5 @@ void traffic_count(Warp *warp, const Instruction *in, const Access *access, uint
 void traffic_count_range(Warp *warp, const Instruction *in, uint64_t address, uint64_t bytes,
                          Use use);
 
-// Adds {"kernel", "instructions", "lines": [...]} to `stages`, as lab/counts.h describes.
+// Adds {"kernel", "instructions", "lanes", "lines": [...]} to `stages`, as lab/counts.h describes.
 void traffic_write(const Grid *grid, Json *stages);

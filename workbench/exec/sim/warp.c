@@ -144,7 +144,10 @@ bool warp_run(Warp *warp) {
           in->guarded ? warp->active & predicate_of(warp, in->guard) : warp->active;
       machine->steps++;
       if (!mask) continue;
-      if (traffic) traffic[pc_of(warp, in)].executed++;
+      if (traffic) {
+        traffic[pc_of(warp, in)].executed++;
+        traffic[pc_of(warp, in)].lanes += (uint64_t)__builtin_popcount(mask);
+      }
       if (warp->multiplying) wgmma_check_registers(warp, in, mask);
       if (in->lanewise) {
         run_lanewise(warp, in, mask);

@@ -32,7 +32,7 @@ typedef struct {
 extern const Opcode INTEGER_OPCODES[], BIT_OPCODES[], REAL_OPCODES[], CONVERT_OPCODES[],
     COMPARE_OPCODES[], MOVE_OPCODES[], MEMORY_OPCODES[], ATOMIC_OPCODES[], CONTROL_OPCODES[],
     CALL_OPCODES[], COLLECTIVE_OPCODES[], BARRIER_OPCODES[], MBARRIER_OPCODES[], COPY_OPCODES[],
-    TENSOR_OPCODES[], MATRIX_OPCODES[], WGMMA_OPCODES[];
+    TENSOR_OPCODES[], MATRIX_OPCODES[], WGMMA_OPCODES[], WMMA_OPCODES[], MULTIMEM_OPCODES[];
 
 // Gives a parsed instruction its meaning. One that no row admits will fail as unsupported.
 void instruction_decode(const Ptx *ptx, Instruction *in);

@@ -87,12 +87,7 @@ static void transpose(Warp *warp, const Instruction *in, uint32_t mask) {
 // The types of mma are those of D, A, B and C. B's fragment is that of an A with 8 rows.
 static void multiply(Warp *warp, const Instruction *in, uint32_t mask) {
   if (!whole_warp(warp, in, mask)) return;
-  Product *product = product_of(warp);
-  product->columns = in->n;
-  product->depth = in->k;
-  product->output = in->types[0];
-  product->saturates = in->flags & FLAG_FINITE;
-  product->coarse = false;
+  Product *product = product_begin(warp, in);
   fragment_read_a(warp, &in->terms.items[1], in->types[1], in->m, &product->a);
   fragment_read_a(warp, &in->terms.items[2], in->types[2], in->n, &product->b);
   factor_prepare(&product->a, in->types[1], in->k, in->m);
@@ -130,16 +125,10 @@ static bool holds(const Instruction *in, int term, int elements) {
 static bool check_multiply(const Ptx *ptx, Instruction *in) {
   (void)ptx;
   const Type sum = in->types[0];
-  if (sum == TYPE_F64) in->execute = multiply_doubles;
-  for (int term = 1; term <= 2; term++) {
-    const Type factor = in->types[term];
-    if ((factor == TYPE_F64) != (sum == TYPE_F64) || type_is_real(factor) != type_is_real(sum) ||
-        factor == TYPE_S32)
-      return false;
-  }
-  return (sum == TYPE_F32 || sum == TYPE_F16 || sum == TYPE_S32 || sum == TYPE_F64) &&
-         in->types[3] == sum && (in->m == 8 || in->m == 16) && in->n == 8 &&
-         in->k <= MAX_DEPTH_OF_PRODUCT && (in->k <= 16 || in->k % 16 == 0) &&
+  const bool doubles = sum == TYPE_F64 && in->types[1] == sum && in->types[2] == sum;
+  if (doubles) in->execute = multiply_doubles;
+  return (doubles || product_admits(in)) && in->types[3] == sum && (in->m == 8 || in->m == 16) &&
+         in->n == 8 && in->k <= MAX_DEPTH_OF_PRODUCT && (in->k <= 16 || in->k % 16 == 0) &&
          holds(in, 0, in->m * in->n) && holds(in, 1, in->m * in->k) &&
          holds(in, 2, in->n * in->k) && holds(in, 3, in->m * in->n);
 }

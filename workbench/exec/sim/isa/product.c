@@ -7,12 +7,33 @@
 
 enum { KEPT_BITS = 25, COARSE_BITS = 13, F32_FRACTION = 23, FINE_DEPTH = 16 };
 
-Product *product_of(const Warp *warp) {
+static Product *product_of(const Warp *warp) {
   Grid *grid = grid_of(warp);
   if (grid->product) return grid->product;
   grid->product = grid_allocate(grid, 1, sizeof(Product));
   grid->product->known = grid_allocate(grid, (size_t)grid->agents, sizeof(uint32_t));
   return grid->product;
+}
+
+bool product_admits(const Instruction *in) {
+  const Type sum = in->types[0];
+  for (int term = 1; term <= 2; term++) {
+    const Type factor = in->types[term];
+    if (!factor || type_is_real(factor) != type_is_real(sum) || factor == TYPE_S32 ||
+        factor == TYPE_F64)
+      return false;
+  }
+  return sum == TYPE_F32 || sum == TYPE_F16 || sum == TYPE_S32;
+}
+
+Product *product_begin(const Warp *warp, const Instruction *in) {
+  Product *product = product_of(warp);
+  product->columns = in->n;
+  product->depth = in->k;
+  product->output = in->types[0];
+  product->saturates = in->flags & FLAG_FINITE;
+  product->coarse = false;
+  return product;
 }
 
 const float *factor_table(const Warp *warp, Type type) {

@@ -24,7 +24,11 @@ struct Product {
   Clock known;  // what all warps of a group know
 };
 
-Product *product_of(const Warp *warp);
+// Whether the first three types of an instruction are those of sums and their factors.
+bool product_admits(const Instruction *in);
+
+// Sets the shape and the type of the sums as the instruction gives them.
+Product *product_begin(const Warp *warp, const Instruction *in);
 
 // The value of each code of a type of up to 16 bits; NULL for a wider one.
 const float *factor_table(const Warp *warp, Type type);

@@ -148,11 +148,7 @@ static void multiply(Warp *warp, const Instruction *in, uint32_t mask) {
   for (int i = 0; i < GROUP_WARPS; i++) {
     if (group[i].waiting[WAIT_GROUP] != ALL_LANES || group[i].pcs[0] != pc_of(warp, in)) return;
   }
-  Product *product = product_of(warp);
-  product->columns = in->n;
-  product->depth = in->k;
-  product->output = in->types[0];
-  product->saturates = in->flags & FLAG_FINITE;
+  Product *product = product_begin(warp, in);
   product->coarse = type_is_real(in->types[1]) && TYPES[in->types[1]].bits == 8;
   read_b(group, in, product);
   for (int i = 0; i < GROUP_WARPS; i++) {
@@ -168,10 +164,8 @@ static bool check_multiply(const Ptx *ptx, Instruction *in) {
   const Type sum = in->types[0];
   const int bits = TYPES[in->types[1]].bits;
   const int a_count = in->terms.items[TERM_A].count;
-  return (sum == TYPE_F32 || sum == TYPE_F16 || sum == TYPE_S32) && in->m == 64 && in->n % 8 == 0 &&
-         in->k * bits == 8 * STEP_BYTES && TYPES[in->types[2]].bits == bits &&
-         type_is_real(in->types[1]) == type_is_real(sum) && in->types[1] != TYPE_S32 &&
-         type_is_real(in->types[2]) == type_is_real(sum) && in->types[2] != TYPE_S32 &&
+  return product_admits(in) && in->m == 64 && in->n % 8 == 0 && in->k * bits == 8 * STEP_BYTES &&
+         TYPES[in->types[2]].bits == bits &&
          in->terms.items[TERM_SUMS].count * 64 == in->n * TYPES[sum].bits &&
          (a_count == 1 || a_count == 4) && (bits == 16 || in->terms.count <= TERM_TRANSPOSE);
 }

@@ -72,6 +72,7 @@ enum {
   FLAG_RELEASE = 1 << 13, FLAG_TRANSPOSE = 1 << 14, FLAG_PARITY = 1 << 15,
   FLAG_EXPECT = 1 << 16, FLAG_NO_INCREMENT = 1 << 17, FLAG_READ = 1 << 18,
   FLAG_MULTICAST = 1 << 19, FLAG_IM2COL = 1 << 20, FLAG_TO = 1 << 21,
+  FLAG_COLUMN_MAJOR = 1 << 23,
   FLAG_PLAIN_COPY = 1 << 22,  // of one register to another
 };
 // clang-format on

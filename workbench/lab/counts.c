@@ -1,0 +1,101 @@
+#include "lab/counts.h"
+
+#include <math.h>
+
+#include "judge/elements.h"
+#include "lab/simulate.h"
+
+enum { SECTOR_BYTES = 32, WAVEFRONT_BYTES = 128, MOST_LINES = 10 };
+
+static double figure(const Json *object, const char *key) {
+  return (double)json_get_int(object, key, 0);
+}
+
+static double sum_of(const Json *lines, const char *key) {
+  double sum = 0;
+  JSON_EACH (line, lines) sum += figure(line, key);
+  return sum;
+}
+
+static double bytes_moved(const Json *line) {
+  return figure(line, "sectors") * SECTOR_BYTES + figure(line, "wavefronts") * WAVEFRONT_BYTES;
+}
+
+static Json *costliest_lines(Arena *arena, const Json *lines) {
+  bool *taken = NEW_ARRAY(arena, bool, json_count(lines));
+  Json *chosen = json_array(arena);
+  while (json_count(chosen) < MIN_OF(json_count(lines), MOST_LINES)) {
+    const Json *costliest = NULL;
+    size_t at = 0;
+    size_t index = 0;
+    JSON_EACH (line, lines) {
+      if (!taken[index] && (!costliest || bytes_moved(line) > bytes_moved(costliest))) {
+        costliest = line;
+        at = index;
+      }
+      index++;
+    }
+    taken[at] = true;
+    json_push(chosen, costliest);
+  }
+  return chosen;
+}
+
+static void write_counts(const Json *counted, Json *counts) {
+  const Json *lines = json_get(counted, "lines");
+  const double bytes = sum_of(lines, "read_bytes") + sum_of(lines, "written_bytes");
+  json_set(counts, "instructions", json_get(counted, "instructions"));
+  json_set_figure(counts, "active_lanes",
+                  figure(counted, "lanes") / figure(counted, "instructions"));
+  json_set_number(counts, "read_bytes", sum_of(lines, "read_bytes"));
+  json_set_number(counts, "written_bytes", sum_of(lines, "written_bytes"));
+  json_set_number(counts, "sectors", sum_of(lines, "sectors"));
+  // Lanes that read the same word ask for more bytes than their sector holds.
+  double used = 0;
+  JSON_EACH (line, lines) {
+    used += fmin(figure(line, "read_bytes") + figure(line, "written_bytes"),
+                 figure(line, "sectors") * SECTOR_BYTES);
+  }
+  json_set_figure(counts, "sector_efficiency",
+                  bytes > 0 ? used / (sum_of(lines, "sectors") * SECTOR_BYTES) : NAN);
+  json_set_figure(counts, "bank_conflicts",
+                  sum_of(lines, "wavefronts") / sum_of(lines, "ideal_wavefronts"));
+  json_set(counts, "lines", costliest_lines(json_arena(counts), lines));
+}
+
+static void write_totals(const Simulation *simulation, Json *totals) {
+  const Request *request = &simulation->request;
+  const Specialization *form = &simulation->build.form;
+  double bytes = 0;
+  double sectors = 0;
+  JSON_EACH (stage, simulation->stages) {
+    const Json *lines = json_get(stage, "lines");
+    bytes += sum_of(lines, "read_bytes") + sum_of(lines, "written_bytes");
+    sectors += sum_of(lines, "sectors");
+  }
+  json_set(totals, "params",
+           params_to_json(json_arena(totals), request->plan->op->params, &request->params));
+  json_set_number(totals, "bytes", bytes);
+  json_set_number(totals, "sector_bytes", sectors * SECTOR_BYTES);
+  json_set_number(totals, "model_bytes", roofline_of_tiling(&form->request, form->values).bytes);
+  json_set_number(totals, "op_bytes", simulation->posed->roofline.bytes);
+}
+
+bool counts_read(const Study *study, const Attempt *attempt, Json *stages, Error *error) {
+  Simulation simulation;
+  json_set(attempt->report, "counted", NULL);
+  if (!study_simulate(study, &attempt->build.form.request, DRAW_NORMAL, true, &simulation, error))
+    return study->on_gpu && error->code != ERROR_CANCELLED;
+  if (!simulation.posed || !finding_passed(&simulation.finding)) return true;
+
+  // A smaller problem may leave stages out, so they are matched by their kernels.
+  JSON_EACH (counted, simulation.stages) {
+    Json *stage = json_first(stages);
+    while (stage && (json_get(stage, "counts") ||
+                     !json_equal(json_get(stage, "kernel"), json_get(counted, "kernel"))))
+      stage = json_next(stage);
+    if (stage) write_counts(counted, json_set_object(stage, "counts"));
+  }
+  write_totals(&simulation, json_set_object(attempt->report, "counted"));
+  return true;
+}

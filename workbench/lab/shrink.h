@@ -1,0 +1,14 @@
+// Making a problem small enough to simulate, with its tiling unchanged.
+#pragma once
+
+#include "plan/posed.h"
+
+// The problem's work, as a share of the most that the simulator is given at once.
+double simulation_load(const Problem *problem);
+
+// Sets a param to `wanted`, or to the next round number above it, if the rules admit one.
+void request_approach(Request *request, size_t param, Value wanted);
+
+// Halves sizes, the largest first, until the load is at most `load`. It keeps to dynamic params if
+// they suffice, so that the binary stays the same. False if the rules leave no way.
+bool request_shrink(Arena *arena, Request *request, double load);
