@@ -6,6 +6,7 @@
 #include "knowledge/counters.h"
 #include "knowledge/diagnosis.h"
 #include "knowledge/mix.h"
+#include "lab/counts.h"
 #include "program/fit.h"
 
 enum { WARP = 32 };
@@ -168,6 +169,8 @@ static bool write_profile(Study *study, Attempt *attempt, bool with_counters, Er
   const char *absent = study->on_gpu ? "they were not asked for" : "they need a GPU";
   if (json_get_bool(report, "measured") && with_counters &&
       !counters_read(study, attempt, stages, &absent, error))
+    return false;
+  if ((with_counters || !study->on_gpu) && !counts_read(study, attempt, stages, error))
     return false;
   const size_t main = choose_main_stage(stages);
   write_pipeline(attempt, stages, report);

@@ -4,7 +4,7 @@
 
 #include "render/views.h"
 
-enum { TIMELINE_WIDTH = 24, MOST_PARTS = 7 };
+enum { TIMELINE_WIDTH = 24, MOST_PARTS = 7, MNEMONIC_WIDTH = 30, SECTOR_BYTES = 32 };
 
 static const char *share_of(const Json *object, const char *key) {
   return show_share(json_arena(object), json_get_number(object, key));
@@ -133,6 +133,45 @@ static void view_counters(Screen *screen, const Json *report, const Json *counte
                 largest_parts(arena, json_get(counters, "stalls"), 1));
 }
 
+static const char *bytes_of(const Json *object, const char *key) {
+  return show_quantity(json_arena(object), json_get_number(object, key), "B");
+}
+
+static void view_lines(Screen *screen, const Json *lines) {
+  Arena *arena = screen->text.arena;
+  const char *const headings[] = {"line",    "instruction", ">global", ">in sectors",
+                                  ">shared", ">passes",     NULL};
+  Grid grid = grid_open(arena, headings);
+  JSON_EACH (line, lines) {
+    const double bytes =
+        json_get_number(line, "read_bytes") + json_get_number(line, "written_bytes");
+    const double passes =
+        json_get_number(line, "wavefronts") / json_get_number(line, "ideal_wavefronts");
+    grid_add(&grid,
+             str_format(arena, "%s:%s", json_get_text(line, "file"), count_of(line, "line")));
+    grid_add(&grid, str_clip(arena, json_get_text(line, "instruction"), MNEMONIC_WIDTH));
+    grid_add(&grid, show_quantity(arena, bytes, "B"));
+    grid_add(&grid, show_quantity(arena, SECTOR_BYTES * json_get_number(line, "sectors"), "B"));
+    grid_add(&grid, bytes_of(line, "shared_bytes"));
+    grid_add(&grid, isnan(passes) ? NULL : str_format(arena, "%.2fx", passes));
+  }
+  screen_print(screen, TONE_PLAIN, "\n");
+  screen_grid(screen, &grid);
+  screen_print(screen, TONE_PLAIN, "\n");
+}
+
+static void view_counts(Screen *screen, const Json *counted, const Json *counts) {
+  Arena *arena = screen->text.arena;
+  if (!json_count(counts)) return;
+  screen_status(
+      screen, TONE_NOTE, "Simulated",
+      "%s\n%s of global traffic, in %s of sectors; the plan models %s, the op needs %s\n%s",
+      show_pairs(arena, json_get(counted, "params"), " "), bytes_of(counted, "bytes"),
+      bytes_of(counted, "sector_bytes"), bytes_of(counted, "model_bytes"),
+      bytes_of(counted, "op_bytes"), access_quality(arena, counts));
+  if (json_count(json_get(counts, "lines"))) view_lines(screen, json_get(counts, "lines"));
+}
+
 static void view_diagnosis(Screen *screen, const Json *report) {
   const char *name = json_get_text(report, "bottleneck");
   const bool predicted = str_equal(json_get_text(report, "basis"), "predicted");
@@ -153,5 +192,6 @@ void view_profile(Screen *screen, const Json *report) {
   view_stages(screen, report);
   view_code(screen, main);
   view_counters(screen, report, json_get(main, "counters"));
+  view_counts(screen, json_get(report, "counted"), json_get(main, "counts"));
   view_diagnosis(screen, report);
 }
