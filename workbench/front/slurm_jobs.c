@@ -11,9 +11,9 @@
 enum { COMMAND_TIMEOUT_S = 120, MOST_SILENT_POLLS = 20, FILE_SYSTEM_LAG_S = 2 };
 
 // Paths reach it as arguments, so that nothing has to be quoted.
-static const char SCRIPT[] =
-    "#!/bin/sh\n"
-    "exec \"$1\" \"$2.parcel\" \"$2-$SLURM_ARRAY_TASK_ID.answer\" ${3:+\"$SLURM_ARRAY_TASK_ID/$3\"}\n";
+static const char SCRIPT[] = "#!/bin/sh\n"
+                             "exec \"$1\" \"$2.parcel\" \"$2-$SLURM_ARRAY_TASK_ID.answer\" "
+                             "${3:+\"$SLURM_ARRAY_TASK_ID/$3\"}\n";
 
 const char *slurm_task_path(Arena *arena, const SlurmStep *step, int64_t task, const char *ending) {
   return str_format(arena, "%s/%s-%lld.%s", step->folder, step->step, (long long)task, ending);
@@ -61,7 +61,8 @@ static const char *job_id_in(Arena *arena, const char *output) {
   const Strings lines = str_split(arena, output, '\n');
   EACH (line, lines) {
     const size_t digits = strspn(*line, "0123456789");
-    if (digits && (!(*line)[digits] || (*line)[digits] == ';')) return arena_copy(arena, *line, digits);
+    if (digits && (!(*line)[digits] || (*line)[digits] == ';'))
+      return arena_copy(arena, *line, digits);
   }
   return NULL;
 }
@@ -151,7 +152,8 @@ bool slurm_step_run(Arena *arena, const SlurmStep *step, const Watch *watch, Err
   const char *marker = str_format(arena, "%s/%s.job", step->folder, step->step);
   Bytes earlier;
   Error absent;
-  const char *job = file_read(arena, marker, 64, &earlier, &absent) ? job_id_in(arena, earlier.data) : NULL;
+  const char *job =
+      file_read(arena, marker, 64, &earlier, &absent) ? job_id_in(arena, earlier.data) : NULL;
   if (job && ask_queue(arena, job, &absent) != JOB_GONE &&
       !follow_job(arena, step, job, marker, watch, error))
     return false;

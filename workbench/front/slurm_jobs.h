@@ -1,8 +1,8 @@
 // Talking to Slurm, through sbatch, squeue and scancel.
 #pragma once
 
-#include "base/watch.h"
 #include <stdint.h>
+#include "base/watch.h"
 
 #include "base/text.h"
 

@@ -21,10 +21,11 @@ typedef struct {
 
 typedef LIST(TraceDefinition) TraceDefinitions;
 
-// The definitions that match `pattern`, a shell pattern or NULL, and that an op answers. Each of the
-// others gets its reason in the object `skipped`. Fails if there is none.
+// The definitions that match `pattern`, a shell pattern or NULL, and that an op answers. Each of
+// the others gets its reason in the object `skipped`. Fails if there is none.
 bool flashinfer_read(Arena *arena, const Workspace *workspace, const char *folder,
-                     const char *pattern, TraceDefinitions *definitions, Json *skipped, Error *error);
+                     const char *pattern, TraceDefinitions *definitions, Json *skipped,
+                     Error *error);
 
 // The solution that stands for the op's best plans: Python that calls them through `kwb.load`.
 // `hardware` is an array of device names.

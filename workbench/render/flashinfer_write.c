@@ -11,8 +11,10 @@ static const char *solution_name(Arena *arena, const TraceDefinition *definition
 static const char *solution_source(Arena *arena, const TraceDefinition *definition) {
   Strings taken = {0};
   Strings passed = {0};
-  JSON_EACH (tensor, json_get(definition->json, "inputs")) LIST_PUSH(arena, taken, json_key(tensor));
-  JSON_EACH (tensor, json_get(definition->json, "outputs")) LIST_PUSH(arena, taken, json_key(tensor));
+  JSON_EACH (tensor, json_get(definition->json, "inputs"))
+    LIST_PUSH(arena, taken, json_key(tensor));
+  JSON_EACH (tensor, json_get(definition->json, "outputs"))
+    LIST_PUSH(arena, taken, json_key(tensor));
   JSON_EACH (tensor, json_get(definition->rule, "tensors"))
     LIST_PUSH(arena, passed, str_format(arena, "%s=%s", json_text(tensor), json_key(tensor)));
   const Json *settings = json_string(arena, json_print(arena, definition->settings));
@@ -30,7 +32,8 @@ Json *flashinfer_solution(Arena *arena, const TraceDefinition *definition, const
   json_set_string(solution, "definition", definition->name);
   json_set_string(solution, "author", "kwb");
   json_set_format(solution, "description",
-                  "The best plan for the op %s that the workspace in KWB_WORKSPACE has stored.", definition->op->name);
+                  "The best plan for the op %s that the workspace in KWB_WORKSPACE has stored.",
+                  definition->op->name);
   Json *spec = json_set_object(solution, "spec");
   json_set_string(spec, "language", "python");
   json_set(spec, "target_hardware", hardware);
@@ -43,13 +46,15 @@ Json *flashinfer_solution(Arena *arena, const TraceDefinition *definition, const
   return solution;
 }
 
-// kwb holds each element to a bound of its own, and keeps the largest share of that. It does not run
-// the definition's reference. What it therefore does not know is NaN, or 0 where that is not allowed.
+// kwb holds each element to a bound of its own, and keeps the largest share of that. It does not
+// run the definition's reference. What it therefore does not know is NaN, or 0 where that is not
+// allowed.
 static void write_figures(const Json *run, Json *evaluation) {
   Json *correctness = json_set_object(evaluation, "correctness");
   json_set_string(correctness, "max_relative_error", "NaN");
   json_set_string(correctness, "max_absolute_error", "NaN");
-  json_set(json_set_object(correctness, "extra"), "error_share", json_get(json_get(run, "detail"), "error_share"));
+  json_set(json_set_object(correctness, "extra"), "error_share",
+           json_get(json_get(run, "detail"), "error_share"));
   Json *performance = json_set_object(evaluation, "performance");
   json_set_figure(performance, "latency_ms", json_get_number(run, "time_us") / 1e3);
   json_set_int(performance, "reference_latency_ms", 0);
@@ -73,7 +78,8 @@ Json *flashinfer_trace(Arena *arena, const TraceDefinition *definition, const Wo
   json_set_format(evaluation, "log",
                   "kwb run %s: %s %s. Checked against kwb's own reference, and timed on random "
                   "inputs with a cold L2. The definition's reference was not run.",
-                  json_get_text(run, "id"), json_get_text(run, "plan"), show_pairs(arena, json_get(run, "tiling"), ","));
+                  json_get_text(run, "id"), json_get_text(run, "plan"),
+                  show_pairs(arena, json_get(run, "tiling"), ","));
   write_figures(run, evaluation);
   return trace;
 }

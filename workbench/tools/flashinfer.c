@@ -11,9 +11,11 @@
 enum { MAX_TRACE_BYTES = 1 << 30, MOST_SKIPPED_SHOWN = 5 };
 static const char SUITE_SUMMARY[] = "Workloads of FlashInfer Trace, from `kwb import flashinfer`.";
 
-static bool read_data_set(const Context *context, const Json *args, TraceDefinitions *definitions, Json *result, Error *error) {
+static bool read_data_set(const Context *context, const Json *args, TraceDefinitions *definitions,
+                          Json *result, Error *error) {
   return flashinfer_read(context->arena, &context->lab->workspace, json_get_text(args, "folder"),
-                         json_get_text(args, "definitions"), definitions, json_set_object(result, "skipped"), error);
+                         json_get_text(args, "definitions"), definitions,
+                         json_set_object(result, "skipped"), error);
 }
 
 static bool check_replaceable(const Context *context, const char *path, Error *error) {
@@ -55,7 +57,8 @@ static bool run_import(const Context *context, const Json *args, Json *result, E
   json_set_string(result, "suite", name);
   json_set_int(result, "workloads", workloads);
   json_set_int(result, "rows", (int64_t)json_count(rows));
-  return workspace_write(&context->lab->workspace, path, str_format(arena, "%s\n", json_pretty(arena, suite)), error);
+  return workspace_write(&context->lab->workspace, path,
+                         str_format(arena, "%s\n", json_pretty(arena, suite)), error);
 }
 
 typedef struct {
@@ -74,7 +77,8 @@ static void count(Json *counts, const char *key) {
 // The id of the fastest run of a plan as it is now, timed with a cold L2; or NULL.
 static const Json *best_run_of(const Json *board) {
   JSON_EACH (entry, json_get(board, "entries")) {
-    if (json_get_bool(entry, "current") && str_equal(json_get_text(board, "cache"), "cold")) return json_get(entry, "run");
+    if (json_get_bool(entry, "current") && str_equal(json_get_text(board, "cache"), "cold"))
+      return json_get(entry, "run");
   }
   return NULL;
 }
@@ -86,10 +90,12 @@ static bool add_traces(Export *export, const Json *boards, const Workload *workl
     if (!json_equal(json_get(board, "params"), workload->params) || !best_run_of(board)) continue;
     Json *where = json_object(arena);
     json_set(where, "id", best_run_of(board));
-    const Json *runs = records_find(export->lab->store, arena, TABLE_RUNS, where, ORDER_ANY, 1, error);
+    const Json *runs =
+        records_find(export->lab->store, arena, TABLE_RUNS, where, ORDER_ANY, 1, error);
     if (!runs) return false;
     const char *device = json_get_text(board, "device");
-    const char *line = json_print(arena, flashinfer_trace(arena, export->definition, workload, json_first(runs)));
+    const char *line =
+        json_print(arena, flashinfer_trace(arena, export->definition, workload, json_first(runs)));
     const bool is_new = !strstr(export->traces.data, line);
     if (is_new) text_printf(&export->traces, "%s\n", line);
     count(export->counts, is_new ? "traces" : "already_there");
@@ -104,19 +110,23 @@ static bool add_traces(Export *export, const Json *boards, const Workload *workl
 static bool export_definition(Export *export, const char *folder, Error *error) {
   Arena *arena = export->arena;
   const TraceDefinition *definition = export->definition;
-  const char *path = str_format(arena, "%s/traces/%s/%s.jsonl", folder, definition->op_type, definition->name);
+  const char *path =
+      str_format(arena, "%s/traces/%s/%s.jsonl", folder, definition->op_type, definition->name);
   Bytes earlier = {"", 0};
   const Json *boards = leaderboards_of(export->lab, arena, definition->op, NULL, error);
-  if (!boards || (file_exists(path) && !file_read(arena, path, MAX_TRACE_BYTES, &earlier, error))) return false;
+  if (!boards || (file_exists(path) && !file_read(arena, path, MAX_TRACE_BYTES, &earlier, error)))
+    return false;
   text_append_bytes(&export->traces, earlier.data, earlier.size);
   if (earlier.size && earlier.data[earlier.size - 1] != '\n') text_append(&export->traces, "\n");
   EACH (workload, definition->workloads) {
     if (!add_traces(export, boards, workload, error)) return false;
   }
   if (!export->hardware.count) return true;
-  const Json *solution = flashinfer_solution(arena, definition, json_strings(arena, export->hardware));
+  const Json *solution =
+      flashinfer_solution(arena, definition, json_strings(arena, export->hardware));
   const char *text = str_format(arena, "%s\n", json_pretty(arena, solution));
-  return file_write(str_format(arena, "%s/solutions/%s/%s/%s.json", folder, definition->op_type, definition->name, json_get_text(solution, "name")),
+  return file_write(str_format(arena, "%s/solutions/%s/%s/%s.json", folder, definition->op_type,
+                               definition->name, json_get_text(solution, "name")),
                     text, strlen(text), error) &&
          file_write(path, export->traces.data, export->traces.length, error);
 }
@@ -130,7 +140,8 @@ static bool run_export(const Context *context, const Json *args, Json *result, E
   bool ok = read_data_set(context, args, &definitions, result, error);
   for (size_t i = 0; ok && i < definitions.count; i++) {
     Arena *arena = arena_open();
-    Export export = {context->lab, arena, &definitions.items[i], text_open(arena), .counts = result};
+    Export export = {context->lab, arena, &definitions.items[i], text_open(arena),
+                     .counts = result};
     ok = export_definition(&export, json_get_text(args, "folder"), error);
     arena_close(arena);
   }
@@ -140,16 +151,19 @@ static bool run_export(const Context *context, const Json *args, Json *result, E
 static void view_skipped(Screen *screen, const Json *result) {
   const Json *skipped = json_get(result, "skipped");
   size_t shown = 0;
-  for (const Json *one = json_first(skipped); one && shown < MOST_SKIPPED_SHOWN; one = json_next(one), shown++)
+  for (const Json *one = json_first(skipped); one && shown < MOST_SKIPPED_SHOWN;
+       one = json_next(one), shown++)
     screen_status(screen, TONE_WARNING, "Skipped", "%s: %s", json_key(one), json_text(one));
   if (shown < json_count(skipped))
-    screen_status(screen, TONE_WARNING, "Skipped", "%zu more, which --json lists", json_count(skipped) - shown);
+    screen_status(screen, TONE_WARNING, "Skipped", "%zu more, which --json lists",
+                  json_count(skipped) - shown);
 }
 
 static void view_import(Screen *screen, const Json *result) {
-  screen_status(screen, TONE_GOOD, "Imported", "%lld workloads as %lld rows; `kwb bench %s` times them",
-                (long long)json_get_int(result, "workloads", 0), (long long)json_get_int(result, "rows", 0),
-                json_get_text(result, "suite"));
+  screen_status(screen, TONE_GOOD, "Imported",
+                "%lld workloads as %lld rows; `kwb bench %s` times them",
+                (long long)json_get_int(result, "workloads", 0),
+                (long long)json_get_int(result, "rows", 0), json_get_text(result, "suite"));
   view_skipped(screen, result);
 }
 
@@ -158,7 +172,8 @@ static void view_export(Screen *screen, const Json *result) {
                 (long long)json_get_int(result, "traces", 0), json_get_text(result, "folder"),
                 (long long)json_get_int(result, "already_there", 0));
   if (json_get_int(result, "untimed", 0)) {
-    screen_status(screen, TONE_WARNING, "Untimed", "%lld workloads; `kwb bench` on a GPU times the imported suite",
+    screen_status(screen, TONE_WARNING, "Untimed",
+                  "%lld workloads; `kwb bench` on a GPU times the imported suite",
                   (long long)json_get_int(result, "untimed", 0));
   }
   view_skipped(screen, result);
@@ -169,8 +184,10 @@ static void view_export(Screen *screen, const Json *result) {
 #define DEFINITIONS_ARG {"definitions", ARG_STRING, 0, "Only those that match this pattern, such as 'gemm_*'", NULL}
 // clang-format on
 
-static const Arg IMPORT_ARGS[] = {
-    FOLDER_ARG, DEFINITIONS_ARG, {"name", ARG_STRING, 0, "The suite's name (flashinfer)", NULL}, {0}};
+static const Arg IMPORT_ARGS[] = {FOLDER_ARG,
+                                  DEFINITIONS_ARG,
+                                  {"name", ARG_STRING, 0, "The suite's name (flashinfer)", NULL},
+                                  {0}};
 
 const Tool IMPORT_FLASHINFER_TOOL = {
     .name = "import_flashinfer",

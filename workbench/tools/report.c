@@ -19,12 +19,14 @@ typedef struct {
 static bool read_manifest(Report *report, Error *error) {
   Arena *arena = report->context->arena;
   Bytes manifest;
-  if (file_read(arena, path_join(arena, report->folder, MANIFEST), JSON_MAX_BYTES, &manifest, error)) {
+  if (file_read(arena, path_join(arena, report->folder, MANIFEST), JSON_MAX_BYTES, &manifest,
+                error)) {
     report->earlier = str_split(arena, manifest.data, '\n');
     return true;
   }
   if (!*report->folder || folder_list(arena, report->folder).count) {
-    error_set(error, ERROR_BAD_INPUT, "`%s` is neither empty nor an earlier report", report->folder);
+    error_set(error, ERROR_BAD_INPUT, "`%s` is neither empty nor an earlier report",
+              report->folder);
     return HINT(error, "name a new folder");
   }
   return file_write(path_join(arena, report->folder, MANIFEST), "", 0, error);
@@ -68,7 +70,8 @@ static bool write_page(Report *report, Site *site, const char *path, Error *erro
   bool ok = site_render(site, arena, path, NULL, &resource, error) ||
             error->code == ERROR_NOT_FOUND || error->code == ERROR_BAD_INPUT;
   EACH (link, resource.links) add_path(report, *link);
-  ok = ok && file_write_cached(path_join(arena, report->folder, path), resource.body, strlen(resource.body), error);
+  ok = ok && file_write_cached(path_join(arena, report->folder, path), resource.body,
+                               strlen(resource.body), error);
   arena_close(arena);
   return ok;
 }
@@ -90,7 +93,8 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
   add_path(&report, "index.html");
   for (size_t i = 0; i < report.paths.count; i++) {
     watch_progress(context->watch, "Writing", i, report.paths.count);
-    if (!watch_continue(context->watch, error) || !write_page(&report, site, report.paths.items[i], error))
+    if (!watch_continue(context->watch, error) ||
+        !write_page(&report, site, report.paths.items[i], error))
       return false;
   }
   json_set_string(result, "index", path_join(context->arena, report.folder, "index.html"));
@@ -104,7 +108,8 @@ static void view(Screen *screen, const Json *result) {
 }
 
 static const Arg ARGS[] = {
-    {"folder", ARG_PATH, ARG_REQUIRED | ARG_POSITIONAL, "A new folder, or an earlier report's", NULL},
+    {"folder", ARG_PATH, ARG_REQUIRED | ARG_POSITIONAL, "A new folder, or an earlier report's",
+     NULL},
     {0},
 };
 

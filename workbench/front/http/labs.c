@@ -51,7 +51,8 @@ Lab *lab_pool_take(LabPool *pool, const Watch *watch, Error *error) {
   *link_to(pool, &waiter) = waiter.next;
   Lab *lab = NULL;
   if (watch_continue(watch, error))
-    lab = pool->idle.count ? pool->idle.items[--pool->idle.count] : lab_open(pool->workspace, error);
+    lab =
+        pool->idle.count ? pool->idle.items[--pool->idle.count] : lab_open(pool->workspace, error);
   if (lab) pool->unlent--;
   pthread_mutex_unlock(&pool->mutex);
   return lab;

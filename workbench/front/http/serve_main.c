@@ -28,7 +28,8 @@ static bool is_loopback(const struct sockaddr *address) {
 static int listen_on(Arena *arena, const char *host, int64_t *port, bool *loopback, Error *error) {
   const struct addrinfo wanted = {.ai_socktype = SOCK_STREAM};
   struct addrinfo *found = NULL;
-  if (*port > UINT16_MAX || getaddrinfo(host, str_format(arena, "%d", (int)*port), &wanted, &found) != 0) {
+  if (*port > UINT16_MAX ||
+      getaddrinfo(host, str_format(arena, "%d", (int)*port), &wanted, &found) != 0) {
     error_set(error, ERROR_BAD_INPUT, "%s with port %lld is no address", host, (long long)*port);
     error_hint(error, "give --host an address of this machine, and --port a number up to 65535");
     return -1;
@@ -44,7 +45,8 @@ static int listen_on(Arena *arena, const char *host, int64_t *port, bool *loopba
     *port = strtol(service, NULL, 10);
     *loopback = is_loopback(found->ai_addr);
   } else {
-    error_set(error, ERROR_MISSING, "cannot listen on %s, port %lld: %s", host, (long long)*port, strerror(errno));
+    error_set(error, ERROR_MISSING, "cannot listen on %s, port %lld: %s", host, (long long)*port,
+              strerror(errno));
     error_hint(error, "choose another with --port; 0 takes any that is free");
     if (listener >= 0) close(listener);
     listener = -1;
@@ -54,7 +56,8 @@ static int listen_on(Arena *arena, const char *host, int64_t *port, bool *loopba
 }
 
 // The token stays the same from one start to the next, in a file that only its owner can read.
-static const char *token_from_file(Arena *arena, const Workspace *workspace, const char *path, Error *error) {
+static const char *token_from_file(Arena *arena, const Workspace *workspace, const char *path,
+                                   Error *error) {
   const int lock = workspace_lock(workspace, error);
   if (lock < 0) return NULL;
   const int fresh = open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
@@ -76,7 +79,8 @@ static bool choose_token(const Workspace *workspace, Server *server, Json *start
   if (!server->token) return false;
   if (strlen(server->token) >= (server->loopback ? 1 : SHORTEST_PUBLIC_TOKEN)) return true;
   error_set(error, ERROR_BAD_INPUT, "the token in %s is too short", path ? path : "KWB_TOKEN");
-  return HINT(error, "use %d characters or more, or remove it to get a random one", SHORTEST_PUBLIC_TOKEN);
+  return HINT(error, "use %d characters or more, or remove it to get a random one",
+              SHORTEST_PUBLIC_TOKEN);
 }
 
 static void gather_names(Arena *arena, const Json *settings, const char *host, Server *server) {
@@ -89,7 +93,8 @@ static void gather_names(Arena *arena, const Json *settings, const char *host, S
     LIST_PUSH(arena, server->names, str_copy(arena, own));
 }
 
-static bool read_keys(Arena *arena, const Json *settings, Bytes *certificate, Bytes *key, Error *error) {
+static bool read_keys(Arena *arena, const Json *settings, Bytes *certificate, Bytes *key,
+                      Error *error) {
   const char *certificate_path = json_get_text(settings, "certificate");
   const char *key_path = json_get_text(settings, "key");
   if (!certificate_path != !key_path) {
@@ -106,10 +111,12 @@ static void announce(const Invocation *invocation, const Server *server, const J
   const char *file = json_get_text(started, "token_file");
   Screen screen = screen_open(arena, terminal_is_colored(stdout));
   screen_status(&screen, TONE_GOOD, "Serving", "%s at %s", server->workspace, url);
-  screen_status(&screen, TONE_NOTE, "Token", "in %s; /mcp, --remote and calls that compile, run or write need it",
+  screen_status(&screen, TONE_NOTE, "Token",
+                "in %s; /mcp, --remote and calls that compile, run or write need it",
                 file ? file : "KWB_TOKEN");
   if (!server->loopback) {
-    screen_status(&screen, TONE_WARNING, "Open", "whoever reaches this port can read the workspace%s",
+    screen_status(&screen, TONE_WARNING, "Open",
+                  "whoever reaches this port can read the workspace%s",
                   str_starts(url, "https") ? "" : ", and the token travels in the clear");
   }
   if (invocation->json) puts(json_print(arena, reply_make(arena, started, NULL)));
@@ -129,12 +136,14 @@ static bool serve(const Invocation *invocation, const Json *settings, Error *err
   Workspace workspace;
   Bytes certificate = {0};
   Bytes key = {0};
-  if (!workspace_open(arena, invocation->workspace, &workspace, error) || !read_keys(arena, settings, &certificate, &key, error))
+  if (!workspace_open(arena, invocation->workspace, &workspace, error) ||
+      !read_keys(arena, settings, &certificate, &key, error))
     return false;
   Server server = {.workspace = workspace.root, .watch = invocation->watch};
   const int listener = listen_on(arena, host, &port, &server.loopback, error);
   Json *started = json_object(arena);
-  json_set_format(started, "url", strchr(host, ':') ? "%s://[%s]:%d" : "%s://%s:%d", key.data ? "https" : "http", host, (int)port);
+  json_set_format(started, "url", strchr(host, ':') ? "%s://[%s]:%d" : "%s://%s:%d",
+                  key.data ? "https" : "http", host, (int)port);
   if (listener < 0 || !choose_token(&workspace, &server, started, error)) return false;
   unsetenv("KWB_TOKEN");  // no compiler or worker has a use for it
   gather_names(arena, settings, host, &server);
@@ -160,7 +169,8 @@ int main(int argc, char **argv) {
                                  .workspace = json_get_text(settings, "workspace"),
                                  .json = json_get_bool(settings, "json"),
                                  .watch = terminal_watch()};
-  const int status = settings && serve(&invocation, settings, &error) ? 0 : command_fail(&invocation, &error);
+  const int status =
+      settings && serve(&invocation, settings, &error) ? 0 : command_fail(&invocation, &error);
   arena_close(arena);
   return status;
 }

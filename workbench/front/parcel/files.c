@@ -73,13 +73,15 @@ void file_write_lines(Text *lines, File file) {
 
 static bool is_content_path(Arena *arena, const char *path) {
   const char *top = arena_copy(arena, path, strcspn(path, "/"));
-  return str_equal(path_normalize(arena, path), path) && strchr(path, '/') &&
-         !strstr(path, "/.") && strings_contain(strings_of(CONTENT_FOLDERS), top);
+  return str_equal(path_normalize(arena, path), path) && strchr(path, '/') && !strstr(path, "/.") &&
+         strings_contain(strings_of(CONTENT_FOLDERS), top);
 }
 
 bool files_take_line(Arena *arena, Files *files, const Json *part, Error *error) {
-  static const Key KEYS[] = {
-      {"path", IS_STRING | IS_REQUIRED}, {"base64", IS_STRING | IS_REQUIRED}, {"more", IS_BOOL}, {0}};
+  static const Key KEYS[] = {{"path", IS_STRING | IS_REQUIRED},
+                             {"base64", IS_STRING | IS_REQUIRED},
+                             {"more", IS_BOOL},
+                             {0}};
   if (!schema_check(part, KEYS, error)) return false;
   const char *path = str_copy(arena, json_get_text(part, "path"));
   if (!is_content_path(arena, path)) {

@@ -111,7 +111,8 @@ static Json *read_call(Arena *arena, Bytes parcel, Error *error) {
   const Json *line = json_parse(arena, parcel.data, strcspn(parcel.data, "\n"), NULL, error);
   Json *call = json_get(line, "call");
   if (call && strlen(parcel.data) == parcel.size)
-    return schema_format(call, PARCEL_FORMAT, error) && schema_check(call, KEYS, error) ? call : NULL;
+    return schema_format(call, PARCEL_FORMAT, error) && schema_check(call, KEYS, error) ? call
+                                                                                        : NULL;
   if (line) error_set(error, ERROR_BAD_INPUT, "this is no parcel");
   error_hint(error, "`kwb --remote` sends parcels; a plain JSON call goes to /api/call");
   return NULL;

@@ -5,12 +5,12 @@
 #include "render/web/page.h"
 
 static const char *const KEYWORDS[] = {
-    "alignas", "asm",    "auto",    "bool",      "break",    "case",     "char",     "const",
-    "constexpr", "continue", "def", "default",   "do",       "double",   "else",     "enum",
-    "extern",  "false",  "float",   "for",       "if",       "import",   "inline",   "int",
-    "long",    "namespace", "null", "nullptr",   "return",   "short",    "sizeof",   "static",
-    "static_assert", "struct", "switch", "template", "true", "typename", "unsigned", "using",
-    "void",    "volatile", "while", NULL,
+    "alignas",       "asm",       "auto",   "bool",     "break",  "case",     "char",     "const",
+    "constexpr",     "continue",  "def",    "default",  "do",     "double",   "else",     "enum",
+    "extern",        "false",     "float",  "for",      "if",     "import",   "inline",   "int",
+    "long",          "namespace", "null",   "nullptr",  "return", "short",    "sizeof",   "static",
+    "static_assert", "struct",    "switch", "template", "true",   "typename", "unsigned", "using",
+    "void",          "volatile",  "while",  NULL,
 };
 
 typedef struct {
@@ -41,7 +41,8 @@ static Token word_token(Arena *arena, const char *text) {
 }
 
 static Token next_token(Arena *arena, const char *text) {
-  if (str_starts(text, "//") || str_starts(text, "# ")) return (Token){strcspn(text, "\n"), "comment"};
+  if (str_starts(text, "//") || str_starts(text, "# "))
+    return (Token){strcspn(text, "\n"), "comment"};
   if (str_starts(text, "/*")) {
     const char *end = strstr(text + 2, "*/");
     return (Token){end ? (size_t)(end + 2 - text) : strlen(text), "comment"};
@@ -69,8 +70,10 @@ void page_code(Page *page, const char *text) {
 }
 
 void page_source(Page *page, const char *path, const char *text) {
-  html(page, "<figure class=\"source\"><figcaption>%s</figcaption><div class=\"listing\">"
-             "<pre class=\"gutter\" aria-hidden=\"true\">", path);
+  html(page,
+       "<figure class=\"source\"><figcaption>%s</figcaption><div class=\"listing\">"
+       "<pre class=\"gutter\" aria-hidden=\"true\">",
+       path);
   size_t lines = 0;
   for (const char *c = text; *c; c++) {
     if (c == text || c[-1] == '\n') html(page, "%zu\n", ++lines);

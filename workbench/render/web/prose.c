@@ -18,7 +18,9 @@ static void write_card(Page *page, const Json *entry, const char *note) {
   const char *id = json_get_text(entry, "id");
   const char *path = json_get_text(entry, "path");
   Error unreadable;
-  const char *words = path && !page->site->served ? workspace_read(page->arena, page->workspace, path, &unreadable) : NULL;
+  const char *words = path && !page->site->served
+                          ? workspace_read(page->arena, page->workspace, path, &unreadable)
+                          : NULL;
   html(page, "<section class=\"card entry\" data-words=\"%s\"><h3>", words);
   page_link(page, "knowledge", id, json_get_text(entry, "title"));
   html(page, "</h3><p>%s</p></section>\n", note);
@@ -28,7 +30,9 @@ static bool write_hits(Page *page, Error *error) {
   Json *found = json_object(page->arena);
   if (!index_search(page->workspace, page->query, MOST_HITS, found, error)) return false;
   const Json *entries = json_get(found, "entries");
-  html(page, "<p class=\"faint\">%zu of %zu entries with any of these words, best first.</p><div class=\"cards\">",
+  html(page,
+       "<p class=\"faint\">%zu of %zu entries with any of these words, best first.</p><div "
+       "class=\"cards\">",
        json_count(entries), (size_t)json_get_int(found, "total", 0));
   JSON_EACH (entry, entries) write_card(page, entry, json_get_text(entry, "snippet"));
   html(page, "</div>\n");
@@ -39,7 +43,8 @@ bool knowledge_page(Page *page, Error *error) {
   page_heading(page, "What has been learned", "Knowledge", NULL);
   html(page,
        "<form class=\"search %s\" role=\"search\"><input type=\"search\" name=\"q\" value=\"%s\" "
-       "placeholder=\"bank conflicts, decode, occupancy\" aria-label=\"Search\"><button>Search</button></form>\n",
+       "placeholder=\"bank conflicts, decode, occupancy\" "
+       "aria-label=\"Search\"><button>Search</button></form>\n",
        page->site->served ? "" : "filter", page->query);
   if (page->query && *page->query) return write_hits(page, error);
   const Json *entries = index_list(page->arena, page->workspace, error);
@@ -89,8 +94,7 @@ bool article_page(Page *page, Error *error) {
   }
   Article article;
   Error faulty;
-  if (!article_parse(page->arena, path, text, &article, &faulty))
-    page_problem(page, &faulty);
+  if (!article_parse(page->arena, path, text, &article, &faulty)) page_problem(page, &faulty);
   write_article_facts(page, &article);
   page_markdown(page, article.body);
   return true;
@@ -102,8 +106,10 @@ typedef struct {
   const char *body;
 } Prose;
 
-static bool read_prose(Page *page, const char *folder, const char *name, Prose *prose, Error *error) {
-  const char *text = workspace_read(page->arena, page->workspace, str_format(page->arena, "%s/%s.md", folder, name), error);
+static bool read_prose(Page *page, const char *folder, const char *name, Prose *prose,
+                       Error *error) {
+  const char *text = workspace_read(page->arena, page->workspace,
+                                    str_format(page->arena, "%s/%s.md", folder, name), error);
   if (!text) return false;
   const size_t length = str_starts(text, "# ") ? strcspn(text, "\n") : 0;
   *prose = (Prose){length ? arena_copy(page->arena, text + 2, length - 2) : name, text + length};
@@ -129,7 +135,8 @@ static void write_shelf(Page *page, const char *folder, const char *kind) {
     const char *name = arena_copy(page->arena, *file, strlen(*file) - strlen(".md"));
     Prose prose;
     Error unreadable;
-    if (!read_prose(page, folder, name, &prose, &unreadable)) prose = (Prose){name, unreadable.message};
+    if (!read_prose(page, folder, name, &prose, &unreadable))
+      prose = (Prose){name, unreadable.message};
     html(page, "<section class=\"card entry\"><h3>");
     page_link(page, kind, name, prose.title);
     html(page, "</h3>");

@@ -7,7 +7,7 @@
 typedef struct Site Site;
 
 // What pages may load and do. It is in each page, and a server sends it as a header too.
-#define SITE_POLICY                                                                       \
+#define SITE_POLICY                                                                          \
   "default-src 'none'; style-src 'self' 'unsafe-inline'; script-src 'self'; img-src data:; " \
   "form-action 'self'; base-uri 'none'"
 
