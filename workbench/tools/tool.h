@@ -83,7 +83,7 @@ Json *tool_check_args(const Context *context, const Tool *tool, const Json *give
 Json *tool_run(const Context *context, const Tool *tool, const Json *given, Error *error);
 
 // The same for the tool's `merge`.
-Json *tool_merge(const Context *context, const Tool *tool, const Json *args, const Json *shards,
+Json *tool_merge(const Context *context, const Tool *tool, const Json *given, const Json *shards,
                  Error *error);
 
 // Answers {"tool": ..., "args": {...}} with a reply: {"ok": true, "result": ...} or {"ok": false,

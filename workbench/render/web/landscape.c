@@ -95,9 +95,9 @@ static void add_knob(Landscape *land, const char *name) {
     const Json *value = json_get(sample->tiling, name);
     if (value && level_of(&knob, sample) < 0 && knob.levels.count < MOST_LEVELS)
       LIST_PUSH(land->page->arena, knob.levels, (Level){value, NAN});
-    const int level = level_of(&knob, sample);
-    if (level >= 0)
-      knob.levels.items[level].best_us = fmin(knob.levels.items[level].best_us, sample->time_us);
+    EACH (level, knob.levels) {
+      if (json_equal(level->value, value)) level->best_us = fmin(level->best_us, sample->time_us);
+    }
   }
   if (knob.levels.count < 2) return;
   qsort(knob.levels.items, knob.levels.count, sizeof(Level), by_value);

@@ -11,6 +11,7 @@ typedef struct {
   Page *page;
   const Board *board;  // may be NULL
   double longest_us;
+  double best_us;
 } Tree;
 
 // A time counts for a version's present files, or for one that only the store remembers.
@@ -41,7 +42,7 @@ static void draw_version(const Tree *tree, const Json *node) {
     if (verdict) page_verdict(page, verdict);
     html(page, " %s</td>", verdict ? "not timed here" : "not judged yet");
   } else {
-    draw_bar(tree, time_us == tree->board->placings.items[0].time_us ? "best" : "", time_us);
+    draw_bar(tree, time_us == tree->best_us ? "best" : "", time_us);
   }
   const double gain = time_of(tree, json_get_text(node, "parent")) / time_us;
   html(page, "<td class=\"figure %s\">", gain >= 1 ? "gain" : "loss");
@@ -62,7 +63,8 @@ bool chart_lineage(Page *page, const char *op, const Board *board, Error *error)
   const Placing *best =
       board && board->placings.items[0].time_us > 0 ? board->placings.items : NULL;
   const double baseline_us = best ? placing_figure(best, "baseline_us") : NAN;
-  Tree tree = {page, best ? board : NULL, best ? fmax(baseline_us, board->roofline.floor_us) : NAN};
+  Tree tree = {page, NULL, NAN, NAN};
+  if (best) tree = (Tree){page, board, fmax(baseline_us, board->roofline.floor_us), best->time_us};
   JSON_EACH (node, nodes)
     tree.longest_us = fmax(tree.longest_us, time_of(&tree, json_get_text(node, "plan")));
 
