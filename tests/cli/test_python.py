@@ -68,13 +68,13 @@ OP = {
         "k": {"type": "int", "default": 128},
         "pitch": {"type": "int", "default": 64},
         "dtype": {"type": "dtype", "default": "bf16", "values": ["bf16", "f32"]},
-        "bias": {"type": "bool", "default": False, "feature": True},
+        "biased": {"type": "bool", "default": False, "feature": True},
     },
     "let": {"both": "2 * width"},
     "tensors": {
         "x": {"role": "in", "dtype": "dtype", "shape": ["rows", "both"], "layout": ["pitch", 1]},
         "scales": {"role": "in", "dtype": "f32", "shape": ["ceil_div(k, 128)"]},
-        "bias": {"role": "in", "dtype": "dtype", "shape": ["width"], "when": "bias"},
+        "bias": {"role": "in", "dtype": "dtype", "shape": ["width"], "when": "biased"},
         "y": {"role": "out", "dtype": "i32", "shape": ["rows", "width"]},
     },
     "reference": {"stages": [{"kernel": "r", "grid": 1, "block": 1, "args": ["y"]}]},
@@ -111,7 +111,7 @@ def test_params_are_inferred_from_tensors(kwb):
     )
     assert plain["params"] == {"rows": 5, "width": 12, "k": 128, "pitch": 32, "dtype": "f32"}
     assert [t["shape"] for t in plain["tensors"]] == [[5, 24], [1], [], [5, 12]]
-    assert biased["params"] == {**plain["params"], "k": 300, "bias": True}
+    assert biased["params"] == {**plain["params"], "k": 300, "biased": True}
 
 
 def test_tensors_that_do_not_fit_are_errors(kwb):
@@ -125,7 +125,7 @@ def test_tensors_that_do_not_fit_are_errors(kwb):
         "cannot be f16": {"tensors": {"x": tensor("f16", 5, 24)}},
         "no dtype of kwb's": {"tensors": {"x": tensor("complex64", 5, 24)}},
         "`rows` cannot be 0": {"tensors": {"x": tensor("f32", 0, 24)}},
-        "only when `bias`": {"tensors": {"bias": tensor("bf16", 8)}, "params": {"bias": False}},
+        "only when `biased`": {"tensors": {"bias": tensor("bf16", 8)}, "params": {"biased": False}},
         "no tensor `z`": {"tensors": {"z": x}},
         "here [6,24]": {"tensors": {"x": x}, "params": {"rows": 6}},
         "has the shape [5,null]": {"tensors": {"x": tensor("f32", 5, None)}},

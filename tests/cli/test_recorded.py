@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sqlite3
 import struct
 
 import pytest
@@ -80,10 +81,11 @@ def test_every_sample_is_tried(kwb, seed):
 
 def test_another_recording_is_another_question(kwb):
     add_op(kwb)
-    first = kwb.result("check", "twice")["run"]
+    kwb.result("check", "twice")
     add_op(kwb, safetensors({**samples(), "unused": ("I32", [1])}))
-    second = kwb.result("check", "twice")["run"]
-    assert kwb.result("show", first)["op_hash"] != kwb.result("show", second)["op_hash"]
+    kwb.result("check", "twice")
+    with sqlite3.connect(kwb.workspace / ".kwb/store.db") as store:
+        assert store.execute("SELECT count(DISTINCT op_hash) FROM runs").fetchone() == (2,)
 
 
 def test_a_changed_file_is_noticed(kwb):

@@ -20,7 +20,7 @@ static uint32_t replay(const Lanes *lanes, int count, uint32_t *preceding) {
   return on_lane[0];
 }
 
-static void test_lanes_keep_exactly_the_order_of_any_pipeline(void **state) {
+static void lanes_keep_exactly_the_order_of_any_pipeline(void **state) {
   (void)state;
   uint64_t seed = 1;
   for (int trial = 0; trial < 2000; trial++) {
@@ -41,7 +41,7 @@ static void test_lanes_keep_exactly_the_order_of_any_pipeline(void **state) {
   }
 }
 
-static void test_a_sequence_stays_on_the_caller_s_stream(void **state) {
+static void a_sequence_stays_on_the_caller_s_stream(void **state) {
   (void)state;
   const Lanes lanes = lanes_assign((const uint32_t[]){0, 1, 3, 7}, 4);
   assert_int_equal(lanes.count, 1);
@@ -50,8 +50,8 @@ static void test_a_sequence_stays_on_the_caller_s_stream(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(test_lanes_keep_exactly_the_order_of_any_pipeline),
-      cmocka_unit_test(test_a_sequence_stays_on_the_caller_s_stream),
+      cmocka_unit_test(lanes_keep_exactly_the_order_of_any_pipeline),
+      cmocka_unit_test(a_sequence_stays_on_the_caller_s_stream),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -73,7 +73,7 @@ class Function:
     def _sort(
         self, args: tuple[Any, ...], named: dict[str, Any]
     ) -> tuple[dict[str, Tensor], dict[str, Any]]:
-        """A call's tensors and its params. A feature may share its name with a tensor."""
+        """A call's tensors and its params."""
         if len(args) > len(self._inputs):
             raise TypeError(f"{self!r} was given {len(args)} arguments in order")
         tensors = {}
@@ -113,11 +113,6 @@ class Function:
         pairs = [*zip(self._inputs, args, strict=False), *named.items()]
         names = [name if isinstance(value, Tensor) else None for name, value in pairs]
         return Kernel(self._lab, {**request, "device": find_device(tensors)}, names)
-
-    def _call_with(self, tensors: dict[str, Tensor], params: dict[str, Any]) -> Any:
-        """Inputs go in order, since a feature may have the name of one."""
-        outputs = {name: t for name, t in tensors.items() if name not in self._inputs}
-        return self(*map(tensors.get, self._inputs), **outputs, **params)
 
     def _call_operator(self, args: tuple[Any, ...], named: dict[str, Any]) -> Any:
         tensors, params = self._sort(args, named)

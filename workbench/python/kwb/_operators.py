@@ -154,7 +154,7 @@ def missing_outputs(
 def run(recipe: str, names: str, tensors: list[Tensor], numbers: list[Any]) -> list[Tensor]:
     given, params = unflatten(names, tensors, numbers)
     with torch.no_grad():
-        outputs = function_of(recipe)._call_with(given, params)
+        outputs = function_of(recipe)(**given, **params)
     return [outputs] if isinstance(outputs, Tensor) else list(outputs)
 
 
@@ -180,7 +180,7 @@ def write(
     missing = [n for n, role in function._roles.items() if role == "out" and n not in given]
     given |= {name: t for name, t in zip(missing, made, strict=True) if t.shape != ABSENT}
     with torch.no_grad():
-        function._call_with(given, params)
+        function(**given, **params)
 
 
 def register() -> None:
