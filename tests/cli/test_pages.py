@@ -1,5 +1,6 @@
 """The web pages, as text. tests/integration/test_browser.py opens them in Chromium."""
 
+import re
 from html.parser import HTMLParser
 
 import pytest
@@ -47,9 +48,15 @@ def test_no_markup_gets_through(pages):
 
 def test_every_link_leads_to_a_page_of_the_report_or_the_web(pages):
     for page in pages.values():
-        assert "Not found" not in page.text.split("\n")[1], page.path
+        assert not re.search("Not found|This page cannot be made", page.text[:200]), page.path
         for link in (a["href"] for tag, a in page.elements if tag == "a"):
             assert link.startswith(("https://", "http://")) or (page.path.parent / link).is_file()
+
+
+def test_layouts_are_drawn(pages):
+    for name, drawings in (("layouts.html", 4), ("drawing/copy_tiled-shared.html", 1)):
+        classes = [attributes.get("class") for _, attributes in pages[name].elements]
+        assert classes.count("scroll drawing") == drawings and "problem-note" not in classes
 
 
 def test_a_leaderboard_ranks_passes_beside_lineage_and_landscape(pages):

@@ -6,7 +6,8 @@
 #include "render/picture.h"
 #include "render/web/pages.h"
 
-enum { MOST_CELLS_IN_A_PLAN = 4096, MOST_DRAWINGS_IN_A_PLAN = 8 };
+enum { MOST_CELLS_IN_A_PLAN = 4096 };
+static const char DEFAULTS[] = "With the default params and tiling, on h100.";
 
 static const struct {
   const char *title;
@@ -14,10 +15,10 @@ static const struct {
 } EXAMPLES[] = {
     {"A layout maps each coordinate to an offset", "blocked_product((2,2):(1,2), (3,4):(4,1))"},
     {"Which thread holds which element of an mma's accumulator", "fragment('mma.m16n8k16.bf16.c')"},
-    {"Eight lanes read 16 bytes each down a column: all meet in four banks",
-     "banks((8,64):(64,1), (8,8):(1,8), 2)"},
+    {"Each lane reads 16 bytes of its own row, and the rows meet in the same banks",
+     "banks((32,32):(32,1), (32,8):(1,32), 2)"},
     {"The same read under the swizzle that the solver finds",
-     "banks(solve_swizzle((8,64):(64,1), 2, (8,8):(1,8)), (8,8):(1,8), 2)"},
+     "banks(solve_swizzle((32,32):(32,1), 2, (32,8):(1,32)), (32,8):(1,32), 2)"},
 };
 
 // `picture_svg` escapes all text in what it makes.
@@ -63,42 +64,54 @@ bool layouts_page(Page *page, Error *error) {
   return true;
 }
 
-// Returns whether it is small enough to be drawn.
-static bool write_let(Page *page, const char *name, const Term *term, bool may_draw) {
-  Error too_large = {0};
-  Algebra algebra = {.arena = page->arena, .error = &too_large};
-  const Json *picture = may_draw && term->layout->size <= MOST_CELLS_IN_A_PLAN
-                            ? picture_of_term(&algebra, term, NULL)
-                            : NULL;
-  const bool drawn = picture && !algebra.failed;
-  html(page, drawn ? "<details><summary>" : "<p class=\"let\">");
-  html(page, "<b>%s</b> = %s", name, term_print(page->arena, term));
-  if (drawn) html(page, "</summary>");
-  if (drawn) write_picture(page, picture);
-  html(page, drawn ? "</details>\n" : "</p>\n");
-  return drawn;
+// The plan's `let`s that are layouts.
+static NamedTerms layouts_of(Page *page, const Plan *plan) {
+  NamedTerms layouts = {0};
+  Targets targets;
+  Error broken;
+  if (!targets_load(page->arena, page->workspace, &targets, &broken)) return layouts;
+  const Request request = {plan, targets_find(page->arena, targets, "h100", &broken), params_default(plan->op->params), {0}};
+  if (!request.target) return layouts;
+  const Value *values = request_evaluate(page->arena, &request);
+  EACH (let, plan->lets) {
+    const Value value = values[let->cell];
+    if (value.kind == VALUE_TERM && value.term->kind == TERM_LAYOUT)
+      LIST_PUSH(page->arena, layouts, (NamedTerm){let->name, value.term});
+  }
+  return layouts;
 }
 
 void plan_layouts(Page *page, const Plan *plan) {
-  Targets targets;
-  Error broken;
-  const Target *target = targets_load(page->arena, page->workspace, &targets, &broken)
-                             ? targets_find(page->arena, targets, "h100", &broken)
-                             : NULL;
-  if (!target) return;
-  const Request request = {plan, target, params_default(plan->op->params), {0}};
-  const Value *values = request_evaluate(page->arena, &request);
-  size_t listed = 0;
-  size_t drawn = 0;
-  EACH (let, plan->lets) {
-    const Value value = values[let->cell];
-    if (value.kind != VALUE_TERM || value.term->kind != TERM_LAYOUT) continue;
-    if (!listed++) {
-      html(page,
-           "<section class=\"card\"><h2>Layouts <small>with the default params and tiling, on "
-           "h100; the small ones open as drawings</small></h2>");
+  const NamedTerms layouts = layouts_of(page, plan);
+  if (!layouts.count) return;
+  html(page, "<section class=\"card\"><h2>Layouts <small>%s The small ones lead to drawings.</small></h2>", DEFAULTS);
+  EACH (let, layouts) {
+    html(page, "<p class=\"let\"><b>");
+    if (let->term->layout->size <= MOST_CELLS_IN_A_PLAN) {
+      page_link(page, "drawing", str_format(page->arena, "%s-%s", plan->name, let->name), let->name);
+    } else {
+      html(page, "%s", let->name);
     }
-    drawn += write_let(page, let->name, value.term, drawn < MOST_DRAWINGS_IN_A_PLAN);
+    html(page, "</b> = %s</p>\n", term_print(page->arena, let->term));
   }
-  if (listed) html(page, "</section>\n");
+  html(page, "</section>\n");
+}
+
+bool drawing_page(Page *page, Error *error) {
+  const Strings parts = str_split(page->arena, page->name, '-');
+  if (parts.count != 2) return page_missing(page, "drawing", error);
+  const Plan *plan = plan_load(page->arena, page->workspace, parts.items[0], error);
+  if (!plan) return false;
+  const Term *term = term_find(layouts_of(page, plan), parts.items[1]);
+  if (!term) return page_missing(page, "drawing", error);
+  Algebra algebra = {.arena = page->arena, .error = error};
+  const Json *picture = picture_of_term(&algebra, term, NULL);
+  if (algebra.failed) return false;
+  page_heading(page, "Layout", parts.items[1], DEFAULTS);
+  html(page, "<p class=\"facts\">");
+  page_link(page, "plan", plan->name, NULL);
+  html(page, "</p><section class=\"card\">");
+  write_picture(page, picture);
+  html(page, "</section>\n");
+  return true;
 }

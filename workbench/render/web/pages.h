@@ -20,6 +20,7 @@ bool version_page(Page *page, Error *error);
 
 // Drawings of layouts: any that the form is given, and those that a plan derives.
 bool layouts_page(Page *page, Error *error);
+bool drawing_page(Page *page, Error *error);
 void plan_layouts(Page *page, const Plan *plan);
 
 // Prose.

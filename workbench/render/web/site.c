@@ -30,6 +30,7 @@ static const Route ROUTES[] = {
     {"knowledge.html", "Knowledge", knowledge_page},
     {"knowledge/", "Knowledge", article_page},
     {"layouts.html", "Layouts", layouts_page},
+    {"drawing/", "Layouts", drawing_page},
     {"docs.html", "Manual", docs_page},
     {"doc/", "Manual", doc_page},
 };
