@@ -74,6 +74,10 @@ def test_the_server_gives_the_same_pages_and_answers_forms(team, pages):
             if name.split("/")[0] in ("index.html", "board", "devlog"):
                 assert server.request("GET", f"/{name}").text == page.path.read_text()
         assert "knowledge/zebras.html" in server.request("GET", "/knowledge.html?q=okapi%22*").text
+        hits = server.request("GET", "/knowledge.html?q=warp_sum").text
+        assert "<mark>" in hits and all(
+            link in pages for link in re.findall(r'<h3><a href="(.*?)"', hits)
+        )
         assert "zebras" not in server.request("GET", "/knowledge.html?q=tensor").text
         assert (
             "(2,2):(8,1)"

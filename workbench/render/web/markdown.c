@@ -78,7 +78,7 @@ static const char *link_address(Page *page, const MD_ATTRIBUTE *href) {
     if (workspace_has(page->workspace, path_join(page->arena, FOLDERS[i][0], file)))
       return page_address(page, FOLDERS[i][1], name);
   }
-  return site_has_article(page->site, name) ? page_address(page, "knowledge", name) : NULL;
+  return site_article(page->site, name) ? page_address(page, "knowledge", name) : NULL;
 }
 
 static const char *span_tag(MD_SPANTYPE type) {
@@ -108,7 +108,7 @@ static void write_code_span(Writer *writer) {
   Page *page = writer->page;
   const char *code = writer->code.data;
   const Entry *entry = site_entry(page->site, code);
-  const char *kind = site_has_article(page->site, code) ? "knowledge" : NULL;
+  const char *kind = site_article(page->site, code) ? "knowledge" : NULL;
   if (entry) kind = entry->is_op ? "op" : "plan";
   html(page, "<code>");
   if (kind && !writer->link_depth) {

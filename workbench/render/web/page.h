@@ -56,9 +56,9 @@ void page_table_end(Page *page);
 // An ERROR_NOT_FOUND for the page's own name. Returns false.
 bool page_missing(const Page *page, const char *kind, Error *error);
 
-// The op or plan of this name in the workspace, or NULL.
+// The op or plan of this name, and the knowledge entry as the index lists it; or NULL.
 const Entry *site_entry(const Site *site, const char *name);
-bool site_has_article(Site *site, const char *id);
+const Json *site_article(Site *site, const char *id);
 bool site_load_boards(Site *site, Error *error);
 
 // C, CUDA or JSON in colour.

@@ -26,6 +26,7 @@ void plan_layouts(Page *page, const Plan *plan);
 // Prose.
 bool knowledge_page(Page *page, Error *error);
 bool article_page(Page *page, Error *error);
+bool primitive_page(Page *page, Error *error);
 bool devlogs_page(Page *page, Error *error);
 bool devlog_page(Page *page, Error *error);
 bool docs_page(Page *page, Error *error);

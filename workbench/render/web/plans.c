@@ -105,8 +105,8 @@ static void write_relations(Page *page, const Entry *entry, const Json *definiti
   JSON_EACH (technique, json_get(definition, "techniques")) {
     const char *id = json_display(page->arena, technique);
     html(page, " <span class=\"badge\">");
-    if (site_has_article(page->site, id)) page_link(page, "knowledge", id, NULL);
-    if (!site_has_article(page->site, id)) html(page, "%s", id);
+    if (site_article(page->site, id)) page_link(page, "knowledge", id, NULL);
+    if (!site_article(page->site, id)) html(page, "%s", id);
     html(page, "</span>");
   }
   html(page, "</p>\n");

@@ -3,18 +3,29 @@
 
 #include "knowledge/article.h"
 #include "knowledge/index.h"
+#include "knowledge/survey.h"
 #include "render/web/pages.h"
 
 enum { MOST_HITS = 50 };
 
 // The folder under knowledge/ that an entry lies in.
 static const char *category_of(Arena *arena, const Json *entry) {
-  const char *path = json_get_text(entry, "path");
-  return str_starts(path, "knowledge/") ? path_name(path_folder(arena, path)) : "primitives";
+  return path_name(path_folder(arena, json_get_text(entry, "path")));
+}
+
+// The index sets the words that matched between double stars.
+static void write_snippet(Page *page, const char *snippet) {
+  for (const char *start, *end; (start = strstr(snippet, "**")) && (end = strstr(start + 2, "**"));
+       snippet = end + 2) {
+    const char *before = arena_copy(page->arena, snippet, (size_t)(start - snippet));
+    const char *word = arena_copy(page->arena, start + 2, (size_t)(end - start - 2));
+    html(page, "%s<mark>%s</mark>", before, word);
+  }
+  html(page, "%s", snippet);
 }
 
 // With no server to search, a script filters the cards by the words that they carry.
-static void write_card(Page *page, const Json *entry, const char *note) {
+static void write_card(Page *page, const Json *entry) {
   const char *id = json_get_text(entry, "id");
   const char *path = json_get_text(entry, "path");
   Error unreadable;
@@ -22,8 +33,38 @@ static void write_card(Page *page, const Json *entry, const char *note) {
                           ? workspace_read(page->arena, page->workspace, path, &unreadable)
                           : NULL;
   html(page, "<section class=\"card entry\" data-words=\"%s\"><h3>", words);
-  page_link(page, "knowledge", id, json_get_text(entry, "title"));
-  html(page, "</h3><p>%s</p></section>\n", note);
+  const bool is_primitive = str_equal(json_get_text(entry, "category"), "primitives");
+  page_link(page, is_primitive ? "primitive" : "knowledge", id, json_get_text(entry, "title"));
+  html(page, "</h3><p>");
+  if (json_get_text(entry, "snippet")) {
+    write_snippet(page, json_get_text(entry, "snippet"));
+  } else {
+    html(page, "%s", json_get_text(entry, "summary"));
+  }
+  html(page, "</p></section>\n");
+}
+
+static void write_primitives(Page *page) {
+  const Strings files = workspace_list(page->arena, page->workspace, PRIMITIVES_FOLDER);
+  html(page, "<div class=\"group\"><h2>primitives</h2><div class=\"cards\">");
+  EACH (file, files) {
+    const char *path = path_join(page->arena, PRIMITIVES_FOLDER, *file);
+    Error unreadable;
+    const char *text = workspace_read(page->arena, page->workspace, path, &unreadable);
+    if (!text) continue;
+    Text opening = text_open(page->arena);
+    for (const char *line = text; str_starts(line, "// ") && strchr(line, '\n');
+         line = strchr(line, '\n') + 1)
+      text_append_bytes(&opening, line + 2, strcspn(line + 2, "\n"));
+    Json *entry = json_object(page->arena);
+    json_set_string(entry, "id", *file);
+    json_set_string(entry, "title", *file);
+    json_set_string(entry, "category", "primitives");
+    json_set_string(entry, "path", path);
+    json_set_string(entry, "summary", str_clip(page->arena, opening.data, 160));
+    write_card(page, entry);
+  }
+  html(page, "</div></div>\n");
 }
 
 static bool write_hits(Page *page, Error *error) {
@@ -34,7 +75,7 @@ static bool write_hits(Page *page, Error *error) {
        "<p class=\"faint\">%zu of %zu entries with any of these words, best first.</p><div "
        "class=\"cards\">",
        json_count(entries), (size_t)json_get_int(found, "total", 0));
-  JSON_EACH (entry, entries) write_card(page, entry, json_get_text(entry, "snippet"));
+  JSON_EACH (entry, entries) write_card(page, entry);
   html(page, "</div>\n");
   return true;
 }
@@ -57,11 +98,11 @@ bool knowledge_page(Page *page, Error *error) {
   EACH (category, categories) {
     html(page, "<div class=\"group\"><h2>%s</h2><div class=\"cards\">", *category);
     JSON_EACH (entry, entries) {
-      if (str_equal(category_of(page->arena, entry), *category))
-        write_card(page, entry, json_get_text(entry, "summary"));
+      if (str_equal(category_of(page->arena, entry), *category)) write_card(page, entry);
     }
     html(page, "</div></div>\n");
   }
+  write_primitives(page);
   return entries;
 }
 
@@ -80,24 +121,29 @@ static void write_article_facts(Page *page, const Article *article) {
 }
 
 bool article_page(Page *page, Error *error) {
-  const Json *entries = index_find(page->arena, page->workspace, page->name, error);
-  const Json *entry = json_first(entries);
-  if (!entry) return entries && page_missing(page, "knowledge entry", error);
+  const Json *entry = site_article(page->site, page->name);
+  if (!entry) return page_missing(page, "knowledge entry", error);
   const char *path = json_get_text(entry, "path");
   const char *text = workspace_read(page->arena, page->workspace, path, error);
   if (!text) return false;
   page_heading(page, category_of(page->arena, entry), json_get_text(entry, "title"),
                json_get_text(entry, "summary"));
-  if (!str_ends(path, ".md")) {
-    page_source(page, path, text);
-    return true;
-  }
   Article article;
   Error faulty;
   if (!article_parse(page->arena, path, text, &article, &faulty)) page_problem(page, &faulty);
   write_article_facts(page, &article);
   page_markdown(page, article.body);
   return true;
+}
+
+bool primitive_page(Page *page, Error *error) {
+  const char *path = path_join(page->arena, PRIMITIVES_FOLDER, page->name);
+  if (strchr(page->name, '/') || !workspace_has(page->workspace, path))
+    return page_missing(page, "primitive", error);
+  const char *text = workspace_read(page->arena, page->workspace, path, error);
+  page_heading(page, "Primitives", page->name, NULL);
+  if (text) page_source(page, path, text);
+  return text;
 }
 
 // A Markdown file, apart from the heading with which it opens.

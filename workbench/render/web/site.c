@@ -29,6 +29,7 @@ static const Route ROUTES[] = {
     {"devlog/", "Devlogs", devlog_page},
     {"knowledge.html", "Knowledge", knowledge_page},
     {"knowledge/", "Knowledge", article_page},
+    {"primitive/", "Knowledge", primitive_page},
     {"layouts.html", "Layouts", layouts_page},
     {"drawing/", "Layouts", drawing_page},
     {"docs.html", "Manual", docs_page},
@@ -48,14 +49,14 @@ const Entry *site_entry(const Site *site, const char *name) {
   return NULL;
 }
 
-bool site_has_article(Site *site, const char *id) {
+const Json *site_article(Site *site, const char *id) {
   Error shown_on_its_own_page;
   if (!site->articles)
     site->articles = index_list(site->arena, &site->lab->workspace, &shown_on_its_own_page);
   JSON_EACH (article, site->articles) {
-    if (str_equal(json_get_text(article, "id"), id)) return true;
+    if (str_equal(json_get_text(article, "id"), id)) return article;
   }
-  return false;
+  return NULL;
 }
 
 bool site_load_boards(Site *site, Error *error) {
