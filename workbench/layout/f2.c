@@ -14,9 +14,10 @@ typedef struct {
   Leaves kernel;
 } Echelon;
 
+// What is done to each column, in this order.
 typedef struct {
-  const Layout *matrix;  // applied to each column; NULL for none
-  Swizzle swizzle;       // likewise
+  Swizzle swizzle;
+  const Layout *matrix;  // or NULL
 } Transform;
 
 static void add_column(Algebra *algebra, Leaves *columns, int64_t column) {
@@ -40,9 +41,9 @@ static const Layout *transform_leaf(Algebra *algebra, Leaf leaf, void *context) 
   const Transform *transform = context;
   Leaves columns = {0};
   for (int64_t bit = 1; bit < leaf.extent; bit *= 2) {
-    int64_t column = stride_times(algebra, leaf.stride, bit).scale;
+    int64_t column = swizzle_apply(transform->swizzle, stride_times(algebra, leaf.stride, bit).scale);
     if (transform->matrix) column = layout_at(algebra, transform->matrix, column);
-    add_column(algebra, &columns, swizzle_apply(transform->swizzle, column));
+    add_column(algebra, &columns, column);
   }
   return from_columns(algebra, columns);
 }
@@ -73,21 +74,22 @@ const Layout *f2_convert(Algebra *algebra, const Layout *layout) {
                    "%s is not linear over F2: its origin is not 0", layout_quote(algebra, layout));
   }
   if (layout->kind != STRIDE_F2) need_disjoint_columns(algebra, layout);
-  return layout_map(algebra, layout, transform_leaf, &(Transform){NULL, layout->frame.swizzle});
+  return layout_map(algebra, layout, transform_leaf, &(Transform){layout->frame.swizzle, NULL});
 }
 
 const Layout *f2_compose(Algebra *algebra, const Layout *a, const Layout *b) {
   const Layout *matrix = f2_convert(algebra, a);
-  const Layout *indices = f2_convert(algebra, b);
-  if (layout_cosize(algebra, indices) > a->size) {
+  const int64_t reach = layout_cosize(algebra, f2_convert(algebra, b));
+  if (algebra->failed) return layout_unit();
+  if (reach > a->size) {
     // Past its size A runs on along its last leaf, which the conversion may have dropped.
     const Leaves leaves = layout_leaves(algebra, a);
     Leaf *last = &leaves.items[leaves.count - 1];
-    const int missing = bit_length(layout_cosize(algebra, indices) - 1) - bit_length(a->size - 1);
+    const int missing = bit_length(reach - 1) - bit_length(a->size - 1);
     for (int i = 0; i < missing; i++) last->extent = algebra_multiply(algebra, last->extent, 2);
     matrix = f2_convert(algebra, layout_framed(algebra, layout_pack(algebra, leaves), a->frame));
   }
-  return layout_map(algebra, indices, transform_leaf, &(Transform){.matrix = matrix});
+  return layout_map(algebra, b, transform_leaf, &(Transform){b->frame.swizzle, matrix});
 }
 
 // Takes basis values out of `value`, and returns the index at which their sum is taken.

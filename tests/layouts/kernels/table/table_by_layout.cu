@@ -3,8 +3,9 @@ __device__ void put(long long *y, long long offset) {
   y[threadIdx.x] = offset;
 }
 
-__device__ void put(long long *y, auto coordinate)
-  requires requires { coordinate.items; }
+__device__ void put(long long *y, auto coordinate) requires requires {
+  coordinate.items;
+}
 {
   constexpr int components = cfg::count / cfg::map.size;
   static_assert(sizeof coordinate == components * sizeof coordinate[0]);
