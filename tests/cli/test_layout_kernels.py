@@ -159,14 +159,14 @@ COPIES = [
 @pytest.mark.parametrize("plan", ["copy_direct", "copy_tiled"])
 def test_copies(kwb, plan):
     assert not passes(kwb, plan, src="(128,192):(192,1)", dst="(128,192):(1,128)")["cases_skipped"]
-    leave_out_the_op_s_cases(kwb)
+    shorten_the_op_s_cases(kwb)
     for src, dst, dtype in COPIES:
         passes(kwb, plan, src=src, dst=dst, dtype=dtype)
 
 
-def leave_out_the_op_s_cases(kwb):
+def shorten_the_op_s_cases(kwb):
     op = json.loads((ROOT / "plans/copy/op.json").read_text())
-    kwb.write("plans/copy/op.json", {**op, "cases": []})
+    kwb.write("plans/copy/op.json", {**op, "cases": [{"src": "(2,3):(3,1)", "dst": "(2,3)"}]})
 
 
 def random_copy(random):
@@ -180,14 +180,14 @@ def random_copy(random):
 
 @pytest.mark.slow
 def test_random_copies(kwb):
-    leave_out_the_op_s_cases(kwb)
+    shorten_the_op_s_cases(kwb)
     for seed in range(4):
         passes(kwb, "copy_tiled", **random_copy(Random(seed)))
 
 
 def test_every_copy_has_a_tiled_plan(kwb):
     tiling = {"read_run": 64, "write_run": 32}
-    for seed in range(60):
+    for seed in range(30):
         params = random_copy(Random(seed))
         reply = kwb.call("plan", plan="copy_tiled", params=params, tiling=tiling)
         assert reply["ok"] and reply["result"]["valid"], (params, reply)

@@ -41,7 +41,8 @@ static const Layout *transform_leaf(Algebra *algebra, Leaf leaf, void *context) 
   const Transform *transform = context;
   Leaves columns = {0};
   for (int64_t bit = 1; bit < leaf.extent; bit *= 2) {
-    int64_t column = swizzle_apply(transform->swizzle, stride_times(algebra, leaf.stride, bit).scale);
+    int64_t column =
+        swizzle_apply(transform->swizzle, stride_times(algebra, leaf.stride, bit).scale);
     if (transform->matrix) column = layout_at(algebra, transform->matrix, column);
     add_column(algebra, &columns, column);
   }
