@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -130,3 +131,16 @@ def test_a_million_tilings_with_layouts_take_under_two_seconds(kwb):
 def test_layouts_that_differ_in_every_tiling_do_not_pile_up(kwb):
     valid, _, kilobytes = walk(kwb, "abcde", {}, "size(row_major((a, b, c, d, e))) % 2")
     assert valid == 5**5 and kilobytes < 50_000
+
+
+def test_an_index_function_is_only_shifts_and_masks(kwb):
+    code = """extern "C" __global__ void index(float *y) {
+      y[cfg::smem(threadIdx.x, threadIdx.y)] = 0;
+    }"""
+    stages = [{"kernel": "index", "grid": [1], "block": [8, 64], "args": ["y"]}]
+    plan = install(kwb, {"smem": "swizzle((8, 64):(64, 1), 3, 3, 3)"}, code=code, stages=stages)
+    kwb.result("compile", plan, "--emit", "ptx", "--output", "index.ptx")
+    ptx = (kwb.workspace / "index.ptx").read_text()
+    used = set(re.findall(r"^\s+([a-z]+(?:\.param|\.wide)?)[\w.]*\s+[%\[]", ptx, re.M))
+    addressing = {"ld.param", "cvta", "mov", "mul.wide", "st"}
+    assert "xor" in used and used - addressing <= {"shl", "shr", "and", "xor", "add"}
