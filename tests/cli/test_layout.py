@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import shlex
 import subprocess
 from random import Random
 from xml.etree import ElementTree
@@ -230,3 +231,12 @@ def test_only_a_terminal_gets_colours(kwb):
     os.close(writer)
     with os.fdopen(reader, "rb", buffering=0) as terminal:
         assert len(set(re.findall(rb"48;5;\d+m", terminal.read(4096)))) == 4
+
+
+def test_the_manual_shows_real_output(kwb):
+    page = (ROOT / "docs/layouts.md").read_text()
+    examples = re.findall(r"^\$ kwb (layout .*)\n((?:[^$`].*\n)+)", page, re.M)
+    assert len(examples) >= 10
+    for command, output in examples:
+        done = kwb.run(*shlex.split(command))
+        assert done.stdout + done.stderr == output

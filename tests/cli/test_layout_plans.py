@@ -7,6 +7,7 @@ import re
 import pytest
 
 import saxpy
+from harness import ROOT
 
 COLUMN = "(32, 1):(1, 0)"
 
@@ -62,14 +63,14 @@ def test_require_demands_an_access_free_of_conflicts(kwb):
     assert kwb.result("plan", plan, "--tiling", "pad=3")["valid"]
 
 
-@pytest.mark.parametrize(("width", "swizzle"), [(16, "1,3,3"), (32, "2,3,3"), (64, "3,3,3")])
-def test_the_solver_finds_the_swizzles_of_tma(kwb, width, swizzle):
-    let = {
-        "rows": "((16, 2), 8):((1, 64 * 8), 64)",
-        "smem": f"solve_swizzle(row_major((64, {width})), sizeof(bf16), rows)",
-    }
-    values = kwb.result("plan", install(kwb, let))["let"]
-    assert values["smem"] == f"Sw<{swizzle}> o 0 o (64,{width}):({width},1)"
+@pytest.mark.parametrize(("depth", "swizzle"), [(16, "1,3,3"), (32, "2,3,3"), (64, "3,3,3")])
+def test_the_manual_s_plan_derives_the_swizzles_of_tma(kwb, depth, swizzle):
+    page = (ROOT / "docs/layouts.md").read_text()
+    part = json.loads(re.search(r"```json\n(.*?)```", page, re.S)[1])
+    tiling = {**saxpy.plan()["tiling"], **part["tiling"]}
+    plan = install(kwb, part["let"], tiling=tiling, require=part["require"])
+    values = kwb.result("plan", plan, "--tiling", f"depth={depth}", status=0)["let"]
+    assert values["smem"] == f"Sw<{swizzle}> o 0 o (64,{depth}):({depth},1)"
 
 
 def test_a_refusal_points_at_its_place_in_the_plan(kwb):
