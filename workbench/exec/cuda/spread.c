@@ -10,6 +10,12 @@ typedef struct {
   CUmodule modules[MAX_UNITS];
 } Rank;
 
+// A __device__ variable of a rank's module, and the same of the judge's.
+typedef struct {
+  CUdeviceptr address, original;
+  size_t bytes;
+} Variable;
+
 struct Spread {
   Arena *arena;
   Gpu *gpu;
@@ -18,6 +24,7 @@ struct Spread {
   uint64_t offsets[MAX_BUFFERS];  // within a heap
   Heaps heaps;
   Rank ranks[MAX_PEERS];
+  LIST(Variable) variables;
   CUevent forked;
 };
 
@@ -46,6 +53,25 @@ static bool place_buffers(Spread *spread, Error *error) {
   return true;
 }
 
+// The judge watches only its own module, so the ranks' variables are set anew for each run: none
+// can carry a result from one to the next.
+static void find_variables(Spread *spread, const Rank *rank) {
+  const Driver *driver = &spread->gpu->driver;
+  for (int unit = 0; unit < MAX_UNITS; unit++) {
+    const Module *module = spread->assignment->modules[unit];
+    for (size_t i = 0; module && i < module->globals.count; i++) {
+      const char *name = module->globals.items[i];
+      Variable variable = {0};
+      // ptxas drops a variable that no kernel uses.
+      if (driver->cuModuleGetGlobal(&variable.original, NULL, module->handle, name)) continue;
+      driver->cuCtxPushCurrent(rank->context);
+      driver->cuModuleGetGlobal(&variable.address, &variable.bytes, rank->modules[unit], name);
+      driver->cuCtxPopCurrent(&(CUcontext){0});
+      LIST_PUSH(spread->arena, spread->variables, variable);
+    }
+  }
+}
+
 static bool open_rank(Spread *spread, int number, Error *error) {
   const Driver *driver = &spread->gpu->driver;
   const Routine *routine = spread->assignment->routine;
@@ -63,35 +89,17 @@ static bool open_rank(Spread *spread, int number, Error *error) {
     const Image *image = routine->images[unit];
     if (image) result = driver->cuModuleLoadData(&rank->modules[unit], image->cubin.data);
   }
-  CUcontext popped;
-  driver->cuCtxPopCurrent(&popped);
+  driver->cuCtxPopCurrent(&(CUcontext){0});
+  if (!result) find_variables(spread, rank);
   return driver_check(driver, result, "load the binary on a rank's GPU", error);
 }
 
-static bool has_variables(const Driver *driver, const Module *module) {
-  EACH (name, module->globals) {
-    if (!driver->cuModuleGetGlobal(NULL, &(size_t){0}, module->handle, *name)) return true;
-  }
-  return false;
-}
-
-// The judge watches the variables of its own module, and the ranks load others.
-static bool can_spread(const Gpu *gpu, const Assignment *assignment, Error *error) {
-  const int ranks = assignment->routine->launch.ranks;
-  if (ranks > gpu->joined_count) {
-    return FAIL(error, ERROR_MISSING, "the plan has %d ranks, and the device joins only %d GPUs",
-                ranks, gpu->joined_count);
-  }
-  for (int unit = 0; unit < MAX_UNITS; unit++) {
-    const Module *module = assignment->modules[unit];
-    if (!module || !has_variables(&gpu->driver, module)) continue;
-    return FAIL(error, ERROR_MISSING, "a plan on several GPUs cannot have __device__ variables");
-  }
-  return true;
-}
-
 Spread *spread_open(Gpu *gpu, const Assignment *assignment, Error *error) {
-  if (!can_spread(gpu, assignment, error)) return NULL;
+  if (assignment->routine->launch.ranks > gpu->joined_count) {
+    error_set(error, ERROR_MISSING, "the plan has %d ranks, and the device joins only %d GPUs",
+              assignment->routine->launch.ranks, gpu->joined_count);
+    return NULL;
+  }
   Arena *arena = arena_open();
   Spread *spread = NEW(arena, Spread);
   spread->arena = arena;
@@ -115,8 +123,7 @@ static void close_rank(const Driver *driver, const Rank *rank) {
   }
   if (rank->ended) driver->cuEventDestroy(rank->ended);
   if (rank->stream) driver->cuStreamDestroy(rank->stream);
-  CUcontext popped;
-  driver->cuCtxPopCurrent(&popped);
+  driver->cuCtxPopCurrent(&(CUcontext){0});
 }
 
 void spread_close(Spread *spread) {
@@ -168,8 +175,7 @@ bool spread_launch(void *context, void *stream, Error *error) {
     if (!driver_check(driver, driver->cuCtxPushCurrent(rank->context), "use a rank's GPU", error))
       return false;
     ok = launch_rank(spread, number, error);
-    CUcontext popped;
-    driver->cuCtxPopCurrent(&popped);
+    driver->cuCtxPopCurrent(&(CUcontext){0});
     ok = ok && driver_check(driver, driver->cuStreamWaitEvent(stream, rank->ended, 0),
                             "join a rank's GPU", error);
   }
@@ -196,6 +202,9 @@ static void copy_slices(const Spread *spread, bool back) {
 
 void spread_copy_out(const Spread *spread) {
   copy_slices(spread, false);
+  EACH (variable, spread->variables) {
+    gpu_copy(&spread->gpu->executor, variable->address, variable->original, variable->bytes);
+  }
 }
 
 void spread_copy_back(const Spread *spread) {
