@@ -73,7 +73,7 @@ static ToolCalls calls_of(Arena *arena, const Json *message) {
     if (!is_call(block)) continue;
     LIST_PUSH(arena, calls,
               (ToolCall){json_get_text(block, "id"), json_get_text(block, "name"),
-                     json_get(block, "input"), NULL});
+                         json_get(block, "input"), NULL});
   }
   return calls;
 }

@@ -18,7 +18,8 @@ void agent_prepare(Agent *agent, const char *words) {
   Arena *arena = json_arena(messages);
   const Json *last = json_at(messages, json_count(messages) - 1);
   const bool model_spoke_last = str_equal(json_get_text(last, "role"), "assistant");
-  const ToolCalls calls = model_spoke_last ? agent->endpoint.api->calls_of(arena, last) : (ToolCalls){0};
+  const ToolCalls calls =
+      model_spoke_last ? agent->endpoint.api->calls_of(arena, last) : (ToolCalls){0};
   EACH (call, calls) {
     call->reply = refusal(arena, "kwb was stopped before it could answer this call",
                           "`history` shows whether it took effect");

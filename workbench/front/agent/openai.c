@@ -74,7 +74,7 @@ static ToolCalls calls_of(Arena *arena, const Json *message) {
     const Json *function = json_get(call, "function");
     LIST_PUSH(arena, calls,
               (ToolCall){json_get_text(call, "id"), json_get_text(function, "name"),
-                     json_get(function, "arguments"), NULL});
+                         json_get(function, "arguments"), NULL});
   }
   return calls;
 }
