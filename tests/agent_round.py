@@ -53,7 +53,14 @@ __global__ void difference(const float *x, float *y, long long n) {
 }
 """
 
-ENDLESS = SOURCE.replace("  if", "  while (*(volatile const float *)x != 12345) {}\n  if")
+ENDLESS = SOURCE.replace(
+    "  if", "  for (long long k = 0; k < n << 40; k++) *(volatile float *)y = k;\n  if"
+)
+
+
+def add_op(kwb):
+    kwb.write(f"plans/{OP['name']}/op.json", {"format": 1, **OP})
+    kwb.write(f"kernels/{OP['name']}/reference.cu", REFERENCE)
 
 
 def propose_and_mend(call, starter, params):

@@ -7,17 +7,21 @@ import time
 
 import pytest
 
-from agent_round import ENDLESS, OP, PLAN, REFERENCE, play_round
+from agent_round import ENDLESS, PLAN, SOURCE, add_op, play_round
 from harness import BINARY
 from mcp_client import META, STATELESS, McpClient
 
-SMALL = {"plan": "rmsnorm_rows", "params": {"tokens": 2, "hidden": 64}, "device": "sim"}
+
+@pytest.fixture
+def small(kwb):
+    """The arguments for a plan that passes, and is quick to check."""
+    add_op(kwb)
+    return {"plan": kwb.add_plan(PLAN | {"name": "small"}, SOURCE), "device": "sim"}
 
 
 def endless_call(kwb, **arguments):
     """The params of a call that runs a kernel which never ends."""
-    kwb.write(f"plans/{OP['name']}/op.json", {"format": 1, **OP})
-    kwb.write(f"kernels/{OP['name']}/reference.cu", REFERENCE)
+    add_op(kwb)
     arguments = {"plan": kwb.add_plan(PLAN, ENDLESS), "device": "sim", **arguments}
     return {"name": "check", "arguments": arguments}
 
@@ -91,16 +95,17 @@ def test_malformed_messages_get_their_codes_and_the_server_goes_on(kwb):
         assert client.receive() == [{"jsonrpc": "2.0", "id": "a", "result": {}}]
 
 
-def test_what_a_model_can_mend_is_a_result(kwb):
+def test_what_a_model_can_mend_is_a_result(kwb, small):
     with McpClient(kwb) as client:
         assert "rmsnorm" in client.reply("show", name="rmsnrom")["error"]["hint"]
         assert "`plan`" in client.reply("check")["error"]["message"]
-        invalid = client.reply("check", **SMALL, tiling={"warps": 64})
+        invalid = client.reply("check", **small, tiling={"threads": 2048})
         assert invalid["result"]["verdict"] == "invalid"
 
 
 def test_resources(kwb):
     kwb.write("devlogs/two words.md", "# Two words\n\nA note.\n")
+    kwb.result("kb_add", "A lesson", "Its text.")
     kwb.write("secret.md", "Not content.\n")
     with McpClient(kwb) as client:
         uris = [
@@ -132,18 +137,18 @@ def test_a_long_list_of_resources_comes_in_pages(kwb):
     assert sum("devlog/design" in uri for uri in uris) == 600
 
 
-def test_progress_rises_and_comes_only_when_asked_for(kwb):
+def test_progress_rises_and_comes_only_when_asked_for(kwb, small):
     with McpClient(kwb) as client:
-        client.call("check", **SMALL)
+        client.call("check", **small)
         assert client.notifications == []
-        client.request("tools/call", name="check", arguments=SMALL, _meta={"progressToken": 0})
+        client.request("tools/call", name="check", arguments=small, _meta={"progressToken": 0})
     steps = [notification["params"] for notification in client.notifications]
     assert len(steps) > 1 and {step["progressToken"] for step in steps} == {0}
     assert [step["progress"] for step in steps] == sorted({step["progress"] for step in steps})
     assert client.lines.empty()
 
 
-def test_a_cancelled_call_stops_and_gets_no_answer(kwb):
+def test_a_cancelled_call_stops_and_gets_no_answer(kwb, small):
     with McpClient(kwb) as client:
         running = client.send("tools/call", **endless_call(kwb), _meta={"progressToken": "p"})
         queued = client.send(
@@ -153,7 +158,7 @@ def test_a_cancelled_call_stops_and_gets_no_answer(kwb):
         assert client.request("ping")["result"] == {}
         client.notify("notifications/cancelled", requestId=queued)
         client.notify("notifications/cancelled", requestId=running)
-        assert client.call("check", **SMALL)["verdict"] == "pass"
+        assert client.call("check", **small)["verdict"] == "pass"
         assert not client.reply("show", name="b")["ok"]
     assert client.lines.empty()
 
@@ -164,30 +169,38 @@ def test_slow_work_goes_on_behind_an_early_answer(kwb):
         early = client.reply("check", **arguments)["result"]
         assert (early["complete"], early["state"]) == (False, "running")
         assert client.call("check", **arguments)["verdict"] == "timeout"
-        assert len(client.call("history", plan="difference")["runs"]) <= 1
+        assert len(client.call("history", plan="difference")["runs"]) == 1
 
 
-def test_a_proposal_that_is_asked_for_again_is_made_once(kwb):
-    edits = [{"old": "float sum = 0", "new": "float sum = 0.0f"}]
-    arguments = {"parent": SMALL["plan"], "edits": edits, "params": SMALL["params"]}
+def test_work_on_a_file_that_was_edited_since_is_begun_again(kwb):
+    with McpClient(kwb, "--patience", 0.5) as client:
+        arguments = endless_call(kwb)["arguments"]
+        assert client.reply("check", **arguments)["result"]["complete"] is False
+        kwb.add_plan(PLAN, SOURCE)
+        assert client.call("check", **arguments)["verdict"] == "pass"
+
+
+def test_a_proposal_that_is_asked_for_again_is_made_once(kwb, small):
+    edits = [{"old": "(i < n)", "new": "(n > i)"}]
+    arguments = {"parent": small["plan"], "edits": edits}
     with McpClient(kwb, "--patience", 0.001) as client:
         assert client.reply("propose", **arguments)["result"]["complete"] is False
-        assert client.call("propose", **arguments)["plan"] == "rmsnorm_rows_v2"
-    assert len(list(kwb.workspace.glob("plans/rmsnorm/*.json"))) == 1
+        assert client.call("propose", **arguments)["plan"] == "small_v2"
+    assert len(list(kwb.workspace.glob("plans/*/small_v*.json"))) == 1
 
 
-def test_a_search_out_of_time_gives_its_best_so_far_and_then_goes_on(kwb):
+def test_a_search_out_of_time_gives_its_best_so_far_and_then_goes_on(kwb, small):
     with McpClient(kwb, "--patience", 0.001) as client:
         results = []
         while not (results and results[-1]["complete"]):
-            result = client.reply("tune", **SMALL)["result"]
+            result = client.reply("tune", **small)["result"]
             results += [result] if "best" in result else []
             assert len(results) <= 3
-    assert results[0]["complete"] is False and results[0]["best"]["plan"] == "rmsnorm_rows"
+    assert results[0]["complete"] is False and results[0]["best"]["plan"] == "small"
     assert [result["tried"] for result in results] == [1, 2, 3]
 
 
-def test_the_worker_stays_warm_and_a_fault_does_not_end_the_server(kwb):
+def test_the_worker_stays_warm_and_a_fault_does_not_end_the_server(kwb, small):
     def workers():
         found = subprocess.run(
             ["pgrep", "-P", str(client.process.pid), "kwb-worker"], capture_output=True, text=True
@@ -195,14 +208,14 @@ def test_the_worker_stays_warm_and_a_fault_does_not_end_the_server(kwb):
         return found.stdout.split()
 
     with McpClient(kwb) as client:
-        client.call("check", **SMALL)
+        client.call("check", **small)
         first = workers()
-        client.call("check", **SMALL)
+        client.call("check", **small)
         assert len(first) == 1 and workers() == first
-        edits = [{"old": "float sum = 0;", "new": 'float sum = 0;\nprintf("hello"); __trap();'}]
-        faulty = client.call("propose", parent=SMALL["plan"], edits=edits, params=SMALL["params"])
+        edits = [{"old": "if (i < n)", "new": 'if (i == 0) printf("hello"), __trap(); else'}]
+        faulty = client.call("propose", parent=small["plan"], edits=edits)
         assert faulty["verdict"] == "fault"
-        assert client.call("check", **SMALL)["verdict"] == "pass"
+        assert client.call("check", **small)["verdict"] == "pass"
 
 
 def test_at_the_end_of_input_it_answers_what_is_quick_and_leaves(kwb):

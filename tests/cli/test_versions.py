@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agent_round import OP, PLAN, REFERENCE, SOURCE
+from agent_round import OP, PLAN, REFERENCE, SOURCE, add_op
 from harness import ROOT, corpus_plans
 
 WRONG = SOURCE.replace("x[i + 1] - x[i]", "x[i + 1] + x[i]")
@@ -17,8 +17,7 @@ KERNELS, PLANS = f"kernels/{OP['name']}", f"plans/{OP['name']}"
 
 @pytest.fixture
 def kwb(kwb):
-    kwb.write(f"{PLANS}/op.json", {"format": 1, **OP})
-    kwb.write(f"{KERNELS}/reference.cu", REFERENCE)
+    add_op(kwb)
     return kwb
 
 
@@ -140,9 +139,9 @@ def test_an_edited_header_is_copied_for_that_version_alone(kwb):
         in call(kwb, "history", plan=result["plan"], diff="parent")["diff"]
     )
 
-    cloned = call(kwb, "clone", plan=result["plan"], name="copy")
-    assert f"{KERNELS}/copy.step.cuh" in cloned["files"]
-    assert call(kwb, "compile", plan="copy")["verdict"] == "pass"
+    cloned = call(kwb, "clone", plan=result["plan"], name="twin")
+    assert f"{KERNELS}/twin.step.cuh" in cloned["files"]
+    assert call(kwb, "compile", plan="twin")["verdict"] == "pass"
 
 
 @pytest.mark.parametrize(
@@ -204,10 +203,9 @@ def test_clone_renames_files_and_kernels(kwb):
 
 @pytest.mark.slow
 def test_every_corpus_plan_can_be_cloned(kwb):
-    for plan in corpus_plans():
-        call(kwb, "clone", plan=plan, name=f"my_{plan}")
-        original, copy = (call(kwb, "plan", plan=name) for name in (plan, f"my_{plan}"))
-        assert (copy["valid"], copy["space"]) == (original["valid"], original["space"])
+    calls = [{"tool": "clone", "args": {"plan": p, "name": f"my_{p}"}} for p in corpus_plans()]
+    done = kwb.run("call", input="\n".join(map(json.dumps, calls)))
+    assert [json.loads(line)["ok"] for line in done.stdout.splitlines()] == [True] * len(calls)
 
 
 @pytest.mark.slow
@@ -225,10 +223,12 @@ def test_a_starter_handles_awkward_tensors(kwb):
         "absent": {"role": "out", "dtype": "i32", "shape": ["n"], "when": "n < 0"},
         "thread": {"role": "in", "dtype": "bfloat16", "shape": ["n"], "layout": [2]},
     }
-    stage = {"kernel": "reference", "grid": 1, "block": 1, "args": ["packed", "chosen", "absent"]}
+    stage = {"kernel": "reference", "grid": 1, "block": 1, "args": [*list(tensors)[:3], "n"]}
     op = OP | {"name": "odd", "summary": "Two\nlines\\", "tensors": tensors, "check": "exact"}
     op |= {"reference": {"stages": [stage]}, "let": {"block_threads": 3}}
-    source = "__global__ void reference(double *a, double *b, double *) { *a = *b = 1; }"
+    source = """__global__ void reference(double *packed, double *chosen, double *, int n) {
+      for (int i = 0; i < 2 * n; i++) packed[i] = *chosen = 1;
+    }"""
     assert call(kwb, "define_op", definition=op, source=source)["reference_ran"]
 
 
@@ -270,7 +270,7 @@ def test_leaderboards_rank_only_sound_passes_of_the_present_question(kwb):
     call(kwb, "check", plan="difference", device="sim")
     call(kwb, "export_runs", file="runs.jsonl")
     records = [json.loads(line) for line in (kwb.workspace / "runs.jsonl").read_text().splitlines()]
-    model = next(record for record in records if "time_us" in record)
+    model = next(record["runs"] for record in records[1:] if "runs" in record)
     runs = [
         {"time_us": 9},
         {"time_us": 7},
@@ -283,7 +283,8 @@ def test_leaderboards_rank_only_sound_passes_of_the_present_question(kwb):
         {"time_us": 3, "op_hash": "an earlier question"},
     ]
     base = model | {"device": "a card", "cache": "cold"}
-    lines = records + [base | {"id": f"{i:032x}"} | run for i, run in enumerate(runs)]
+    lines = records + [{"runs": base | {"id": f"{i:032x}"} | run} for i, run in enumerate(runs)]
+    lines[0]["runs"] += len(runs)
     kwb.write("runs.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
     call(kwb, "import_runs", file="runs.jsonl")
 

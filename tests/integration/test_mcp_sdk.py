@@ -53,6 +53,7 @@ def test_tools_resources_and_errors(kwb, mode):
         assert tools["check"].input_schema["required"] == ["plan"]
         assert session.ask("call_tool", "show", {"name": "nothing"}).is_error
         assert session.ask("list_resource_templates").resource_templates
+        session.call("kb_add", title="A lesson", text="Its text.")
         uris = [str(resource.uri) for resource in session.ask("list_resources").resources]
         entry = next(uri for uri in uris if uri.startswith("kwb://knowledge/"))
         assert session.ask("read_resource", entry).contents[0].text

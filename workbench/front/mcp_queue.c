@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "workspace/changes.h"
 
 // The rest of the patience is for a search's final round.
 static const double SEARCH_SHARE = 0.7;
@@ -21,7 +22,8 @@ typedef struct Job {
   double due;           // when the waiter is told to ask again
   Watch watch;
   bool started;
-  Json *answer;  // kept until it is asked for again
+  int64_t last_change;  // of the workspace, when it started
+  Json *answer;         // kept until it is asked for again
   struct Job *next;
 } Job;
 
@@ -79,6 +81,12 @@ static bool is_tool_call(const Json *request) {
   return json_get(request, "id") && str_equal(json_get_text(request, "method"), "tools/call");
 }
 
+static const Tool *tool_of(const Job *job) {
+  Error unknown;
+  const char *name = json_text(param_of(job->request, "name"));
+  return name ? tools_find(name, &unknown) : NULL;
+}
+
 static void forward_progress(void *context, const Json *notification) {
   Job *job = context;
   pthread_mutex_lock(&job->queue->mutex);
@@ -92,22 +100,22 @@ static void forward_progress(void *context, const Json *notification) {
 }
 
 static void deliver(McpQueue *queue, Job *job) {
-  if (json_get(job->answer, "id")) json_set(job->answer, "id", json_get(job->waiter, "id"));
+  if (json_kind(json_get(job->answer, "id")) != JSON_NULL)
+    json_set(job->answer, "id", json_get(job->waiter, "id"));
   send_locked(queue, job->answer);
   remove_job(queue, job);
 }
 
 // An answer that nobody has collected may no longer be true once the workspace changes.
 static void forget_answers_before(McpQueue *queue, const Job *job) {
-  Error unknown;
-  const char *name = json_text(param_of(job->request, "name"));
-  const Tool *tool = name ? tools_find(name, &unknown) : NULL;
+  const Tool *tool = tool_of(job);
   if (!tool || !(tool->effects & EFFECT_WRITES)) return;
   while (queue->jobs != job) remove_job(queue, queue->jobs);
 }
 
 static void run_job(McpQueue *queue, Job *job) {
   job->started = true;
+  job->last_change = workspace_last_change(&queue->lab->workspace);
   forget_answers_before(queue, job);
   pthread_mutex_unlock(&queue->mutex);
   const Context context = {queue->lab, job->arena, &job->watch, AGENT_EFFECTS};
@@ -170,6 +178,29 @@ static bool continues(const Job *job, const Json *request) {
          json_equal(mcp_stated_version(job->request), mcp_stated_version(request));
 }
 
+// A verdict on files that have been edited since would mislead. A tool that is given its source
+// changes files itself, and judges what it was given.
+static bool is_outdated(const Job *job) {
+  const Tool *tool = tool_of(job);
+  return job->started && tool && tool->effects & EFFECT_COMPILES && !tool_arg(tool, "source") &&
+         job->last_change != workspace_last_change(&job->queue->lab->workspace);
+}
+
+static void cancel_job(McpQueue *queue, Job *job) {
+  job->waiter = NULL;
+  atomic_store(&job->watch.cancelled, true);
+  if (!job->started || job->answer) remove_job(queue, job);
+}
+
+// The link that leads to the job which this request asks for again, or else the queue's end.
+static Job **find_place(McpQueue *queue, const Json *request) {
+  Job **link = &queue->jobs;
+  while (*link && !continues(*link, request)) link = &(*link)->next;
+  if (!*link || !is_outdated(*link)) return link;
+  cancel_job(queue, *link);
+  return find_place(queue, request);
+}
+
 static Job *new_job(McpQueue *queue, const Json *request) {
   Arena *arena = arena_open();
   Job *job = NEW(arena, Job);
@@ -180,8 +211,7 @@ static Job *new_job(McpQueue *queue, const Json *request) {
 
 void mcp_queue_submit(McpQueue *queue, const Json *message) {
   pthread_mutex_lock(&queue->mutex);
-  Job **link = &queue->jobs;
-  while (*link && !continues(*link, message)) link = &(*link)->next;
+  Job **link = find_place(queue, message);
   if (!*link) *link = new_job(queue, message);
   Job *job = *link;
   job->waiter = json_clone(job->waiter_arena, message);
@@ -196,9 +226,7 @@ void mcp_queue_cancel(McpQueue *queue, const Json *id) {
   for (Job *job = queue->jobs; id && job; job = job->next) {
     const Json *own = json_get(job->waiter, "id");
     if (!own || !json_equal(own, id)) continue;
-    job->waiter = NULL;
-    atomic_store(&job->watch.cancelled, true);
-    if (!job->started) remove_job(queue, job);
+    cancel_job(queue, job);
     break;
   }
   pthread_mutex_unlock(&queue->mutex);
