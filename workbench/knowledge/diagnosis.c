@@ -7,8 +7,8 @@
 
 enum { SUGGESTIONS = 3 };
 static const double DEFAULT_WEIGHT = 0.5;
-static const double SATURATED = 0.65;  // of a unit's peak
-static const double LAUNCH_US = 2;     // to start a kernel, fill the memory system and drain it
+static const double SATURATED = 0.6;  // of a unit's peak
+static const double LAUNCH_US = 2;    // to start a kernel, fill the memory system and drain it
 
 // A figure that is unknown is NaN, so no comparison with it holds.
 #define FIGURE(name) json_get_number(figures, name)
@@ -39,8 +39,8 @@ static Bottleneck if_too_little_work(const Json *figures) {
     return BECAUSE("latency", "no kernel runs for %.0f%% of the time", PERCENT("gap_share"));
   const double launches_us = LAUNCH_US * FIGURE("stages");
   if (FIGURE("floor_us") < launches_us && !(FIGURE("time_us") > 4 * launches_us)) {
-    return BECAUSE("latency", "the work itself needs %.2g us, less than starting a kernel",
-                   FIGURE("floor_us"));
+    return BECAUSE("latency", "the work itself needs %.2g us, less than starting %s",
+                   FIGURE("floor_us"), FIGURE("stages") > 1 ? "its kernels" : "a kernel");
   }
   if (FIGURE("sm_share") <= 0.5)
     return BECAUSE("latency", "the grid has blocks for %.0f of %.0f SMs", FIGURE("blocks"),
@@ -63,6 +63,13 @@ static Bottleneck if_accesses_are_wasteful(const Json *figures) {
   return UNDECIDED;
 }
 
+static Bottleneck if_tensor_cores_are_unused(const Json *figures) {
+  const double products = FIGURE("instructions.mma") + FIGURE("instructions.wgmma");
+  if (is_bound_by(figures, "compute") && FIGURE("compute_bits") <= 16 && products == 0)
+    return BECAUSE("compute", "the peak needs tensor cores, and the kernel uses none");
+  return UNDECIDED;
+}
+
 static Bottleneck by_busy_cache(const Json *figures, const char *cache, double share) {
   const Bottleneck waste = if_accesses_are_wasteful(figures);
   if (waste.name) return waste;
@@ -71,22 +78,27 @@ static Bottleneck by_busy_cache(const Json *figures, const char *cache, double s
 }
 
 static Bottleneck if_a_unit_is_saturated(const Json *figures) {
-  const double caches = fmax(FIGURE("l1_share"), FIGURE("l2_share"));
-  const double busiest = fmax(fmax(FIGURE("dram_share"), caches), FIGURE("issue_share"));
   if (FIGURE("tensor_share") >= SATURATED)
     return BECAUSE("compute", "the tensor cores are %.0f%% busy", PERCENT("tensor_share"));
-  // All that device memory moves goes through L2, so the two fill up together.
-  if (FIGURE("dram_share") >= SATURATED && FIGURE("dram_traffic") >= 1.3) {
+  // A plain stream keeps L2 busier than device memory, so L2 counts only where data is read again.
+  const double l2_share = FIGURE("l2_traffic") >= 1.5 ? FIGURE("l2_share") : 0;
+  const double busiest =
+      fmax(fmax(FIGURE("dram_share"), l2_share), fmax(FIGURE("l1_share"), FIGURE("issue_share")));
+  if (!(busiest >= SATURATED)) return UNDECIDED;
+  if (busiest == FIGURE("dram_share") && FIGURE("dram_traffic") >= 1.3) {
     return BECAUSE("locality", "device memory moves %.1f times the bytes that the op needs",
                    FIGURE("dram_traffic"));
   }
-  if (FIGURE("dram_share") >= SATURATED)
-    return BECAUSE("memory", "device memory is %.0f%% busy", PERCENT("dram_share"));
-  if (!(busiest >= SATURATED)) return UNDECIDED;
+  if (busiest == FIGURE("dram_share"))
+    return BECAUSE("memory", "device memory is %.0f%% busy", 100 * busiest);
   if (busiest == FIGURE("issue_share"))
     return BECAUSE("compute", "instructions issue in %.0f%% of all cycles", 100 * busiest);
-  return by_busy_cache(figures, busiest == FIGURE("l2_share") ? "L2" : "L1 with shared memory",
-                       busiest);
+  return by_busy_cache(figures, busiest == l2_share ? "L2" : "L1 with shared memory", busiest);
+}
+
+// Output that is still in L2 when a kernel ends never reaches the counters of device memory.
+static Bottleneck if_near_roofline(const Json *figures) {
+  return FIGURE("roofline_share") >= SATURATED ? by_roofline(figures) : UNDECIDED;
 }
 
 static Bottleneck if_warps_wait(const Json *figures) {
@@ -108,13 +120,11 @@ static Bottleneck if_warps_wait(const Json *figures) {
 static Bottleneck if_code_tells(const Json *figures) {
   const double products = FIGURE("instructions.mma") + FIGURE("instructions.wgmma");
   const double copies = FIGURE("instructions.tma") + FIGURE("instructions.async_copy");
-  if (is_bound_by(figures, "compute") && FIGURE("compute_bits") <= 16 && products == 0)
-    return BECAUSE("compute", "the peak needs tensor cores, and the kernel uses none");
   if (FIGURE("model_traffic") >= 1.5 && is_bound_by(figures, "memory")) {
     return BECAUSE("locality", "by its own model, the tiling moves %.1f times the op's bytes",
                    FIGURE("model_traffic"));
   }
-  if (copies == 0 && products == 0 && FIGURE("warps_per_sm") < 8) {
+  if (copies == 0 && products == 0 && FIGURE("warps_per_sm") <= 8) {
     return BECAUSE("latency", "an SM has only %.0f warps to cover the wait for memory",
                    FIGURE("warps_per_sm"));
   }
@@ -130,8 +140,9 @@ static Bottleneck by_default(const Json *figures) {
 
 Bottleneck diagnosis_bottleneck(const Json *figures) {
   static Bottleneck (*const RULES[])(const Json *) = {
-      if_at_roofline,           if_too_little_work, if_a_unit_is_saturated,
-      if_accesses_are_wasteful, if_warps_wait,      if_code_tells};
+      if_at_roofline,         if_too_little_work, if_tensor_cores_are_unused,
+      if_a_unit_is_saturated, if_near_roofline,   if_accesses_are_wasteful,
+      if_warps_wait,          if_code_tells};
   for (size_t i = 0; i < COUNT_OF(RULES); i++) {
     const Bottleneck found = RULES[i](figures);
     if (found.name) return found;

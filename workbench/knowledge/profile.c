@@ -60,12 +60,16 @@ static Json *describe_stages(const Study *study, const Attempt *attempt) {
 }
 
 // The longest stage; or with no times, the one with the most threads times instructions.
-static size_t choose_main_stage(const Json *stages) {
+static size_t choose_main_stage(const Launch *launch, const Json *stages) {
   size_t main = 0;
   double most = 0;
+  double previous_end_us = 0;
   for (size_t i = 0; i < json_count(stages); i++) {
     const Json *stage = json_at(stages, i);
     double size = json_get_number(stage, "time_us");
+    const double end_us = json_get_number(stage, "start_us") + size;
+    if (launch->stages[i].pdl) size = fmin(size, end_us - previous_end_us);  // without its waiting
+    previous_end_us = end_us;
     if (isnan(size)) {
       size = json_get_number(stage, "blocks") * json_get_number(stage, "threads") *
              (double)json_get_int(json_get(stage, "instructions"), "total", 1);
@@ -172,7 +176,7 @@ static bool write_profile(Study *study, Attempt *attempt, bool with_counters, Er
     return false;
   if ((with_counters || !study->on_gpu) && !counts_read(study, attempt, stages, error))
     return false;
-  const size_t main = choose_main_stage(stages);
+  const size_t main = choose_main_stage(&attempt->build.routine->launch, stages);
   write_pipeline(attempt, stages, report);
   if (!diagnose(study, attempt, json_at(stages, main), error)) return false;
   json_set_string(report, "no_counters", absent);
