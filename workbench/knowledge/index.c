@@ -130,20 +130,35 @@ static bool apply_changes(const Index *index, Survey *survey, Error *error) {
                      error);
 }
 
-static bool refresh(const Index *index, Survey *survey, Error *error) {
-  const Json *state =
-      store_read(index->store, index->arena, "SELECT fingerprint FROM state", NULL, error);
-  if (!state) return false;
-  if (json_get_int(json_first(state), "fingerprint", -1) == survey->fingerprint) return true;
-  clock_sleep(survey->unsettled_s);
-  return store_begin(index->store, error) &&
-         store_end(index->store, apply_changes(index, survey, error), error);
+static int64_t read_fingerprint(const Index *index) {
+  Error met_again_when_writing;
+  const Json *state = store_read(index->store, index->arena, "SELECT fingerprint FROM state", NULL,
+                                 &met_again_when_writing);
+  return json_get_int(json_first(state), "fingerprint", -1);
 }
 
-static bool ask_at(const char *path, const Workspace *workspace, Survey *survey, Question question,
-                   const Json *args, Json *result, Error *error) {
-  const Index index = {json_arena(result), workspace, store_open_with(path, SCHEMA)};
-  const bool ok = refresh(&index, survey, error) && question(&index, args, result, error);
+// With thousands of files the survey takes as long as the answer, and seldom finds a change. So the
+// two run side by side, and the question is asked again if need be.
+static bool ask_index(const Index *index, Survey *survey, Question question, const Json *args,
+                      Json *result, Error *error) {
+  const int64_t indexed = read_fingerprint(index);
+  Json *early = json_object(index->arena);
+  const bool answered = indexed >= 0 && question(index, args, early, error);
+  survey_wait(survey);
+  if (answered && indexed == survey->fingerprint) {
+    json_merge(result, early);
+    return true;
+  }
+  clock_sleep(survey->unsettled_s);
+  return store_begin(index->store, error) &&
+         store_end(index->store, apply_changes(index, survey, error), error) &&
+         question(index, args, result, error);
+}
+
+static bool ask_at(const char *path, Survey *survey, Question question, const Json *args,
+                   Json *result, Error *error) {
+  const Index index = {json_arena(result), survey->workspace, store_open_with(path, SCHEMA)};
+  const bool ok = ask_index(&index, survey, question, args, result, error);
   store_close(index.store);
   return ok;
 }
@@ -152,15 +167,16 @@ static bool ask_at(const char *path, const Workspace *workspace, Survey *survey,
 static bool ask(const Workspace *workspace, Question question, const Json *args, Json *result,
                 Error *error) {
   Arena *arena = json_arena(result);
-  Survey survey = survey_take(arena, workspace);
+  Survey *survey = survey_open(workspace);
   const char *path = workspace_state(arena, workspace, INDEX_FILE);
-  if (folder_exists(workspace_state(arena, workspace, "")) ||
-      survey.own_files > MOST_FILES_IN_MEMORY) {
-    Error damage;
-    if (ask_at(path, workspace, &survey, question, args, result, &damage)) return true;
-    unlink(path);
-  }
-  return ask_at(IN_MEMORY, workspace, &survey, question, args, result, error);
+  const bool on_disk = folder_exists(workspace_state(arena, workspace, "")) ||
+                       survey_wait(survey)->own_files > MOST_FILES_IN_MEMORY;
+  Error damage;
+  bool ok = on_disk && ask_at(path, survey, question, args, result, &damage);
+  if (on_disk && !ok) unlink(path);
+  if (!ok) ok = ask_at(IN_MEMORY, survey, question, args, result, error);
+  survey_close(survey);
+  return ok;
 }
 
 static Json *read_entries(const Index *index, const char *sql, const Json *values, Error *error) {

@@ -73,8 +73,9 @@ static void walk_folder(const Walk *walk, const char *folder, int depth) {
   closedir(listing);
 }
 
-static void walk_layers(Arena *arena, const Workspace *workspace, const char *folder,
-                        const char *ending, Survey *survey) {
+static void walk_layers(Survey *survey, const char *folder, const char *ending) {
+  Arena *arena = survey->arena;
+  const Workspace *workspace = survey->workspace;
   const char *own = path_real(arena, path_join(arena, workspace->root, folder));
   const char *shipped = path_real(arena, path_join(arena, workspace->corpus, folder));
   const bool has_own = own && !str_equal(own, shipped);
@@ -89,9 +90,27 @@ static void walk_layers(Arena *arena, const Workspace *workspace, const char *fo
   walk_folder(&walk, folder, 0);
 }
 
-Survey survey_take(Arena *arena, const Workspace *workspace) {
-  Survey survey = {0};
-  walk_layers(arena, workspace, "knowledge", ".md", &survey);
-  walk_layers(arena, workspace, PRIMITIVES_FOLDER, ".cuh", &survey);
+static void *walk_all(void *survey) {
+  walk_layers(survey, "knowledge", ".md");
+  walk_layers(survey, PRIMITIVES_FOLDER, ".cuh");
+  return NULL;
+}
+
+Survey *survey_open(const Workspace *workspace) {
+  Arena *arena = arena_open();
+  Survey *survey = NEW(arena, Survey);
+  *survey = (Survey){.arena = arena, .workspace = workspace};
+  survey->running = pthread_create(&survey->thread, NULL, walk_all, survey) == 0;
+  if (!survey->running) walk_all(survey);
   return survey;
+}
+
+const Survey *survey_wait(Survey *survey) {
+  if (survey->running) pthread_join(survey->thread, NULL);
+  survey->running = false;
+  return survey;
+}
+
+void survey_close(Survey *survey) {
+  if (survey) arena_close(survey_wait(survey)->arena);
 }

@@ -64,12 +64,20 @@ static bool read_lines(Devlog *log, const char *plan, Error *error) {
   return true;
 }
 
+static const char *with_plain_line_ends(Arena *arena, const char *prose) {
+  Text text = text_open(arena);
+  for (const char *c = prose; *c; c++) {
+    if (!str_starts(c, "\r\n")) text_append_bytes(&text, *c == '\r' ? "\n" : c, 1);
+  }
+  return text.data;
+}
+
 // The author's Markdown, changed only where it would start a section, pose as one of kwb's markers,
 // or swallow what follows it.
 static const char *confine_prose(Arena *arena, const char *prose) {
   Text text = text_open(arena);
   const char *fence = NULL;
-  const Strings lines = str_split(arena, str_trim(arena, prose), '\n');
+  const Strings lines = str_split(arena, str_trim(arena, with_plain_line_ends(arena, prose)), '\n');
   EACH (line, lines) {
     const char *words = *line + strspn(*line, " ");
     const size_t marks = strspn(words, *words == '~' ? "~" : "`");
@@ -79,9 +87,9 @@ static const char *confine_prose(Arena *arena, const char *prose) {
     if (!fence && is_heading) text_append(&text, "##");
     for (const char *c = *line; *c; c++) {
       if (!fence && (str_starts(c, "<!--") || (c == words && *c == '<'))) text_append(&text, "\\");
-      if (*c != '\r') text_append_bytes(&text, c, 1);
+      text_append_bytes(&text, c, 1);
     }
-    if (fence && str_starts(words, fence) && !words[marks + strspn(words + marks, " \r")]) {
+    if (fence && str_starts(words, fence) && !words[marks + strspn(words + marks, " ")]) {
       fence = NULL;
     } else if (!fence && marks >= 3 && !strchr(words + marks, '`')) {
       fence = arena_copy(arena, words, marks);
