@@ -24,6 +24,7 @@ def test_every_entry_is_sound_and_whole(kwb):
     ids = {path.stem for path in ENTRIES}
     for path in ENTRIES:
         text = path.read_text()
+        assert kwb.result("show", path.stem)["text"] == text, "something else has this name"
         sections = re.findall(r"^## (.*)", text, re.M)
         assert sections == ["When", "Mechanism", "How", "Pitfalls", "Evidence"], path
         plans = re.findall(r"\w+", re.search(r"^evidence: (.*)", text, re.M)[1])

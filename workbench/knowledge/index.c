@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "knowledge/article.h"
+#include "knowledge/primitives.h"
 #include "knowledge/query.h"
 #include "knowledge/survey.h"
 #include "store/store.h"
@@ -47,6 +48,7 @@ static Article describe_header(Arena *arena, const char *path, const char *text)
   return (Article){.id = path_name(path),
                    .category = "primitives",
                    .title = arena_copy(arena, words, strcspn(words, ".:\n")),
+                   .tags = primitives_declared(arena, text),
                    .body = text};
 }
 
@@ -58,9 +60,12 @@ static bool add_file(const Index *index, const Sighting *file, Error *error) {
   Arena *arena = arena_open();
   Error fault = {0};
   const char *text = workspace_read(arena, index->workspace, file->path, &fault);
-  Article article = describe_header(arena, file->path, text ? text : "");
-  if (str_ends(file->path, ".md"))
+  Article article;
+  if (str_ends(file->path, ".md")) {
     article_parse(arena, file->path, text ? text : "", &article, &fault);
+  } else {
+    article = describe_header(arena, file->path, text ? text : "");
+  }
   const char *title = str_clip(arena, article.title, LONGEST_SUMMARY);
   const char *summary = article.summary ? str_clip(arena, article.summary, LONGEST_SUMMARY) : NULL;
 

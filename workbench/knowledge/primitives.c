@@ -12,6 +12,7 @@ typedef struct {
   Arena *arena;
   const char *at;
   const char *wanted;  // NULL for everything
+  Strings shown;
 } Scanner;
 
 // Past the comment, string or single character at `at`.
@@ -152,17 +153,27 @@ static void scan_scope(Scanner *scanner, int depth, const char *indent, bool hid
       const char *name;
       const char *text = scan_declaration(scanner, depth, indent, &name);
       const bool wanted = *indent || !scanner->wanted || str_equal(name, scanner->wanted);
-      if (wanted && *name && !hidden) text_printf(out, "%s%s%s\n", comment.data, indent, text);
+      if (wanted && *name && !hidden) {
+        text_printf(out, "%s%s%s\n", comment.data, indent, text);
+        LIST_PUSH(arena, scanner->shown, name);
+      }
     }
     comment = text_open(arena);
   }
   scanner->at = step(scanner->at);
 }
 
+Strings primitives_declared(Arena *arena, const char *source) {
+  Text declarations = text_open(arena);
+  Scanner scanner = {arena, source, NULL, {0}};
+  scan_scope(&scanner, 0, "", false, &declarations);
+  return scanner.shown;
+}
+
 static void append_header(Text *reference, const char *file, const char *source, const char *name) {
   Arena *arena = reference->arena;
   Text declarations = text_open(arena);
-  Scanner scanner = {arena, source, name};
+  Scanner scanner = {arena, source, name, {0}};
   scan_scope(&scanner, 0, "", false, &declarations);
   if (!declarations.length) return;
   text_separate(reference, "\n");

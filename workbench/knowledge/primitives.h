@@ -8,3 +8,6 @@
 // named. Empty if there is no such thing, and NULL on failure.
 const char *primitives_reference(Arena *arena, const Workspace *workspace, const char *name,
                                  Error *error);
+
+// The public names in a header's source, members included.
+Strings primitives_declared(Arena *arena, const char *source);
