@@ -20,6 +20,7 @@ def blocks(path, language):
 
 def test_every_entry_is_sound_and_whole(kwb):
     assert len(ENTRIES) >= 30
+    (kwb.workspace / ".kwb").mkdir()  # so that the index is made only once
     assert "problems" not in kwb.result("kb", "search", "kernel")
     ids = {path.stem for path in ENTRIES}
     for path in ENTRIES:

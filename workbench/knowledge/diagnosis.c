@@ -135,7 +135,7 @@ static Bottleneck by_default(const Json *figures) {
   const char *bound = json_get_text(figures, "bound");
   if (!bound) return BECAUSE(NULL, "this card's peaks are unknown; add it to plans/targets.json");
   if (!isnan(FIGURE("roofline_share"))) return by_roofline(figures);
-  return BECAUSE(bound, "%.3g FLOPs a byte make it %s-bound", FIGURE("intensity"), bound);
+  return BECAUSE(bound, "at %.3g FLOP/B the op is %s-bound", FIGURE("intensity"), bound);
 }
 
 Bottleneck diagnosis_bottleneck(const Json *figures) {
@@ -155,6 +155,17 @@ typedef struct {
   const Json *because;
   double weight;
 } Candidate;
+
+// A trigger names its sign first. Later figures that are zero or false only rule other cases out.
+static Json *telling_figures(const Json *used) {
+  Json *telling = json_object(json_arena(used));
+  JSON_EACH (figure, used) {
+    const Value value = value_from_json(figure);
+    if (!json_count(telling) || !value_is_number(value) || value_is_true(value))
+      json_set(telling, json_key(figure), figure);
+  }
+  return telling;
+}
 
 static bool is_triggered(const Json *entry, const Json *figures, Candidate *candidate) {
   Arena *arena = json_arena(figures);
@@ -192,7 +203,7 @@ Json *diagnosis_suggestions(const Workspace *workspace, const Json *figures, Str
     json_set(suggestion, "id", json_get(best[i].entry, "id"));
     json_set(suggestion, "title", json_get(best[i].entry, "title"));
     json_set(suggestion, "summary", json_get(best[i].entry, "summary"));
-    json_set(suggestion, "because", best[i].because);
+    json_set(suggestion, "because", telling_figures(best[i].because));
     json_set(suggestion, "evidence", json_get(best[i].entry, "evidence"));
   }
   return suggestions;

@@ -119,6 +119,11 @@ static const char *scan_declaration(Scanner *scanner, int depth, const char *ind
   return text.data;
 }
 
+static bool is_macro_call(const char *at) {
+  const size_t length = strspn(at, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
+  return length > 1 && at[length] == '(';
+}
+
 static void scan_namespace(Scanner *scanner, int depth, Text *out) {
   const char *opening = scan_to(scanner->at, "{;");
   const char *name = arena_copy(scanner->arena, scanner->at, (size_t)(opening - scanner->at));
@@ -143,6 +148,8 @@ static void scan_scope(Scanner *scanner, int depth, const char *indent, bool hid
       if (!str_starts(scanner->at, "\n\n")) continue;
     } else if (*at == '#' || *at == ';') {
       scanner->at = *at == '#' ? skip_directive(at) : at + 1;
+    } else if (is_macro_call(at)) {
+      scanner->at = skip_group(strchr(at, '('), '(', ')');
     } else if (str_starts(at, "public:") || str_starts(at, "private:") ||
                str_starts(at, "protected:")) {
       hidden = !str_starts(at, "public:");

@@ -7,6 +7,11 @@
 
 namespace kwb {
 
+// The sum over all ranks of 16 bytes of elements, taken in f32 by the switch.
+__device__ inline uint4 multimem_sum(const __nv_bfloat16 *from);
+__device__ inline uint4 multimem_sum(const __half *from);
+__device__ inline uint4 multimem_sum(const float *from);
+
 #define KWB_MULTIMEM_SUM(Type, shape)                                                         \
   __device__ inline uint4 multimem_sum(const Type *from) {                                    \
     uint4 sum;                                                                                \
@@ -17,7 +22,6 @@ namespace kwb {
     return sum;                                                                               \
   }
 
-// The sum over all ranks of 16 bytes of elements, taken in f32 by the switch.
 KWB_MULTIMEM_SUM(__nv_bfloat16, ".acc::f32.v4.bf16x2")
 KWB_MULTIMEM_SUM(__half, ".acc::f32.v4.f16x2")
 KWB_MULTIMEM_SUM(float, ".v4.f32")
