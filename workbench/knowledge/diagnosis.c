@@ -38,13 +38,13 @@ static Bottleneck if_too_little_work(const Json *figures) {
   if (FIGURE("gap_share") >= 0.25)
     return BECAUSE("latency", "no kernel runs for %.0f%% of the time", PERCENT("gap_share"));
   const double launches_us = LAUNCH_US * FIGURE("stages");
+  if (FIGURE("sm_share") <= 0.5 && FIGURE("floor_us") / FIGURE("sm_share") >= launches_us)
+    return BECAUSE("latency", "the grid has blocks for %.0f of %.0f SMs", FIGURE("blocks"),
+                   FIGURE("sms"));
   if (FIGURE("floor_us") < launches_us && !(FIGURE("time_us") > 4 * launches_us)) {
     return BECAUSE("latency", "the work itself needs %.2g us, less than starting %s",
                    FIGURE("floor_us"), FIGURE("stages") > 1 ? "its kernels" : "a kernel");
   }
-  if (FIGURE("sm_share") <= 0.5)
-    return BECAUSE("latency", "the grid has blocks for %.0f of %.0f SMs", FIGURE("blocks"),
-                   FIGURE("sms"));
   return UNDECIDED;
 }
 
@@ -135,7 +135,8 @@ static Bottleneck by_default(const Json *figures) {
   const char *bound = json_get_text(figures, "bound");
   if (!bound) return BECAUSE(NULL, "this card's peaks are unknown; add it to plans/targets.json");
   if (!isnan(FIGURE("roofline_share"))) return by_roofline(figures);
-  return BECAUSE(bound, "at %.3g FLOP/B the op is %s-bound", FIGURE("intensity"), bound);
+  return BECAUSE(bound, "at %.5g FLOP/B the op is %s-bound", round(10 * FIGURE("intensity")) / 10,
+                 bound);
 }
 
 Bottleneck diagnosis_bottleneck(const Json *figures) {

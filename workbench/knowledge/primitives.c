@@ -131,9 +131,13 @@ static void scan_namespace(Scanner *scanner, int depth, Text *out) {
   if (*opening != '{') return;
   if (strstr(name, "detail")) {
     scanner->at = skip_group(opening, '{', '}');
-  } else {
-    scan_scope(scanner, depth + 1, "", false, out);
+    return;
   }
+  Text inside = text_open(scanner->arena);
+  scan_scope(scanner, depth + 1, "", false, &inside);
+  const bool goes_without_saying = str_equal(name, "namespace kwb ") || !inside.length;
+  if (goes_without_saying) text_append(out, inside.data);
+  if (!goes_without_saying) text_printf(out, "%s{\n%s}\n", name, inside.data);
 }
 
 // Up to the scope's closing brace, and past it. A comment belongs to what directly follows it.
