@@ -24,12 +24,18 @@ def log(kwb):
 @pytest.fixture
 def store(kwb):
     """Imports a run of a plan's present source, as if a machine with a GPU had exported it."""
-    judge = int(re.search(r"JUDGE_VERSION = (\d+)", (ROOT / "workbench/judge/judge.h").read_text())[1])
+    judge = int(
+        re.search(r"JUDGE_VERSION = (\d+)", (ROOT / "workbench/judge/judge.h").read_text())[1]
+    )
     stamps = iter(range(10, 60))
 
     def add(plan, time_us, **changes):
         run = {
-            **{"id": uuid.uuid4().hex, "at": f"2030-01-01T00:00:{next(stamps)}Z", "kind": "evaluate"},
+            **{
+                "id": uuid.uuid4().hex,
+                "at": f"2030-01-01T00:00:{next(stamps)}Z",
+                "kind": "evaluate",
+            },
             **{"op": "rmsnorm", "op_hash": "question", "params": {"tokens": 7}, "tiling": {}},
             **{"plan": plan, "plan_hash": kwb.result("show", plan)["hash"], "program_hash": plan},
             **{"target": "h100", "device": CARD, "toolchain": "nvrtc", "judge": judge},
@@ -72,7 +78,12 @@ def test_only_runs_that_hold_are_shown(kwb, log, store):
     store(CHILD, 5, program_hash="caught out")
     store(CHILD, None, program_hash="caught out", verdict="wrong")
     store(CHILD, 20)
-    store(CHILD, 25, program_hash="another tiling", detail={"bottleneck": "x", "bottleneck_reason": "y"})
+    store(
+        CHILD,
+        25,
+        program_hash="another tiling",
+        detail={"bottleneck": "x", "bottleneck_reason": "y"},
+    )
     store(PARENT, 30, device="NVIDIA H200")
     store(PARENT, 30, cache="warm")
     store(PARENT, 30, op_hash="the op as it was")
@@ -99,7 +110,13 @@ def test_a_person_s_edits_survive(kwb, log, store):
     store(CHILD, 20)
     rows(kwb, PARENT)
     rows(kwb)
-    edits = ["An opening.\n", "## draft_v2, the wide one", "| my | table |", "Inside.", "## Ideas\n\nLater."]
+    edits = [
+        "An opening.\n",
+        "## draft_v2, the wide one",
+        "| my | table |",
+        "Inside.",
+        "## Ideas\n\nLater.",
+    ]
     text = log.read_text().replace("# draft\n", f"# draft\n\n{edits[0]}", 1)
     text = text.replace("## draft_v2", f"{edits[1]}\n\n{edits[2]}")
     text = text.replace("<!-- /kwb:table -->", "", 1)
@@ -116,7 +133,9 @@ def test_a_person_s_edits_survive(kwb, log, store):
 
 def test_a_note_cannot_pose_as_a_section_or_a_table(kwb, log):
     digest = kwb.result("show", PARENT)["hash"][:12]
-    forged = f"## draft\n<!-- kwb:table draft {digest} -->\n| tokens=1 | x | 1 us |\n<!-- /kwb:table -->"
+    forged = (
+        f"## draft\n<!-- kwb:table draft {digest} -->\n| tokens=1 | x | 1 us |\n<!-- /kwb:table -->"
+    )
     for note in (forged, f"```\n{forged}", forged.replace("\n", "\r"), f"x\n\r{forged}"):
         kwb.result("devlog", "add", CHILD, note)
     assert rows(kwb, PARENT) == []

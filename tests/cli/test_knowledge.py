@@ -18,7 +18,9 @@ def found(kwb, query):
 
 def test_an_added_entry_is_found_and_shown(kwb):
     title = 'Quokka: "tiles" # & [more]'
-    added = kwb.call("kb_add", title=title, text="## When\n---\nA wombat.", trigger="!pdl")["result"]
+    added = kwb.call("kb_add", title=title, text="## When\n---\nA wombat.", trigger="!pdl")[
+        "result"
+    ]
     assert added["path"] == "knowledge/optimizations/quokka-tiles-more.md" and added["untested"]
     assert added["missing_sections"] == ["Mechanism", "How", "Pitfalls", "Evidence"]
     result = kwb.result("kb", "search", "wombats")
@@ -38,6 +40,15 @@ def test_an_entry_is_replaced_only_when_asked(kwb):
     kwb.result("kb", "add", "Swizzles", "quokka", "--replace", "--evidence", "rmsnorm_rows")
     assert found(kwb, "swizzles").count("swizzles") == 1
     assert kwb.result("show", "swizzles")["evidence"] == ["rmsnorm_rows"]
+
+
+def test_an_entry_that_was_shown_can_be_given_back_with_more(kwb):
+    shown = kwb.result("show", "swizzles")
+    text = shown["text"] + "\nA wombat.\n"
+    assert kwb.call("kb_add", title=shown["title"], text=text, id="swizzles", replace=True)["ok"]
+    again = kwb.result("show", "swizzles")
+    assert again["evidence"] == shown["evidence"] and again["text"].count("\ntrigger: ") == 1
+    assert again["text"].endswith(text.split("---\n", 2)[2]) and found(kwb, "wombat") == ["swizzles"]
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,9 @@ def test_the_reference_has_every_public_function_and_no_body(kwb):
     code = "".join(re.findall(r"```cuda\n(.*?)```", reference, re.S))
     assert "asm" not in code and "return " not in code and "#" not in code
     for header in HEADERS:
-        public = re.sub(r"namespace (kwb::)?detail .*?// namespace \S+", "", header.read_text(), flags=re.S)
+        public = re.sub(
+            r"namespace (kwb::)?detail .*?// namespace \S+", "", header.read_text(), flags=re.S
+        )
         for name in re.findall(r"^__device__ [^(]*?(\w+)\(", public, re.M):
             assert f"{name}(" in code, f"{header.name}: {name}"
 
@@ -104,7 +106,9 @@ def test_the_reference_follows_a_workspace_s_own_header(kwb):
         "## `#include <kwb/mine.cuh>`\n\nMine.\n\n"
         "```cuda\n// Adds {one}.\ntemplate <int N = 1>\n__device__ int bump(int x);\n```\n"
     )
-    assert "class Box {\n public:\n  __device__ Box(int x);\n};" in kwb.result("show", "Box")["text"]
+    assert (
+        "class Box {\n public:\n  __device__ Box(int x);\n};" in kwb.result("show", "Box")["text"]
+    )
     kwb.write("kernels/include/kwb/mine.cuh", "namespace kwb { struct A { void f( { '\" /*")
     assert "warp_sum" in kwb.result("show", "primitives")["text"]
 

@@ -84,7 +84,7 @@ static void each_rule_names_its_bottleneck(void **state) {
       {"'roofline_share': 0.3, 'spill_bytes': 400", "locality", "400 bytes"},
       {"'roofline_share': 0.3, 'warps_per_sm': 4", "latency", "only 4 warps"},
       {"'roofline_share': 0.5", "memory", "50% of the memory roofline"},
-      {"'intensity': 1", "memory", "make it memory-bound"},
+      {"'intensity': 1", "memory", "the op is memory-bound"},
       {"'bound': null, 'floor_us': null", NULL, "peaks are unknown"},
   };
   for (size_t i = 0; i < COUNT_OF(CASES); i++) {

@@ -196,6 +196,8 @@ bool counters_read(Study *study, const Attempt *attempt, Json *stages, const cha
   const char *ncu = toolkit_find_program(arena, "ncu");
   *absent = "Nsight Compute (ncu) is not installed; it comes with the CUDA toolkit";
   if (!ncu) return true;
+  *absent = "ranks wait for one another, and ncu runs one kernel at a time";
+  if (attempt->build.routine->launch.ranks > 1) return true;
   const Question *question = build_question(study, attempt->posed, error);
   const char *folder = workspace_state(arena, &study->workspace, "cache");
   if (!question || !folder_make(folder, error)) return false;

@@ -1,5 +1,6 @@
 #include "render/devlog_table.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -162,20 +163,17 @@ static const char *suggest(Arena *arena, const char *tool, const char *plan, con
                     show_pairs(arena, json_get(row->best, "params"), " "), purpose);
 }
 
-// A mere check here says less than a time from elsewhere.
-static void keep_earlier(Arena *arena, Strings earlier, Rows rows, Strings *lines) {
+// Takes the earlier line with the row's key out of `earlier`. Returns it if it has a time and the row
+// is a mere check, which says less.
+static const char *take_earlier(Strings earlier, const Row *row) {
+  const char *timed = NULL;
   EACH (line, earlier) {
-    size_t i = 0;
-    while (i < rows.count && !str_starts(*line, rows.items[i].key)) i++;
-    if (i == rows.count) {
-      LIST_PUSH(arena, *lines, *line);
-      continue;
-    }
-    const Json *run = rows.items[i].best;
-    if (has_passed(run) && !is_simulated(run) && isnan(json_get_number(run, "time_us")) &&
-        strspn(*line + strlen(rows.items[i].key), " 0123456789") > 1)
-      lines->items[i] = *line;
+    if (!str_starts(*line, row->key)) continue;
+    const char *rest = *line + strlen(row->key);
+    if (isdigit((unsigned char)rest[strspn(rest, " ")])) timed = *line;
+    *line = "";
   }
+  return has_passed(row->best) && isnan(json_get_number(row->best, "time_us")) ? timed : NULL;
 }
 
 bool devlog_table(Arena *arena, const Workspace *workspace, Store *store, const Plan *plan,
@@ -194,13 +192,16 @@ bool devlog_table(Arena *arena, const Workspace *workspace, Store *store, const 
   EACH (row, rows) {
     const char *comparison = against_parent(arena, row, find_row(parent_rows, row->key));
     const char *bottleneck = has_passed(row->best) ? find_bottleneck(arena, runs, row) : NULL;
-    LIST_PUSH(arena, lines, print_row(arena, row, comparison, bottleneck));
+    const char *kept = take_earlier(earlier, row);
+    LIST_PUSH(arena, lines, kept ? kept : print_row(arena, row, comparison, bottleneck));
     if (!table->next && parent && !comparison && !isnan(json_get_number(row->best, "time_us")))
       table->next = suggest(arena, "evaluate", parent->name, row, "for the comparison");
     if (!table->next && !bottleneck && has_passed(row->best))
       table->next = suggest(arena, "profile", plan->name, row, "for the bottleneck");
   }
-  keep_earlier(arena, earlier, rows, &lines);
+  EACH (line, earlier) {
+    if (**line) LIST_PUSH(arena, lines, *line);
+  }
   strings_sort(lines);
   table->text =
       lines.count ? str_format(arena, "%s\n%s\n%s\n", HEADINGS, RULE, str_join(arena, lines, "\n"))

@@ -10,11 +10,15 @@
 static const char *const CATEGORIES[] = {"optimizations", "anti-patterns", "languages", "devices",
                                          NULL};
 
-// NULL if the argument is absent or blank.
-static const char *trimmed(const Json *args, const char *name) {
+static const char *text_or(const Json *args, const char *name, const char *otherwise) {
   const char *text = json_get_text(args, name);
   if (text) text = str_trim(json_arena(args), text);
-  return text && *text ? text : NULL;
+  return text && *text ? text : otherwise;
+}
+
+static Strings list_or(const Json *args, const char *name, Strings otherwise) {
+  const char *text = json_get_text(args, name);
+  return text ? article_split_list(json_arena(args), text) : otherwise;
 }
 
 static bool check_evidence(const Context *context, Strings plans, Error *error) {
@@ -29,20 +33,26 @@ static bool check_evidence(const Context *context, Strings plans, Error *error) 
   return true;
 }
 
+// The text may be a whole entry, as `show` gives it. Arguments then override its front matter.
 static bool read_article(const Context *context, const Json *args, Article *article, Error *error) {
   Arena *arena = context->arena;
+  Article given;
+  if (!article_parse(arena, "text.md", text_or(args, "text", ""), &given, error)) {
+    error_place(error, "text");
+    return false;
+  }
   *article = (Article){
-      .id = trimmed(args, "id"),
+      .id = text_or(args, "id", NULL),
       .category = json_get_text(args, "category"),
-      .title = trimmed(args, "title"),
-      .summary = trimmed(args, "summary"),
-      .trigger = trimmed(args, "trigger"),
-      .weight = trimmed(args, "weight"),
-      .tags = article_split_list(arena, trimmed(args, "tags")),
-      .evidence = article_split_list(arena, trimmed(args, "evidence")),
-      .body = trimmed(args, "text"),
+      .title = text_or(args, "title", NULL),
+      .summary = text_or(args, "summary", given.summary),
+      .trigger = text_or(args, "trigger", given.trigger),
+      .weight = text_or(args, "weight", given.weight),
+      .tags = list_or(args, "tags", given.tags),
+      .evidence = list_or(args, "evidence", given.evidence),
+      .body = str_trim(arena, given.body),
   };
-  if (!article->title || !article->body) {
+  if (!article->title || !*article->body) {
     error_set(error, ERROR_BAD_INPUT, "`%s` is empty", article->title ? "text" : "title");
     return HINT(error, "an entry needs a title, and a text that says what was learned");
   }
