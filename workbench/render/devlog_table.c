@@ -163,8 +163,8 @@ static const char *suggest(Arena *arena, const char *tool, const char *plan, con
                     show_pairs(arena, json_get(row->best, "params"), " "), purpose);
 }
 
-// Takes the earlier line with the row's key out of `earlier`. Returns it if it has a time and the row
-// is a mere check, which says less.
+// Takes the earlier line with the row's key out of `earlier`. Returns it if it has a time and the
+// row is a mere check, which says less.
 static const char *take_earlier(Strings earlier, const Row *row) {
   const char *timed = NULL;
   EACH (line, earlier) {
