@@ -8,6 +8,7 @@
 
 #include <kwb/cluster.cuh>
 #include <kwb/pipeline.cuh>
+#include <kwb/prefetch.cuh>
 #include <kwb/tma.cuh>
 #include <kwb/warpgroup.cuh>
 #include <kwb/wgmma.cuh>
@@ -35,6 +36,14 @@ struct Shared {
   kwb::Mbarrier delivered;
 };
 static_assert(sizeof(Shared) <= cfg::smem);
+
+// a and b as plain memory, beside their maps.
+struct Operands {
+  const void *a, *b;
+  int m, n;
+  long long row_bytes;
+  int k_steps;
+};
 
 // This block's share of the work.
 struct Place {
@@ -70,6 +79,16 @@ __device__ void produce(Shared &shared, const Job &job, const kwb::TensorMap &a,
     }
   }
   shared.pipeline.drain(at);
+}
+
+// Fetching a map takes as long as fetching data, so the consumers get the memory going meanwhile.
+__device__ inline void prefetch_start(const Operands &operands, const Place &place) {
+  constexpr int lines = 2, threads = 32 * consumer_warps;
+  const int line = place.first_step * cfg::depth;
+  kwb::prefetch_tile<cfg::block_n, lines, threads>(operands.b, operands.n, operands.row_bytes,
+                                                   place.weight, line);
+  kwb::prefetch_tile<cfg::block_m, lines, threads>(operands.a, operands.m, operands.row_bytes,
+                                                   place.token, line);
 }
 
 // Starts the products of one line of a stage, for all of this warpgroup's slabs.
@@ -147,11 +166,12 @@ __device__ void gather_and_store(Shared &shared, const Job &job, const Sums &sum
 //   accumulate(sums, shared, slot, step, warp)   is done with the stage when it returns
 //   store(left, right, token, weight)            takes two neighbours, perhaps beyond d's edge
 template <class Job>
-__device__ void run_decode(Job job, const kwb::TensorMap &a, const kwb::TensorMap &b, int k_steps) {
+__device__ void run_decode(Job job, const kwb::TensorMap &a, const kwb::TensorMap &b,
+                           const Operands &operands) {
   extern __shared__ __align__(1024) char memory[];
   Shared &shared = *reinterpret_cast<Shared *>(memory);
   const int warp = kwb::uniform_warp_index();
-  const Place place(k_steps);
+  const Place place(operands.k_steps);
   const bool is_producer = warp == consumer_warps && kwb::elect_one();
   if (is_producer) {
     kwb::tma_prefetch_map(b);
@@ -163,6 +183,7 @@ __device__ void run_decode(Job job, const kwb::TensorMap &a, const kwb::TensorMa
     }
     shared.pipeline.init(consumer_warps);
   }
+  if (warp < consumer_warps) prefetch_start(operands, place);
   __syncthreads();  // the barriers are ready here
   // Only multicast needs the others' barriers before the first load.
   if constexpr (cfg::cluster > 1) kwb::cluster_arrive_relaxed();

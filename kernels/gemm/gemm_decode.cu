@@ -30,6 +30,6 @@ struct Gemm {
 
 extern "C" __global__ void __launch_bounds__(cfg::threads, cfg::blocks_per_sm)
     gemm_decode(const __grid_constant__ kwb::TensorMap a, const __grid_constant__ kwb::TensorMap b,
-                T *d, Epilogue epilogue, int m, int n, int k_steps) {
-  run_decode(Gemm{d, epilogue, m, n}, a, b, k_steps);
+                T *d, Epilogue epilogue, Operands operands) {
+  run_decode(Gemm{d, epilogue, operands.m, operands.n}, a, b, operands);
 }

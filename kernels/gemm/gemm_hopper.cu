@@ -15,6 +15,7 @@ struct Gemm : Schedule {
   static constexpr auto b_major = cfg::right_transposed ? kwb::Major::mn : kwb::Major::k;
 
   const kwb::TensorMap &a, &b, &d;
+  Output *output;
   Epilogue epilogue;
   int rows, columns;
 
@@ -54,12 +55,19 @@ struct Gemm : Schedule {
     }
     return true;
   }
+
+  __device__ bool store_itself(const unsigned *pairs, const Piece &piece, int row,
+                               int column) const {
+    Output *matrix = output + offset_of<false>(piece.plane, 0, 0, rows, columns);
+    if (cfg::direct) kwb::store_strip<cfg::strip>(matrix, rows, columns, pairs, row, column);
+    return cfg::direct;
+  }
 };
 
 extern "C" __global__ void __launch_bounds__(cfg::threads, 1)
     gemm_hopper(const __grid_constant__ kwb::TensorMap a, const __grid_constant__ kwb::TensorMap b,
-                const __grid_constant__ kwb::TensorMap d, Schedule schedule, Epilogue epilogue,
-                int rows, int columns) {
-  run_persistent(
-      Gemm{schedule, d_transposed ? b : a, d_transposed ? a : b, d, epilogue, rows, columns});
+                const __grid_constant__ kwb::TensorMap d, Schedule schedule, cfg::dtype *output,
+                Epilogue epilogue, int rows, int columns) {
+  run_persistent(Gemm{schedule, d_transposed ? b : a, d_transposed ? a : b, d, output, epilogue,
+                      rows, columns});
 }

@@ -111,7 +111,7 @@ __device__ inline int row_in_tile(int warp) {
 }
 
 // A warp's rounded sums on their way out, with the piece moved down to the warp's first row.
-// A job with `store_ragged` may take strips for itself.
+// A job with `store_itself` may take strips for itself.
 template <class Job>
 struct Writer {
   Shared &shared;
@@ -145,8 +145,8 @@ struct Writer {
     const int row = piece.row + slab * 64, column = piece.column + offset;
     const unsigned *pairs = &rounded[slab][offset / 4];
     if (!pending) return;
-    if constexpr (requires { &Job::store_ragged; }) {
-      if (job.store_ragged(pairs, piece, row, column)) return;
+    if constexpr (requires { &Job::store_itself; }) {
+      if (job.store_itself(pairs, piece, row, column)) return;
     }
     shared.stores[warp].store(job.d, pairs, stored++, piece.plane, row, column);
   }

@@ -55,6 +55,6 @@ extern "C" __global__ void __launch_bounds__(cfg::threads, cfg::blocks_per_sm)
                     const __grid_constant__ kwb::TensorMap b,
                     const __grid_constant__ kwb::TensorMap a_scales,
                     const __grid_constant__ kwb::TensorMap b_scales, const float *a_scale,
-                    const float *b_scale, cfg::out_dtype *d, int m, int n, int k_steps) {
-  run_decode(Gemm{a_scales, b_scales, a_scale, b_scale, d, m, n}, a, b, k_steps);
+                    const float *b_scale, cfg::out_dtype *d, Operands operands) {
+  run_decode(Gemm{a_scales, b_scales, a_scale, b_scale, d, operands.m, operands.n}, a, b, operands);
 }

@@ -61,18 +61,11 @@ struct Grouped {
   }
 
   // TMA clips only at the tensor's edge, so a strip that crosses the group's is stored by hand.
-  __device__ bool store_ragged(const unsigned *pairs, const Piece &piece, int first_row,
-                               int first_column) const {
-    if (first_row + 16 <= piece.tag) return false;
-    const int lane = threadIdx.x % 32;
-#pragma unroll
-    for (int i = 0; i < cfg::strip / 4; i++) {
-      const int row = first_row + lane / 4 + i % 2 * 8;
-      const int column = first_column + i / 2 * 8 + lane % 4 * 2;
-      if (row < piece.tag && column < n)
-        *reinterpret_cast<unsigned *>(output + size_t(row) * n + column) = pairs[i];
-    }
-    return true;
+  __device__ bool store_itself(const unsigned *pairs, const Piece &piece, int row,
+                               int column) const {
+    const bool ragged = row + 16 > piece.tag;
+    if (ragged) kwb::store_strip<cfg::strip>(output, piece.tag, n, pairs, row, column);
+    return ragged;
   }
 };
 

@@ -1,4 +1,4 @@
-// Writing accumulators out through shared memory and TMA (sm_90).
+// Writing accumulators out through shared memory and TMA (sm_90), or straight from registers.
 #pragma once
 
 #include <kwb/matrix.cuh>
@@ -42,5 +42,26 @@ class alignas(16 * Columns) StripStore {
   enum { row_bytes = 2 * Columns };
   char buffers[Buffers][16 * row_bytes];
 };
+
+// The same strip straight to a row-major matrix: sooner done than by TMA if there are only a few,
+// and cut off at any `rows`. `columns` is a multiple of 4. The whole warp calls.
+template <int Columns, class T>
+__device__ void store_strip(T *matrix, int rows, int columns, const unsigned *pairs, int first_row,
+                            int first_column) {
+  const int lane = threadIdx.x % 32;
+  const bool odd = lane % 2;
+#pragma unroll
+  for (int i = 0; i < Columns / 8; i++) {
+    // Neighbouring lanes swap, so that each has four elements and a store fills whole sectors.
+    const unsigned left = pairs[i / 2 * 4 + i % 2], right = pairs[i / 2 * 4 + i % 2 + 2];
+    const unsigned swapped = __shfl_xor_sync(~0u, odd ? left : right, 1);
+    const int row = first_row + i % 2 * 8 + lane / 4;
+    const int column = first_column + i / 2 * 16 + odd * 8 + (lane & 2) * 2;
+    if (row < rows && column < columns) {
+      *reinterpret_cast<uint2 *>(matrix + size_t(row) * columns + column) =
+          odd ? make_uint2(swapped, right) : make_uint2(left, swapped);
+    }
+  }
+}
 
 }  // namespace kwb
