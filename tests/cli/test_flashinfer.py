@@ -50,6 +50,7 @@ def test_a_workspace_adds_rules_and_keeps_its_own_suites(kwb):
     [
         ("EPS = 1e-5", "EPS = tiny()", "does not set EPS"),
         ('"weight": {', '"scale": {', "tensors are not those"),
+        ('"name": "rmsnorm_h64"', '"name": "rmsnorm_h65"', "no file defines it"),
         ("bfloat16", "int8", "norm-2"),
         ('"op_type": "rmsnorm"', '"op_type": "../up"', "names"),
     ],

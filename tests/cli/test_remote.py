@@ -2,10 +2,12 @@
 
 import base64
 import json
+import os
 import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -41,6 +43,14 @@ def server(tmp_path_factory):
 def content(kwb):
     files = (path for path in kwb.workspace.glob("[!.]*/**/*") if path.is_file())
     return {str(path.relative_to(kwb.workspace)): path.read_bytes() for path in files}
+
+
+def has_a_socket(process):
+    """The client opens one only after it has packed its files."""
+    assert process.poll() is None
+    return any(
+        "socket:" in os.path.realpath(fd) for fd in Path(f"/proc/{process.pid}/fd").iterdir()
+    )
 
 
 def edit(old, new, parent=saxpy.PLAN):
@@ -87,6 +97,7 @@ def test_a_suite_file_and_large_files_travel(server, kwb, tmp_path):
     assert kwb.error("--remote", server.url, "check", saxpy.PLAN)["code"] == "denied"
 
 
+@pytest.mark.slow
 def test_fifty_remote_clients_in_one_workspace_lose_no_result(server, kwb):
     saxpy.install(kwb)
     words = (*server.remote(kwb), "check", saxpy.PLAN, "--device", "sim")
@@ -105,6 +116,29 @@ def test_proposals_at_once_become_different_versions(server, kwb):
     with ThreadPoolExecutor(3) as clients:
         names = {result["plan"] for result in clients.map(lambda p: kwb.result(*p), proposals)}
     assert names == {f"saxpy_strided_v{i}" for i in (2, 3, 4)}
+
+
+def test_a_file_that_changed_on_both_sides_is_kept_twice(server, kwb):
+    saxpy.install(kwb)
+    server.process.send_signal(signal.SIGSTOP)
+    try:
+        process = kwb.start(*server.remote(kwb), *edit("alpha *", "(alpha) *"), "--json")
+        while not has_a_socket(process):
+            time.sleep(0.01)
+        mine = kwb.write("kernels/saxpy/saxpy_strided_v2.cu", "// mine")
+    finally:
+        server.process.send_signal(signal.SIGCONT)
+    error = json.loads(process.communicate()[0])["error"]
+    assert mine.read_text() == "// mine" and len(stored_runs(kwb)) == 1
+    returned = Path(error["hint"].split()[-1])
+    assert "(alpha) *" in (returned / "kernels/saxpy/saxpy_strided_v2.cu").read_text()
+
+
+def test_calls_of_other_fronts_go_there_too(server, kwb):
+    kwb.env["KWB_CUDA"] = str(kwb.workspace / "no-toolkit")
+    call = json.dumps({"tool": "compile", "args": {"plan": saxpy.install(kwb)}})
+    assert json.loads(kwb.run("call", call).stdout)["error"]["code"] == "missing"
+    assert json.loads(kwb.run(*server.remote(kwb), "call", call).stdout)["ok"]
 
 
 def start_long_search(server, kwb):

@@ -13,6 +13,7 @@ static const char RULES_PATH[] = "plans/flashinfer.json";
 typedef struct {
   Arena *arena;
   const Workspace *workspace;
+  const char *pattern;
   Json *rules;
   TraceDefinitions definitions;
   Json *skipped;
@@ -115,7 +116,7 @@ static TraceDefinition *find_definition(const Reader *reader, const char *name) 
   return NULL;
 }
 
-static bool add_definition(Reader *reader, const char *path, const char *pattern, Error *error) {
+static bool add_definition(Reader *reader, const char *path, Error *error) {
   const Json *json = json_load(reader->arena, path, error);
   if (!json) return false;
   TraceDefinition definition = {json_get_text(json, "name"), json_get_text(json, "op_type"),
@@ -124,7 +125,7 @@ static bool add_definition(Reader *reader, const char *path, const char *pattern
     schema_error(error, json, "this definition has no `name` of its own");
     return HINT(error, "mend or remove the file");
   }
-  if (pattern && fnmatch(pattern, definition.name, 0) != 0) return true;
+  if (fnmatch(reader->pattern, definition.name, 0) != 0) return true;
   JSON_EACH (rule, reader->rules) {
     if (!definition.rule && fnmatch(json_get_text(rule, "definitions"), definition.name, 0) == 0)
       definition.rule = rule;
@@ -177,11 +178,14 @@ static Json *tensors_at(Arena *arena, const TraceDefinition *definition, const J
 // A workload that is malformed is an error. One that the op refuses is skipped.
 static bool add_workload(Reader *reader, const Json *trace, Error *error) {
   const Json *workload = json_get(trace, "workload");
-  if (!json_get_text(trace, "definition") || !json_get_text(workload, "uuid")) {
+  const char *name = json_get_text(trace, "definition");
+  if (!name || !json_get_text(workload, "uuid")) {
     error_set(error, ERROR_BAD_INPUT, "this is no workload");
     return HINT(error, "each line has a `definition`, and a `workload` with its `uuid` and `axes`");
   }
-  TraceDefinition *definition = find_definition(reader, json_get_text(trace, "definition"));
+  TraceDefinition *definition = find_definition(reader, name);
+  if (!definition && !json_get(reader->skipped, name) && fnmatch(reader->pattern, name, 0) == 0)
+    json_set_string(reader->skipped, name, "workloads name it, and no file defines it");
   if (!definition) return true;
   const Json *tensors = tensors_at(reader->arena, definition, workload, error);
   if (!tensors) return false;
@@ -223,14 +227,15 @@ static bool add_workloads(Reader *reader, const char *path, Error *error) {
 bool flashinfer_read(Arena *arena, const Workspace *workspace, const char *folder,
                      const char *pattern, TraceDefinitions *definitions, Json *skipped,
                      Error *error) {
-  Reader reader = {arena, workspace, json_array(arena), .skipped = skipped};
+  Reader reader = {arena, workspace, pattern ? pattern : "*", json_array(arena),
+                   .skipped = skipped};
   Strings definition_files = {0};
   Strings workload_files = {0};
   find_files(arena, path_join(arena, folder, "definitions"), ".json", 0, &definition_files);
   find_files(arena, path_join(arena, folder, "workloads"), ".jsonl", 0, &workload_files);
   bool ok =
       add_rules(&reader, workspace->root, error) && add_rules(&reader, workspace->corpus, error);
-  EACH (path, definition_files) ok = ok && add_definition(&reader, *path, pattern, error);
+  EACH (path, definition_files) ok = ok && add_definition(&reader, *path, error);
   EACH (path, workload_files) ok = ok && add_workloads(&reader, *path, error);
   *definitions = (TraceDefinitions){0};
   EACH (definition, reader.definitions) {
