@@ -103,7 +103,7 @@ bool parcel_pack(const Context *context, const Tool *tool, const Json *args, Par
   return refuse_paths(tool, args, error) &&
          (!json_get_text(args, "suite") || add_suite(context, sent, parcel, &ops, error)) &&
          add_files(context, tool, ops, parcel, error) &&
-         records_write_lines(context->lab->store, ops, &parcel->contents, error);
+         records_write_lines(context->lab->store, ops, tool->merge, &parcel->contents, error);
 }
 
 const char *parcel_text(const Parcel *parcel) {

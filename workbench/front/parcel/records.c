@@ -37,7 +37,7 @@ static bool write_version(Store *store, const Json *plan, Strings *sources, Text
   return write_found(store, TABLE_RUNS, pass, 1, lines, error);
 }
 
-static bool write_op(Store *store, Arena *arena, const char *op, Text *lines, Error *error) {
+static bool write_op(Store *store, Arena *arena, const char *op, bool searches, Text *lines, Error *error) {
   Json *where = json_object(arena);
   json_set_string(where, "op", op);
   Strings sources = {0};
@@ -49,7 +49,12 @@ static bool write_op(Store *store, Arena *arena, const char *op, Text *lines, Er
   if (!plans || !write_found(store, TABLE_RUNS, where, MOST_CHECKED_RUNS, lines, error))
     return false;
   json_set_bool(where, "checked", false);
-  return write_found(store, TABLE_RUNS, where, MOST_SCREENED_RUNS, lines, error);
+  if (searches) return write_found(store, TABLE_RUNS, where, MOST_SCREENED_RUNS, lines, error);
+  // Any other call needs only those that overrule a pass.
+  json_set_string(where, "verdict", "wrong");
+  if (!write_found(store, TABLE_RUNS, where, MOST_CHECKED_RUNS, lines, error)) return false;
+  json_set_string(where, "verdict", "fault");
+  return write_found(store, TABLE_RUNS, where, MOST_CHECKED_RUNS, lines, error);
 }
 
 static bool write_notes(Store *store, Arena *arena, int64_t *after, Text *lines, Error *error) {
@@ -68,11 +73,11 @@ static bool write_notes(Store *store, Arena *arena, int64_t *after, Text *lines,
   return notes;
 }
 
-bool records_write_lines(Store *store, Strings ops, Text *lines, Error *error) {
+bool records_write_lines(Store *store, Strings ops, bool searches, Text *lines, Error *error) {
   Arena *arena = arena_open();
   int64_t start = 0;
   bool ok = write_notes(store, arena, &start, lines, error);
-  EACH (op, ops) ok = ok && write_op(store, arena, *op, lines, error);
+  EACH (op, ops) ok = ok && write_op(store, arena, *op, searches, lines, error);
   arena_close(arena);
   return ok;
 }

@@ -4,7 +4,8 @@
 #include "store/records.h"
 
 // Appends the plans of these ops with their sources and newest runs, and the newest notes.
-bool records_write_lines(Store *store, Strings ops, Text *lines, Error *error);
+// Screened times go along only for a call that `searches`.
+bool records_write_lines(Store *store, Strings ops, bool searches, Text *lines, Error *error);
 
 // How far a store has been read.
 typedef struct {
