@@ -175,6 +175,7 @@ static const char *first_paragraph(Arena *arena, const char *body) {
 
 static void write_shelf(Page *page, const char *folder, const char *kind) {
   const Strings files = workspace_list(page->arena, page->workspace, folder);
+  if (!files.count) html(page, "<p class=\"faint\">There are none yet.</p>");
   html(page, "<div class=\"cards\">");
   EACH (file, files) {
     if (!str_ends(*file, ".md")) continue;

@@ -45,6 +45,7 @@ static void write_device_table(Page *page, const char *device, const char *op, c
   const char *const headings[] = {"Problem",         plan ? "Plan" : "Best plan", ">Time",
                                   "Of the roofline", ">Against the baseline",     NULL};
   bool begun = false;
+  bool above_the_roof = false;
   EACH (board, page->site->boards) {
     const Placing *placing = plan ? board_placing(board, plan) : board->placings.items;
     if (!placing || !str_equal(board->device, device) || (op && !str_equal(board->op, op)))
@@ -55,10 +56,14 @@ static void write_device_table(Page *page, const char *device, const char *op, c
       page_table(page, headings);
     }
     begun = true;
+    above_the_roof |= placing_figure(placing, "roofline_share") > 1;
     write_board_row(page, board, placing);
   }
   if (!begun) return;
   page_table_end(page);
+  if (above_the_roof)
+    html(page,
+         "<small>A share can pass 100%% where data stays in L2 and need not reach memory.</small>");
   html(page, "</section>\n");
 }
 

@@ -49,6 +49,7 @@ static void add_board(Arena *arena, Plot *plot, const Board *board, bool by_plan
   cover(&plot->x, board->roofline.ridge, 0.6);
   cover(&plot->y, peak, 0.25);
   cover(&plot->x, board->roofline.intensity, 0.25);
+  cover(&plot->x, board->roofline.intensity * 4, 0);  // room for the roofs' labels
   EACH (placing, board->placings) {
     const double tflops = board->roofline.flops / placing->time_us / 1e6;
     if (!(tflops > 0) || !isfinite(tflops) || (!by_plan && placing != board->placings.items))
