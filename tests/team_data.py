@@ -39,6 +39,7 @@ def marked_up_workspace(parent):
     """Markup in every place where an agent or an imported file can put text."""
     source, kwb = flawed_workspace(parent, "source"), workspace(parent, "<i>team")
     child = saxpy.plan(name="saxpy_child", parent=saxpy.PLAN, summary=MARKUP, techniques=[MARKUP])
+    child["let"]["tile"] = "layout('(4,8):(8,1)')"
     for each in (source, kwb):
         saxpy.install(each, FLAWED_SOURCE + f"// {MARKUP}\n", tiling=FLAWED_TILING)
         each.add_plan(child, saxpy.FILES[saxpy.SOURCE_PATH])

@@ -54,7 +54,7 @@ def test_every_link_leads_to_a_page_of_the_report_or_the_web(pages):
 
 
 def test_layouts_are_drawn(pages):
-    for name, drawings in (("layouts.html", 4), ("drawing/copy_tiled-shared.html", 1)):
+    for name, drawings in (("layouts.html", 4), ("drawing/saxpy_child-tile.html", 1)):
         classes = [attributes.get("class") for _, attributes in pages[name].elements]
         assert classes.count("scroll drawing") == drawings and "problem-note" not in classes
 

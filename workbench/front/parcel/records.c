@@ -37,7 +37,8 @@ static bool write_version(Store *store, const Json *plan, Strings *sources, Text
   return write_found(store, TABLE_RUNS, pass, 1, lines, error);
 }
 
-static bool write_op(Store *store, Arena *arena, const char *op, bool searches, Text *lines, Error *error) {
+static bool write_op(Store *store, Arena *arena, const char *op, bool searches, Text *lines,
+                     Error *error) {
   Json *where = json_object(arena);
   json_set_string(where, "op", op);
   Strings sources = {0};

@@ -70,7 +70,10 @@ static NamedTerms layouts_of(Page *page, const Plan *plan) {
   Targets targets;
   Error broken;
   if (!targets_load(page->arena, page->workspace, &targets, &broken)) return layouts;
-  const Request request = {plan, targets_find(page->arena, targets, "h100", &broken), params_default(plan->op->params), {0}};
+  const Request request = {plan,
+                           targets_find(page->arena, targets, "h100", &broken),
+                           params_default(plan->op->params),
+                           {0}};
   if (!request.target) return layouts;
   const Value *values = request_evaluate(page->arena, &request);
   EACH (let, plan->lets) {
@@ -84,11 +87,15 @@ static NamedTerms layouts_of(Page *page, const Plan *plan) {
 void plan_layouts(Page *page, const Plan *plan) {
   const NamedTerms layouts = layouts_of(page, plan);
   if (!layouts.count) return;
-  html(page, "<section class=\"card\"><h2>Layouts <small>%s The small ones lead to drawings.</small></h2>", DEFAULTS);
+  html(
+      page,
+      "<section class=\"card\"><h2>Layouts <small>%s The small ones lead to drawings.</small></h2>",
+      DEFAULTS);
   EACH (let, layouts) {
     html(page, "<p class=\"let\"><b>");
     if (let->term->layout->size <= MOST_CELLS_IN_A_PLAN) {
-      page_link(page, "drawing", str_format(page->arena, "%s-%s", plan->name, let->name), let->name);
+      page_link(page, "drawing", str_format(page->arena, "%s-%s", plan->name, let->name),
+                let->name);
     } else {
       html(page, "%s", let->name);
     }
