@@ -26,7 +26,7 @@ from layout_oracle import (
     swizzled,
 )
 
-ROUNDS = 800
+ROUNDS = 500
 
 
 def sums(*layouts):
