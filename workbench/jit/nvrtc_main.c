@@ -104,7 +104,6 @@ static nvrtcResult run_compiler(const Nvrtc *nvrtc, const char *include, const P
   JSON_EACH (flag, json_get(job->head, "flags")) LIST_PUSH(arena, flags, json_text(flag));
   LIST_PUSH(arena, flags, "--ptxas-options=-v");
   LIST_PUSH(arena, flags, "--no-cache");
-  LIST_PUSH(arena, flags, "--no-source-include");
   LIST_PUSH(arena, flags, str_format(arena, "-I%s", include));
   LIST_PUSH(arena, flags, str_format(arena, "-I%s/cccl", include));
 
