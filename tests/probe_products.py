@@ -116,6 +116,7 @@ def write_wgmma():
         descriptors = f'"l"(({layout}) + {step}), "l"(({layout}) + 64)'
         blocks += [
             "  __syncthreads();",
+            "#pragma unroll 1",
             f"  for (int i = threadIdx.x; i < 6144; i += 256) words[i] = {draw(kinds[2])};",
             '  asm volatile("fence.proxy.async;" ::: "memory"); __syncthreads();',
             block(kinds, (d, a, 0), f"{code} wgmma.wait_group.sync.aligned 0;", descriptors),

@@ -198,6 +198,8 @@ void shadow_reset(Block *block) {
   const uint32_t words = (grid->shared_end + 3) / 4;
   memset(block->cells + grid->shared_start / 4, 0, sizeof(Cell) * (words - grid->shared_start / 4));
   memset(block->visits, 0, sizeof(Visit) * (size_t)grid->agents);
+  for (uint32_t word = grid->shared_start / 4; word < RESERVED_SHARED / 4; word++)
+    block->cells[word].written = 15;
   for (size_t i = 1; i < grid->variables.count; i++) {
     const SharedVariable *next = &grid->variables.items[i];
     for (uint32_t word = (next[-1].end + 3) / 4; word < next->start / 4; word++)
