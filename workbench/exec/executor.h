@@ -92,8 +92,8 @@ struct Executor {
   // Only the simulator has a use for the rest. The caller sets these for each job:
   const Target *target;  // the GPU that it stands in for
   double patience_s;     // after which it gives up on a launch and says where that was; 0 for never
-  bool trusting;         // the op's own kernels are running: only a first block is watched for races
-  Json *counts;          // if set, an array that gets each stage's memory traffic
+  bool trusting;  // the op's own kernels are running, of which only a sample is watched for races
+  Json *counts;   // if set, an array that gets each stage's memory traffic
   // What the last launch did that is harmless if its outputs are right, and else the likely cause.
   Finding suspicion;
 };

@@ -13,14 +13,12 @@ static _Noreturn void fail_outside(const Warp *warp, const Instruction *in, int 
                                    const char *name, int64_t offset, uint64_t bytes,
                                    uint64_t size) {
   Text text = text_open(report_arena(warp));
-  text_printf(&text, "%s ", verb(use));
-  if (bytes) text_printf(&text, "%" PRIu64 " bytes ", bytes);
+  text_printf(&text, "%s %" PRIu64 " bytes ", verb(use), bytes);
   text_printf(&text, "at byte %" PRId64 " of %s, which has %" PRIu64 ": ", offset, name, size);
   if (offset < 0) {
     text_printf(&text, "%" PRId64 " bytes before its start", -offset);
   } else {
-    text_printf(&text, "%" PRIu64 " bytes past its end",
-                (uint64_t)offset + MAX_OF(bytes, 1) - size);
+    text_printf(&text, "%" PRIu64 " bytes past its end", (uint64_t)offset + bytes - size);
   }
   Json *evidence = warp_report(warp, in, lane, &warp->machine->executor->finding, VERDICT_FAULT,
                                "out_of_bounds", text.data);

@@ -183,7 +183,8 @@ static void start_block(Block *block) {
 void cluster_start(Grid *grid) {
   Cluster *cluster = find_or_make(grid);
   cluster->live_blocks = grid->cluster_blocks;
-  cluster->watched = !grid->machine->executor->trusting || grid->started == 0;
+  cluster->watched =
+      !grid->machine->executor->trusting || (!grid->started && !grid->module->has_run);
   cluster->agents = FIRST_WARP_AGENT + AGENTS_PER_WARP * grid->block_warps * grid->cluster_blocks;
   cluster->phase = 0;
   clock_clear(cluster, cluster->gathering);

@@ -38,6 +38,7 @@ typedef struct Product Product;
 struct Module {
   Arena *arena;
   const Ptx *ptx;
+  bool has_run;
   uint64_t *addresses;  // of each variable in global or constant memory
 };
 

@@ -2,6 +2,8 @@
 
 #include "exec/sim/access.h"
 
+enum { WHOLE_WORD = 15 };
+
 VECTORIZED static void join(Clock into, const uint32_t *from, int count) {
   INDEPENDENT
   for (int i = 0; i < count; i++) into[i] = MAX_OF(into[i], from[i]);
@@ -27,15 +29,17 @@ void groups_wait(Warp *warp, Groups *groups, int agent, uint64_t pending) {
 }
 
 Accessor accessor_thread(const Warp *warp, const Instruction *in, int lane) {
-  const Stamp stamp = {warp->clock[warp->agent], pc_of(warp, in), (uint16_t)warp->agent,
-                       (uint8_t)lane, .strong = (in->flags & FLAG_STRONG) != 0};
+  const Stamp stamp = {warp->clock[warp->agent], pc_of(warp, in), (in->flags & FLAG_STRONG) != 0,
+                       (uint16_t)warp->agent,    (uint8_t)lane,   WHOLE_WORD};
   return (Accessor){warp, in, warp->clock, stamp, .lane = lane};
 }
 
 Accessor accessor_async(const Warp *warp, const Instruction *in, int lane, int agent,
                         uint32_t time) {
-  const Stamp stamp = {time, pc_of(warp, in), (uint16_t)agent, .lane = ANY_LANE};
-  return (Accessor){warp, in, warp->clock, stamp, lane, .async_proxy = true};
+  const Stamp stamp = {time, pc_of(warp, in), false, (uint16_t)agent, ANY_LANE, WHOLE_WORD};
+  const Grid *grid = grid_of(warp);
+  const int warp_agents = AGENTS_PER_WARP * grid->block_warps * grid->cluster_blocks;
+  return (Accessor){warp, in, warp->clock, stamp, lane, (unsigned)warp_agents};
 }
 
 // NULL for an mbarrier's agent.
@@ -92,24 +96,22 @@ static inline bool races(const Accessor *accessor, const Stamp *other, unsigned 
 }
 
 // A stamp of the same agent and time is widened, so that it stands for both accesses.
-static inline void stamp_over(Stamp *stamp, Stamp own, unsigned bytes) {
-  if (stamp->agent == own.agent && stamp->time == own.time && stamp->strong == own.strong) {
-    if (stamp->lane != own.lane) {
-      const bool shared = stamp->bytes == bytes && stamp->lane != ANY_LANE && own.lane != ANY_LANE;
-      own.lane = shared ? SEVERAL_LANES : ANY_LANE;
-    }
-    bytes |= stamp->bytes;
+static inline void stamp_over(Stamp *stamp, const Stamp *own, unsigned bytes) {
+  if (stamp->agent != own->agent || stamp->time != own->time || stamp->strong != own->strong) {
+    *stamp = *own;
+    stamp->bytes = (uint8_t)bytes;
+    return;
   }
-  own.bytes = bytes & 15;
-  *stamp = own;
+  if (stamp->lane != own->lane) {
+    const bool shared = stamp->bytes == bytes && stamp->lane != ANY_LANE && own->lane != ANY_LANE;
+    stamp->lane = shared ? SEVERAL_LANES : ANY_LANE;
+  }
+  stamp->bytes |= bytes;
 }
 
-static inline unsigned bytes_in_word(uint32_t word, uint32_t offset, uint32_t end) {
-  const uint32_t start = 4 * word;
-  unsigned bytes = 15;
-  if (start < offset) bytes &= 15u << (offset - start);
-  if (start + 4 > end) bytes &= 15u >> (start + 4 - end);
-  return bytes;
+// An access is aligned to its size, so only its last word can be touched in part.
+static inline unsigned bytes_in_word(uint32_t at, uint32_t end) {
+  return end - at >= 4 ? WHOLE_WORD : ((1u << (end - at)) - 1) << at % 4;
 }
 
 static void note_visit(const Accessor *accessor, Block *block) {
@@ -119,9 +121,10 @@ static void note_visit(const Accessor *accessor, Block *block) {
 }
 
 // Right kernels load such bytes and throw them away, so this counts only if the outputs are wrong.
-static void note_unwritten(const Accessor *accessor, const Cell *cell, uint32_t offset) {
+static void note_unwritten(const Accessor *accessor, const Cell *cell, uint32_t offset,
+                           uint32_t bytes) {
   const Warp *warp = accessor->warp;
-  if (cell->is_gap) access_fail_shared(warp, accessor->in, accessor->lane, offset, 0, false);
+  if (cell->is_gap) access_fail_shared(warp, accessor->in, accessor->lane, offset, bytes, false);
   Finding *suspicion = &warp->machine->executor->suspicion;
   if (!finding_passed(suspicion)) return;
   warp_report(warp, accessor->in, accessor->lane, suspicion, VERDICT_FAULT, "uninitialized_shared",
@@ -129,33 +132,29 @@ static void note_unwritten(const Accessor *accessor, const Cell *cell, uint32_t 
                          report_shared(warp, offset)));
 }
 
-static void check_fence(const Accessor *accessor, const Block *block, uint32_t offset,
-                        const Stamp *write) {
-  const Warp *writer = warp_of_agent(block->cluster, write->agent);
-  if (!writer || writer->agent != write->agent) return;
-  if (write->time <= accessor->clock[write->agent + AGENT_FENCED]) return;
-  report_race(accessor, block, offset, false, write, true,
-              "TMA and wgmma see that write only after a fence.proxy.async");
+static inline bool lacks_fence(const Accessor *accessor, const Stamp *write, unsigned bytes) {
+  const unsigned agent = write->agent - (unsigned)FIRST_WARP_AGENT;
+  return agent < accessor->warp_agents && agent % AGENTS_PER_WARP == AGENT_THREADS &&
+         write->bytes & bytes && write->time > accessor->clock[write->agent + AGENT_FENCED];
 }
 
 void shadow_read(const Accessor *accessor, Block *block, uint32_t offset, uint32_t bytes) {
   if (!block->cluster->watched) return;
   note_visit(accessor, block);
+  const Accessor own = *accessor;  // which the compiler need not read again after each stamp
   const uint32_t end = offset + bytes;
-  const int first_mbarrier = FIRST_WARP_AGENT + AGENTS_PER_WARP *
-                                                    block->cluster->grid->block_warps *
-                                                    block->cluster->grid->cluster_blocks;
-  for (uint32_t word = offset / 4; 4 * word < end; word++) {
-    Cell *cell = &block->cells[word];
-    const unsigned touched = bytes_in_word(word, offset, end);
-    const uint32_t at = MAX_OF(4 * word, offset);
-    if (races(accessor, &cell->write, touched))
+  Cell *cell = &block->cells[offset / 4];
+  for (uint32_t at = offset; at < end; at += 4, cell++) {
+    const unsigned touched = bytes_in_word(at, end);
+    if (races(&own, &cell->write, touched))
       report_race(accessor, block, at, false, &cell->write, true, NULL);
-    if (touched & ~cell->written) note_unwritten(accessor, cell, at);
-    if (accessor->async_proxy && cell->write.agent < first_mbarrier && cell->write.bytes & touched)
-      check_fence(accessor, block, at, &cell->write);
-    if (cell->reads[0].agent != accessor->stamp.agent) cell->reads[1] = cell->reads[0];
-    stamp_over(&cell->reads[0], accessor->stamp, touched);
+    if (touched & ~cell->written) note_unwritten(accessor, cell, at, end - at);
+    if (own.warp_agents && lacks_fence(&own, &cell->write, touched)) {
+      report_race(accessor, block, at, false, &cell->write, true,
+                  "TMA and wgmma see that write only after a fence.proxy.async");
+    }
+    if (cell->reads[0].agent != own.stamp.agent) cell->reads[1] = cell->reads[0];
+    stamp_over(&cell->reads[0], &own.stamp, touched);
   }
 }
 
@@ -163,25 +162,25 @@ void shadow_write(const Accessor *accessor, Block *block, uint32_t offset, uint3
                   const void *data) {
   if (!block->cluster->watched) return;
   note_visit(accessor, block);
+  const Accessor own = *accessor;
   const bool idle = data && !memcmp(block->shared + offset, data, bytes);
   const uint32_t end = offset + bytes;
-  for (uint32_t word = offset / 4; 4 * word < end; word++) {
-    Cell *cell = &block->cells[word];
-    const unsigned touched = bytes_in_word(word, offset, end);
-    const uint32_t at = MAX_OF(4 * word, offset);
-    if (cell->is_gap) access_fail_shared(accessor->warp, accessor->in, accessor->lane, at, 0, true);
+  Cell *cell = &block->cells[offset / 4];
+  for (uint32_t at = offset; at < end; at += 4, cell++) {
+    const unsigned touched = bytes_in_word(at, end);
+    if (cell->is_gap) access_fail_shared(own.warp, own.in, own.lane, at, end - at, true);
     if (idle && !(touched & ~cell->written)) {
       // Whoever has seen either write may read the value, so neither stamp can stand for both.
-      if (races(accessor, &cell->write, touched)) cell->write = (Stamp){0};
+      if (races(&own, &cell->write, touched)) cell->write = (Stamp){0};
       continue;
     }
-    if (races(accessor, &cell->write, touched))
+    if (races(&own, &cell->write, touched))
       report_race(accessor, block, at, true, &cell->write, true, NULL);
     for (int i = 0; i < 2; i++) {
-      if (races(accessor, &cell->reads[i], touched))
+      if (races(&own, &cell->reads[i], touched))
         report_race(accessor, block, at, true, &cell->reads[i], false, NULL);
     }
-    stamp_over(&cell->write, accessor->stamp, touched);
+    stamp_over(&cell->write, &own.stamp, touched);
     cell->written |= touched;
   }
 }
@@ -190,7 +189,8 @@ void shadow_glance(const Accessor *accessor, Block *block, uint32_t offset) {
   if (!block->cluster->watched) return;
   note_visit(accessor, block);
   const Stamp *write = &block->cells[offset / 4].write;
-  if (races(accessor, write, 15)) report_race(accessor, block, offset, false, write, true, NULL);
+  if (races(accessor, write, WHOLE_WORD))
+    report_race(accessor, block, offset, false, write, true, NULL);
 }
 
 void shadow_reset(Block *block) {
@@ -199,7 +199,7 @@ void shadow_reset(Block *block) {
   memset(block->cells + grid->shared_start / 4, 0, sizeof(Cell) * (words - grid->shared_start / 4));
   memset(block->visits, 0, sizeof(Visit) * (size_t)grid->agents);
   for (uint32_t word = grid->shared_start / 4; word < RESERVED_SHARED / 4; word++)
-    block->cells[word].written = 15;
+    block->cells[word].written = WHOLE_WORD;
   for (size_t i = 1; i < grid->variables.count; i++) {
     const SharedVariable *next = &grid->variables.items[i];
     for (uint32_t word = (next[-1].end + 3) / 4; word < next->start / 4; word++)

@@ -26,11 +26,11 @@ enum { SEVERAL_LANES = WARP_LANES, ANY_LANE };
 
 typedef struct {
   uint32_t time;  // 0 for no access
-  uint32_t pc;
+  uint32_t pc : 31;
+  uint32_t strong : 1;  // atomic or volatile; two such never race
   uint16_t agent;
   uint8_t lane;
-  uint8_t bytes : 4;  // of the word
-  bool strong : 1;    // atomic or volatile; two such never race
+  uint8_t bytes;  // which of the word's
 } Stamp;
 
 struct Cell {
@@ -45,7 +45,7 @@ typedef struct {
   const uint32_t *clock;  // what is known to have happened
   Stamp stamp;
   int lane;
-  bool async_proxy;
+  unsigned warp_agents;  // for TMA and wgmma, which see their writes only after a fence; else 0
 } Accessor;
 
 Accessor accessor_thread(const Warp *warp, const Instruction *in, int lane);

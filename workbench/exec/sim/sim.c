@@ -29,6 +29,10 @@ static Sim *settle(Executor *executor) {
   const bool odd = !executor->trusting && sim->launches++ % 2;
   executor->suspicion = (Finding){0};
   machine_run(executor, &sim->space, &work->assignment, odd ? 0x7B : 0xFF);
+  for (int unit = 0; unit < MAX_UNITS; unit++) {
+    Module *module = work->assignment.modules[unit];
+    if (module) module->has_run = true;
+  }
   return sim;
 }
 

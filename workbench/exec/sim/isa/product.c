@@ -57,21 +57,26 @@ static float least_power(Type type) {
   return ldexpf(1, 2 - (1 << TYPES[type].exponent_bits) / 2);
 }
 
+// Products of usual numbers neither overflow nor underflow in f32.
 VECTORIZED void factor_prepare(Factor *factor, Type type, int depth, int count) {
   const float least = least_power(type);
+  const uint32_t lowest = f32_bits(0x1p-43f);
+  const uint32_t highest = f32_bits(0x1p55f);
   for (int first = 0; first < count; first += COLUMN_BLOCK) {
-    uint32_t largest[COLUMN_BLOCK] = {0};
+    uint32_t unusual[COLUMN_BLOCK] = {0};
     for (int k = 0; k < depth; k++) {
       const float *values = &factor->value[k][first];
       float *powers = &factor->power[k][first];
       INDEPENDENT
       for (int i = 0; i < COLUMN_BLOCK; i++) {
-        const float power = power_of(values[i], least);
-        powers[i] = power;
-        largest[i] = MAX_OF(largest[i], f32_bits(power));
+        const uint32_t power = f32_bits(power_of(values[i], least));
+        powers[i] = f32_of(power);
+        unusual[i] |= (uint32_t)(power - 1 < lowest - 1) | (uint32_t)(power > highest);
       }
     }
-    for (int i = 0; i < COLUMN_BLOCK; i++) factor->finite[first + i] = largest[i] != 0x7F800000;
+    uint32_t bits = 0;
+    for (uint32_t i = 0; i < COLUMN_BLOCK; i++) bits |= unusual[i] << i;
+    factor->unusual[first / COLUMN_BLOCK] = bits;
   }
 }
 
@@ -109,9 +114,10 @@ static uint32_t sum_one(const Product *product, Step step, int column) {
   return round_sum(product, units * unit + 0.0);
 }
 
-// The same for a block of f32 sums. Returns those whose exponents are too extreme for it.
-VECTORIZED static uint32_t sum_block(const Product *product, Step step, int first,
-                                     uint32_t results[COLUMN_BLOCK]) {
+// The same for a block of f32 sums. Returns those whose exponents are too extreme for it, and whose
+// results mean nothing.
+__attribute__((no_sanitize("float-cast-overflow"))) VECTORIZED static uint32_t sum_block(
+    const Product *product, Step step, int first, uint32_t results[COLUMN_BLOCK]) {
   const uint32_t *old = &product->sums[step.row][first];
   int32_t largest[COLUMN_BLOCK];
   float scale[COLUMN_BLOCK];
@@ -125,11 +131,11 @@ VECTORIZED static uint32_t sum_block(const Product *product, Step step, int firs
   }
   uint32_t extreme = 0;
   for (uint32_t i = 0; i < COLUMN_BLOCK; i++) {
-    const int32_t exponent = largest[i] >> F32_FRACTION;
+    const uint32_t is_zero = (old[i] << 1 | (uint32_t)largest[i]) == 0;
+    const uint32_t exponent = ((uint32_t)largest[i] >> F32_FRACTION) + is_zero * 127;
     extreme |= (uint32_t)((exponent < 40) | (exponent > 240)) << i;
-    scale[i] = f32_of((uint32_t)(254 + step.kept_bits - exponent) << F32_FRACTION);
+    scale[i] = f32_of((254 + (uint32_t)step.kept_bits - exponent) << F32_FRACTION);
   }
-  if (extreme == (1u << COLUMN_BLOCK) - 1) return extreme;
   for (int k = step.first_k; k < step.end_k; k++) {
     const float a = product->a.value[k][step.row];
     const float *b = &product->b.value[k][first];
@@ -145,27 +151,17 @@ VECTORIZED static uint32_t sum_block(const Product *product, Step step, int firs
   return extreme;
 }
 
-static bool all_zero(const Product *product, Step step, int column) {
-  if (product->sums[step.row][column] << 1) return false;
-  for (int k = step.first_k; k < step.end_k; k++) {
-    if (product->a.power[k][step.row] != 0 && product->b.power[k][column] != 0) return false;
-  }
-  return true;
-}
-
 static void sum_row(Product *product, Step step) {
-  const bool plain = product->output == TYPE_F32 && product->a.finite[step.row];
+  const bool usual = product->output == TYPE_F32 && !(product->a.unusual[0] >> step.row & 1);
   for (int first = 0; first < product->columns; first += COLUMN_BLOCK) {
-    uint32_t results[COLUMN_BLOCK];
-    const uint32_t extreme = plain ? sum_block(product, step, first, results) : UINT32_MAX;
-    for (int i = 0; i < MIN_OF(COLUMN_BLOCK, product->columns - first); i++) {
-      const int column = first + i;
-      const bool ordinary = plain && product->b.finite[column];
-      if (!ordinary || extreme >> i & 1)
-        results[i] =
-            ordinary && all_zero(product, step, column) ? 0 : sum_one(product, step, column);
-      product->sums[step.row][column] = results[i];
-    }
+    uint32_t results[COLUMN_BLOCK] = {0};
+    const uint32_t left =
+        usual ? sum_block(product, step, first, results) | product->b.unusual[first / COLUMN_BLOCK]
+              : UINT32_MAX;
+    EACH_LANE (
+        i, left & (uint32_t)low_bits(UINT32_MAX, MIN_OF(COLUMN_BLOCK, product->columns - first)))
+      results[i] = sum_one(product, step, first + (int)i);
+    memcpy(&product->sums[step.row][first], results, sizeof results);
   }
 }
 

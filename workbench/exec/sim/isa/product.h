@@ -9,7 +9,7 @@ enum { PRODUCT_ROWS = 16, MAX_COLUMNS = 256, MAX_DEPTH_OF_PRODUCT = 64, COLUMN_B
 typedef struct {
   float value[MAX_DEPTH_OF_PRODUCT][MAX_COLUMNS];
   float power[MAX_DEPTH_OF_PRODUCT][MAX_COLUMNS];  // 2 to the exponent that it is stored with
-  bool finite[MAX_COLUMNS];
+  uint32_t unusual[MAX_COLUMNS / COLUMN_BLOCK];    // a bit for each that has an extreme value
 } Factor;
 
 // Too large for the stack, so a grid keeps one.
