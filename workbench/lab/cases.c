@@ -148,9 +148,9 @@ static void thin_distributions(Cases cases) {
   Case *lightest = NULL;
   EACH (one, cases) {
     if (!one->posed) continue;
-    const double load = simulation_load(&one->posed->problem);
+    const double load = request_load(&one->request);
     if (load > HEAVY_LOAD) one->distributions = FEW_DISTRIBUTIONS;
-    if (!lightest || load < simulation_load(&lightest->posed->problem)) lightest = one;
+    if (!lightest || load < request_load(&lightest->request)) lightest = one;
   }
   if (lightest) lightest->distributions = ALL_DISTRIBUTIONS;
 }

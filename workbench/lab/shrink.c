@@ -5,7 +5,7 @@
 
 enum { LARGEST_ROUNDING = 1 << 16 };
 
-static const double MOST_FLOPS = 1.5e8, MOST_BYTES = 4e6;
+static const double MOST_FLOPS = 1.5e8, MOST_PADDED_FLOPS = 5e8, MOST_BYTES = 4e6;
 
 // The judge fills and scans whole tensors, however little of them the kernel moves.
 double simulation_load(const Problem *problem) {
@@ -38,7 +38,7 @@ void request_approach(Request *request, size_t param, Value wanted) {
   }
 }
 
-static double load_of(const Request *request) {
+static double load_of_problem(const Request *request) {
   Arena *arena = arena_open();
   Error refused;
   const Posed *posed =
@@ -46,6 +46,13 @@ static double load_of(const Request *request) {
   const double load = posed ? simulation_load(&posed->problem) : INFINITY;
   arena_close(arena);
   return load;
+}
+
+double request_load(const Request *request) {
+  Arena *arena = arena_open();
+  const double flops = roofline_of_tiling(request, request_evaluate(arena, request)).flops;
+  arena_close(arena);
+  return fmax(load_of_problem(request), flops / MOST_PADDED_FLOPS);
 }
 
 // A list counts by its largest member or by its length, whichever is greater.
@@ -82,13 +89,13 @@ static int largest_param(const Request *request, uint64_t tried) {
 }
 
 static bool shrink_except(Arena *arena, Request *request, double most, uint64_t fixed) {
-  double load = load_of(request);
+  double load = request_load(request);
   for (uint64_t tried = fixed; load > most;) {
     const int param = largest_param(request, tried);
-    if (param < 0) return false;
+    if (param < 0) return load_of_problem(request) <= 1;
     Request smaller = *request;
     request_approach(&smaller, (size_t)param, halved(arena, request->params.values[param]));
-    const double smaller_load = load_of(&smaller);
+    const double smaller_load = request_load(&smaller);
     tried |= UINT64_C(1) << param;
     if (smaller_load >= load) continue;
     *request = smaller;

@@ -36,7 +36,22 @@ static inline uint32_t widen_f16(uint32_t bits) {
   return (number & ~nan) | nan >> 1;
 }
 
+// Orders f32 as integers, with -0 below +0, and NaN below all if `greatest`, else above.
+static inline int32_t rank_of(uint32_t bits, bool greatest) {
+  const int32_t rank = S32(bits ^ U32(S32(bits) >> 31) >> 1);
+  return (bits & 0x7FFFFFFF) > 0x7F800000 ? (greatest ? INT32_MIN : INT32_MAX) : rank;
+}
+
+static inline uint32_t extreme(uint32_t a, uint32_t b, bool greatest) {
+  return f32_result(F32((rank_of(a, greatest) < rank_of(b, greatest)) == greatest ? b : a));
+}
+
 LANEWISE(move, a)
+LANEWISE(min_f32, extreme(U32(a), U32(b), false))
+LANEWISE(max_f32, extreme(U32(a), U32(b), true))
+LANEWISE(negate_f32, f32_result(-F32(a)))
+LANEWISE(max_unsigned, MAX_OF(U32(a), U32(b)))
+LANEWISE(min_unsigned, MIN_OF(U32(a), U32(b)))
 LANEWISE(select_lanes, chosen >> lane & 1 ? a : b)
 LANEWISE(add_32, U32(a + b))
 LANEWISE(add_64, a + b)
@@ -100,6 +115,11 @@ static const struct {
     {" mul.hi.s32 ", multiply_high_signed},
     {" min.s32 ", min_signed},
     {" max.s32 ", max_signed},
+    {" min.u32 ", min_unsigned},
+    {" max.u32 ", max_unsigned},
+    {" min.f32 ", min_f32},
+    {" max.f32 ", max_f32},
+    {" neg.f32 ", negate_f32},
     {" and.b32 ", and_32},
     {" and.b64 ", and_64},
     {" or.b32 ", or_32},
@@ -173,7 +193,9 @@ void instruction_speed_up(Instruction *in) {
   if (str_starts(in->mnemonic, "setp.") && !type_is_real(in->types[0]) && !in->combine &&
       in->terms.items[0].count == 1)
     in->execute = compare_integers;
-  for (size_t i = 0; in->scalar && !in->lanewise && i < COUNT_OF(FAST); i++) {
+  const bool three_way =
+      in->terms.count > 3 && (str_starts(in->mnemonic, "min") || str_starts(in->mnemonic, "max"));
+  for (size_t i = 0; in->scalar && !three_way && !in->lanewise && i < COUNT_OF(FAST); i++) {
     if (is_among(FAST[i].mnemonics, in->mnemonic)) in->lanewise = FAST[i].lanewise;
   }
 }

@@ -51,8 +51,15 @@ static void load(Warp *warp, const Instruction *in, uint32_t mask) {
   }
   if (access.shared && warp->block->cluster->watched) {
     Accessor accessor = accessor_thread(warp, in, 0);
+    uint64_t previous = 0;
+    int repeats = 0;
     EACH_LANE (lane, access.shared) {
-      const SharedPlace place = shared_place(warp, access.address[lane]);
+      // Two readers of one address stand for any number.
+      const uint64_t address = access.address[lane];
+      repeats = address == previous ? repeats + 1 : 0;
+      previous = address;
+      if (repeats > 1) continue;
+      const SharedPlace place = shared_place(warp, address);
       accessor.lane = accessor.stamp.lane = (uint8_t)lane;
       shadow_read(&accessor, place.block, place.offset, bytes);
     }
@@ -105,7 +112,7 @@ static bool check_width(const Ptx *ptx, Instruction *in) {
 #define STORED_TYPES (PLAIN_TYPES | BYTE_TYPES | ONLY(B128))
 #define ACCESS_WORDS \
   SHARED_SPACES      \
-      "global local const param param::entry param::func v2 v4 v8 " ORDERS SCOPES CACHE_HINTS
+  "global local const param param::entry param::func v2 v4 v8 " ORDERS SCOPES CACHE_HINTS
 
 const Opcode MEMORY_OPCODES[] = {
     {"ld", "Da?s", STORED_TYPES, ACCESS_WORDS, .execute = load, .refine = check_width},

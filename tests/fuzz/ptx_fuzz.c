@@ -1,0 +1,65 @@
+// Any text, taken as PTX, is refused or runs to a verdict, and never touches the host's memory.
+// Its kernel `fuzzed` gets a tensor and a tensor map, and runs in a cluster of two warpgroups.
+#include "exec/sim/sim.h"
+#include "fuzz.h"
+
+enum { ROWS = 16, ROW_BYTES = 128 };
+
+static const Target TARGET = {.sms = 2,
+                              .threads_per_sm = 2048,
+                              .blocks_per_sm = 2,
+                              .registers_per_sm = 1 << 16,
+                              .smem_per_sm = 1 << 17};
+
+static Routine *make_routine(Arena *arena, const uint8_t *data, size_t size) {
+  Image *image = NEW(arena, Image);
+  image->ptx = (Bytes){(const char *)data, size};
+  Kernel *kernel = LIST_ADD(arena, image->kernels);
+  kernel->name = kernel->symbol = "fuzzed";
+  LIST_PUSH(arena, kernel->parameters, (Parameter){PARAMETER_POINTER, DTYPE_COUNT, 8, 8});
+  LIST_PUSH(arena, kernel->parameters, (Parameter){PARAMETER_BYTES, DTYPE_COUNT, 128, 128});
+
+  Routine *routine = NEW(arena, Routine);
+  routine->images[0] = image;
+  Launch *launch = &routine->launch;
+  launch->buffers[launch->buffer_count++] = (Buffer){.present = true, .slice_bytes = 1024};
+  launch->maps[launch->map_count++] = (TensorMap){.present = true,
+                                                  .dtype = DTYPE_U8,
+                                                  .rank = 2,
+                                                  .dims = {ROW_BYTES, ROWS},
+                                                  .stride_bytes = {1, ROW_BYTES},
+                                                  .box = {64, 8},
+                                                  .swizzle_bytes = 64};
+  launch->arguments[launch->argument_count++].kind = ARGUMENT_BUFFER;
+  launch->arguments[launch->argument_count++].kind = ARGUMENT_MAP;
+  launch->stages[launch->stage_count++] = (Stage){.grid = {2, 1, 1},
+                                                  .block = {128, 1, 1},
+                                                  .cluster = {2, 1, 1},
+                                                  .smem_bytes = 4096,
+                                                  .argument_count = 2};
+  return routine;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  Arena *arena = arena_open();
+  Executor *executor = sim_open();
+  const ExecutorOps *ops = executor->ops;
+  executor->arena = arena;
+  executor->target = &TARGET;
+  executor->patience_s = 0.01;
+  executor->counts = size % 2 ? json_array(arena) : NULL;
+
+  Memory memory = {0};
+  Assignment assignment = {.routine = make_routine(arena, data, size)};
+  ops->allocate(executor, "tensor", (size_t)ROWS * ROW_BYTES, EDGE_NONE, &memory);
+  assignment.addresses[0] = memory.address;
+  assignment.modules[0] = ops->load(executor, assignment.routine->images[0]);
+  Work *work = assignment.modules[0] ? ops->prepare(executor, &assignment) : NULL;
+  ops->enqueue(executor, work, false);
+  ops->finish(executor, NULL);
+  ops->discard(executor, work);
+  ops->unload(executor, assignment.modules[0]);
+  ops->close(executor);
+  arena_close(arena);
+  return 0;
+}

@@ -1,0 +1,158 @@
+// The simulator's arithmetic, where no H100 can vouch for it, and its reader's refusals.
+#include <math.h>
+
+#include "exec/sim/isa/decode.h"
+#include "program/number.h"
+#include "unit.h"
+
+static const Instruction *decode(Arena *arena, const char *statement) {
+  const char *text = str_format(
+      arena, ".entry k() { .reg .b32 r; .reg .b64 d; .reg .b16 h; .reg .b8 b; %s; }", statement);
+  Error error;
+  const Ptx *ptx = ptx_read(arena, text, strlen(text), &error);
+  assert_non_null(ptx);
+  return &ptx->code.items[0];
+}
+
+static uint64_t draw_bits(uint64_t *state) {
+  static const uint64_t EDGES[] = {0,      1,          31,         32,         64,        0x7C00,
+                                   0xFC01, 0x7F800000, 0x80000000, 0xFFFFFFFF, 0x3F808000};
+  *state = *state * 6364136223846793005ULL + 1442695040888963407ULL;
+  const uint64_t bits = *state ^ *state >> 29;
+  return bits >> 62 ? bits : EDGES[(bits >> 8) % COUNT_OF(EDGES)];
+}
+
+static void compare_forms(const Instruction *in) {
+  const bool doubles = in->types[0] == TYPE_F64;
+  uint64_t state = 1;
+  assert_non_null(in->lanewise);
+  for (int round = 0; round < 200; round++) {
+    Lanes x[3] = {0};
+    Lanes d;
+    for (size_t i = 0; i + 1 < in->terms.count; i++) {
+      for (int lane = 0; lane < WARP_LANES; lane++) x[i].lane[lane] = draw_bits(&state);
+    }
+    in->lanewise(d.lane, x[0].lane, x[1].lane, x[2].lane);
+    for (int lane = 0; lane < WARP_LANES; lane++) {
+      const uint64_t sources[MAX_SOURCES] = {x[0].lane[lane], x[1].lane[lane], x[2].lane[lane]};
+      const uint64_t general = low_bits(in->scalar(in, sources), in->first[0].bits);
+      const bool both_nan = doubles ? isnan(f64_of(general)) && isnan(f64_of(d.lane[lane]))
+                                    : in->types[1] == TYPE_BF16 && isnan(f32_of(general));
+      if (general != d.lane[lane] && !both_nan) fail_msg("%s", in->mnemonic);
+    }
+  }
+}
+
+static void fast_forms_give_what_the_general_ones_do(void **state) {
+  static const char STATEMENTS[] =
+      "add.s32 r,r,r;add.s64 d,d,d;sub.s32 r,r,r;sub.u64 d,d,d;mul.lo.s32 r,r,r;mad.lo.s32 r,r,r,r;"
+      "mad.lo.s64 d,d,d,d;mul.wide.s32 d,r,r;mad.wide.u32 d,r,r,d;mul.hi.u32 r,r,r;mul.hi.s32 "
+      "r,r,r;"
+      "min.s32 r,r,r;max.s32 r,r,r;min.u32 r,r,r;max.u32 r,r,r;and.b32 r,r,r;and.b64 d,d,d;"
+      "or.b32 r,r,r;or.b64 d,d,d;xor.b32 r,r,r;xor.b64 d,d,d;shl.b32 r,r,r;shl.b64 d,d,r;"
+      "shr.u32 r,r,r;shr.u64 d,d,r;shr.s32 r,r,r;cvt.u32.u64 r,d;cvt.u64.u32 d,r;cvt.u16.u32 h,r;"
+      "cvt.s64.s32 d,r;add.f32 r,r,r;sub.f32 r,r,r;mul.f32 r,r,r;fma.rn.f32 r,r,r,r;"
+      "div.rn.f32 r,r,r;abs.f32 r,r;neg.f32 r,r;min.f32 r,r,r;max.f32 r,r,r;add.f64 d,d,d;"
+      "sub.f64 d,d,d;mul.f64 d,d,d;fma.rn.f64 d,d,d,d;div.rn.f64 d,d,d;abs.f64 d,d;cvt.f64.f32 d,r;"
+      "cvt.rn.f32.f64 r,d;cvt.rn.f32.s32 r,r;cvt.f32.bf16 r,h;cvt.f32.f16 r,h;cvt.rn.bf16.f32 h,r;"
+      "cvt.rn.bf16x2.f32 r,r,r";
+  (void)state;
+  Arena *arena = arena_open();
+  const Strings statements = str_split(arena, STATEMENTS, ';');
+  EACH (statement, statements) compare_forms(decode(arena, *statement));
+  arena_close(arena);
+}
+
+static uint64_t convert(const char *statement, uint64_t a, uint64_t b) {
+  Arena *arena = arena_open();
+  const Instruction *in = decode(arena, statement);
+  assert_non_null(in->scalar);
+  const uint64_t result = in->scalar(in, (const uint64_t[MAX_SOURCES]){a, b});
+  arena_close(arena);
+  return result;
+}
+
+static void blackwell_s_conversions_round_as_specified(void **state) {
+  static const char TO_FP4[] = "cvt.rn.satfinite.e2m1x2.f32 b, r, r";
+  static const float TIES[] = {0.25f, 0.75f, 1.25f, 1.75f, 2.5f, 3.5f, 5, 100};
+  static const unsigned CODES[] = {0, 2, 2, 4, 4, 6, 6, 7};
+  (void)state;
+  for (size_t i = 0; i < COUNT_OF(TIES); i++)
+    assert_int_equal(convert(TO_FP4, f32_bits(-TIES[i]), f32_bits(TIES[i])),
+                     0x80 + 0x11 * CODES[i]);
+  assert_int_equal(convert("cvt.rn.f16x2.e2m1x2 r, b", 0xF1, 0), 0xC6003800);
+  assert_int_equal(convert("cvt.rn.satfinite.e2m3x2.f32 h, r, r", f32_bits(9), f32_bits(-0.125f)),
+                   0x1F21);
+  assert_int_equal(convert("cvt.rn.satfinite.e3m2x2.f32 h, r, r", f32_bits(28), f32_bits(1)),
+                   0x1F0C);
+  assert_int_equal(
+      convert("cvt.rp.satfinite.ue8m0x2.f32 h, r, r", f32_bits(1.01f), f32_bits(3e38f)), 0x80FE);
+  assert_int_equal(convert("cvt.rz.ue8m0x2.f32 h, r, r", f32_bits(1.99f), 0), 0x7F00);
+  assert_int_equal(convert("cvt.rn.bf16x2.ue8m0x2 r, h", 0x8000, 0), 0x40000040);
+}
+
+// The judge has conversions of its own, written apart from these.
+static void small_formats_agree_with_the_judge_s(void **state) {
+  static const struct {
+    Type type;
+    Dtype dtype;
+  } FORMATS[] = {{TYPE_F16, DTYPE_F16},
+                 {TYPE_BF16, DTYPE_BF16},
+                 {TYPE_E4M3, DTYPE_E4M3},
+                 {TYPE_E5M2, DTYPE_E5M2},
+                 {TYPE_E2M1, DTYPE_E2M1}};
+  (void)state;
+  for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
+    const Type type = FORMATS[i].type;
+    const NumberFormat format = number_format(FORMATS[i].dtype);
+    for (uint64_t code = 0; code + 1 < 1ULL << format.bits; code++) {
+      const double value = real_decode(type, code);
+      const double middle = (value + real_decode(type, code + 1)) / 2;
+      assert_true(isnan(value) ? isnan(number_decode(&format, code))
+                               : value == number_decode(&format, code));
+      if (!isnan(middle))
+        assert_int_equal(real_encode(type, middle, ROUND_NEAREST, false),
+                         number_encode(&format, middle));
+    }
+  }
+}
+
+static void an_unknown_modifier_is_never_ignored(void **state) {
+  (void)state;
+  Arena *arena = arena_open();
+  assert_non_null(decode(arena, "cvt.rn.f16.f32 h, r")->scalar);
+  assert_null(decode(arena, "cvt.rs.f16.f32 h, r")->scalar);
+  assert_null(decode(arena, "add.s32 r, r")->scalar);
+  assert_null(decode(arena, "add.s32 5, r, r")->scalar);
+  arena_close(arena);
+}
+
+static void malformed_text_is_refused_with_its_line(void **state) {
+  static const char *const TEXTS[] = {
+      "\n.entry k() { bra nowhere; }",
+      "\n.entry k() { ld.u32 r, [q]; }",
+      "\n.entry k() {",
+      "\n.global .b8 a[1073741824][4];",
+      "\n/* no end",
+      "\n.tex .u64 t;",
+  };
+  (void)state;
+  Arena *arena = arena_open();
+  for (size_t i = 0; i < COUNT_OF(TEXTS); i++) {
+    Error error;
+    assert_null(ptx_read(arena, TEXTS[i], strlen(TEXTS[i]), &error));
+    assert_true(str_starts(error.message, "line 2 of the PTX: "));
+  }
+  arena_close(arena);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(fast_forms_give_what_the_general_ones_do),
+      cmocka_unit_test(blackwell_s_conversions_round_as_specified),
+      cmocka_unit_test(small_formats_agree_with_the_judge_s),
+      cmocka_unit_test(an_unknown_modifier_is_never_ignored),
+      cmocka_unit_test(malformed_text_is_refused_with_its_line),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
