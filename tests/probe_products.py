@@ -84,7 +84,9 @@ def block(kinds, counts, code, extra=""):
 
 
 def kernel(blocks):
-    head = 'extern "C" __global__ void probe(const unsigned *x, unsigned *out) {\n  Probe p{x, out};'
+    head = (
+        'extern "C" __global__ void probe(const unsigned *x, unsigned *out) {\n  Probe p{x, out};'
+    )
     shared = "__shared__ alignas(1024) unsigned words[6144];"
     return "\n".join(['#include "probe.cuh"', shared, head, *blocks, "}"])
 

@@ -38,7 +38,9 @@ def differences(simulated, measured):
     for (name, part, ours), (_, _, theirs) in zip(simulated, measured, strict=True):
         pairs = enumerate(zip(ours, theirs, strict=True)) if ours != theirs else []
         places = [
-            i for i, (a, b) in pairs if a != b and not (part and part.bound and within_bound(part, a, b))
+            i
+            for i, (a, b) in pairs
+            if a != b and not (part and part.bound and within_bound(part, a, b))
         ]
         if places:
             first = places[0]

@@ -24,7 +24,8 @@ static bool write_files(Judge *judge, const Problem *problem, const Routine *rou
     if (!tensor->buffer.present) continue;
     void *data = arena_alloc(arena, memory->bytes, 1);
     judge->executor->ops->read(judge->executor, data, memory->address, memory->bytes);
-    if (!file_write_cached(path_join(arena, folder, tensor->buffer.name), data, memory->bytes, error))
+    if (!file_write_cached(path_join(arena, folder, tensor->buffer.name), data, memory->bytes,
+                           error))
       return false;
     Json *entry = json_set_object(tensors, tensor->buffer.name);
     json_set_string(entry, "role", role_name(tensor->buffer.role));
@@ -53,18 +54,20 @@ static Judge *open_judge(const Study *study, const char *device, Error *error) {
 static bool run(Study *study, const Request *request, const char *device, const char *folder,
                 Json *report, Error *error) {
   Build build;
-  const Posed *posed = op_pose(study->arena, request->plan->op, &request->params, study->target, error);
+  const Posed *posed =
+      op_pose(study->arena, request->plan->op, &request->params, study->target, error);
   if (!posed || !build_request(study, request, &build, error)) return false;
-  if (!finding_passed(&build.finding)) return FAIL(error, ERROR_BAD_INPUT, "%s", build.finding.reason);
+  if (!finding_passed(&build.finding))
+    return FAIL(error, ERROR_BAD_INPUT, "%s", build.finding.reason);
   const Question *question = build_question(study, posed, error);
   Judge *judge = question ? open_judge(study, device, error) : NULL;
   if (!judge) return false;
   Executor *executor = judge->executor;
   CheckResult checked;
   const CheckOptions options = {.seed = 1, .distributions = 1 << DRAW_ROWS};
-  const bool ok =
-      judge_check(judge, question, (Contender){.routine = build.routine}, options, &checked, error) &&
-      write_files(judge, &posed->problem, build.routine, folder, report, error);
+  const bool ok = judge_check(judge, question, (Contender){.routine = build.routine}, options,
+                              &checked, error) &&
+                  write_files(judge, &posed->problem, build.routine, folder, report, error);
   if (ok) finding_write(&checked.finding, report);
   judge_close(judge);
   executor->ops->close(executor);
@@ -79,7 +82,8 @@ static bool dump(Lab *lab, char **argv, Json *report, Error *error) {
   Request request;
   Specialization form;
   if (!asked || !study_open(lab, arena, NULL, options, &study, error) ||
-      !best_resolve(&study, json_get_text(asked, "plan"), json_get(asked, "params"), NULL, &request, error) ||
+      !best_resolve(&study, json_get_text(asked, "plan"), json_get(asked, "params"), NULL, &request,
+                    error) ||
       !specialize(arena, &request, &form, error))
     return false;
   request_shrink(arena, &form.request, LOAD);

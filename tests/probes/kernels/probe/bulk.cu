@@ -17,7 +17,9 @@ __device__ void cluster_sync() {
 
 __device__ unsigned in_other_block(const void *pointer) {
   unsigned address;
-  asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(address) : "r"(shared_address(pointer)), "r"(~blockIdx.x & 1));
+  asm("mapa.shared::cluster.u32 %0, %1, %2;"
+      : "=r"(address)
+      : "r"(shared_address(pointer)), "r"(~blockIdx.x & 1));
   return address;
 }
 
@@ -39,19 +41,22 @@ __device__ void receive(Probe &p, int &phase, unsigned bytes, Copy copy) {
   // A wrong count of bytes should spoil a row, and not hang the GPU.
   unsigned done = 0;
   for (const long long start = clock64(); !done && clock64() - start < 20'000'000;) {
-    asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
-                 : "=r"(done)
-                 : "r"(signal), "r"(phase & 1)
-                 : "memory");
+    asm volatile(
+        "{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+        : "=r"(done)
+        : "r"(signal), "r"(phase & 1)
+        : "memory");
   }
   phase++;
   p.put_shared(box, sizeof box);
   cluster_sync();
 }
 
-__device__ void load_2d(Probe &p, int &phase, const Map &map, unsigned bytes, int x, int y, int skip = 0) {
+__device__ void load_2d(Probe &p, int &phase, const Map &map, unsigned bytes, int x, int y,
+                        int skip = 0) {
   receive(p, phase, bytes, [&](unsigned to, unsigned signal) {
-    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global" SIGNAL " [%0], [%1, {%3, %4}], [%2];" ::"r"(to + skip),
+    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global" SIGNAL
+                 " [%0], [%1, {%3, %4}], [%2];" ::"r"(to + skip),
                  "l"(&map), "r"(signal), "r"(x), "r"(y)
                  : "memory");
   });
@@ -59,32 +64,38 @@ __device__ void load_2d(Probe &p, int &phase, const Map &map, unsigned bytes, in
 
 __device__ void loads(Probe &p, int &phase, const Map &cube, const Map &image, const Map &plain) {
   receive(p, phase, 2 * 3 * 64, [&](unsigned to, unsigned signal) {
-    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global" SIGNAL " [%0], [%1, {8, 6, 1}], [%2];" ::"r"(to),
+    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global" SIGNAL
+                 " [%0], [%1, {8, 6, 1}], [%2];" ::"r"(to),
                  "l"(&cube), "r"(signal)
                  : "memory");
   });
   receive(p, phase, 32 * 64, [&](unsigned to, unsigned signal) {
     asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.im2col" SIGNAL
                  " [%0], [%1, {8, 1, 3, %3}], [%2], {%4, %5};" ::"r"(to),
-                 "l"(&image), "r"(signal), "r"(blockIdx.x), "h"(short(2)), "h"(short(blockIdx.x % 2))
+                 "l"(&image), "r"(signal), "r"(blockIdx.x), "h"(short(2)),
+                 "h"(short(blockIdx.x % 2))
                  : "memory");
   });
   receive(p, phase, 2 * 5 * 48, [&](unsigned to, unsigned signal) {
-    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global" SIGNAL
-                 ".multicast::cluster [%0], [%1, {4, %3}], [%2], %4;" ::"r"(to + blockIdx.x % 2 * 256),
-                 "l"(&plain), "r"(signal), "r"(blockIdx.x), "h"(short(3))
-                 : "memory");
+    asm volatile(
+        "cp.async.bulk.tensor.2d.shared::cluster.global" SIGNAL
+        ".multicast::cluster [%0], [%1, {4, %3}], [%2], %4;" ::"r"(to + blockIdx.x % 2 * 256),
+        "l"(&plain), "r"(signal), "r"(blockIdx.x), "h"(short(3))
+        : "memory");
   });
   receive(p, phase, 80, [&](unsigned to, unsigned signal) {
-    asm volatile("cp.async.bulk.shared::cluster.global" SIGNAL " [%0], [%1], 80, [%2];" ::"r"(to + 16),
+    asm volatile("cp.async.bulk.shared::cluster.global" SIGNAL
+                 " [%0], [%1], 80, [%2];" ::"r"(to + 16),
                  "l"(p.x + 4 * blockIdx.x), "r"(signal)
                  : "memory");
   });
   receive(p, phase, 64 + 8, [&](unsigned to, unsigned) {
-    asm volatile("cp.async.bulk.shared::cluster.shared::cta" SIGNAL " [%0], [%1], 64, [%2];" ::"r"(in_other_block(box + 64)),
+    asm volatile("cp.async.bulk.shared::cluster.shared::cta" SIGNAL
+                 " [%0], [%1], 64, [%2];" ::"r"(in_other_block(box + 64)),
                  "r"(to), "r"(in_other_block(&barrier))
                  : "memory");
-    asm volatile("st.async.weak.shared::cluster" SIGNAL ".v2.u32 [%0], {%1, 7}, [%2];" ::"r"(in_other_block(box + 200)),
+    asm volatile("st.async.weak.shared::cluster" SIGNAL
+                 ".v2.u32 [%0], {%1, 7}, [%2];" ::"r"(in_other_block(box + 200)),
                  "r"(blockIdx.x), "r"(in_other_block(&barrier))
                  : "memory");
   });
@@ -93,16 +104,26 @@ __device__ void loads(Probe &p, int &phase, const Map &cube, const Map &image, c
 __device__ void stores(Probe &p, const Map &corner) {
   fill_box(p, ~0u);
   unsigned remote;
-  asm volatile("ld.shared::cluster.u32 %0, [%1];" : "=r"(remote) : "r"(in_other_block(box + threadIdx.x)));
+  asm volatile("ld.shared::cluster.u32 %0, [%1];"
+               : "=r"(remote)
+               : "r"(in_other_block(box + threadIdx.x)));
   p.put(remote);
   if (threadIdx.x == 0) {
     const unsigned from = shared_address(box);
     unsigned *own = p.out + 110 * 1024 + blockIdx.x * 256;
-    asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {8, %2}], [%1];" ::"l"(&corner), "r"(from), "r"(blockIdx.x * 8));
-    asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], 512;" ::"l"(own), "r"(from));
+    asm volatile(
+        "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {8, %2}], [%1];" ::"l"(&corner),
+        "r"(from), "r"(blockIdx.x * 8));
+    asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], 512;" ::"l"(own),
+                 "r"(from));
     asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;" ::: "memory");
-    asm volatile("cp.reduce.async.bulk.tensor.2d.global.shared::cta.add.bulk_group [%0, {0, %2}], [%1];" ::"l"(&corner), "r"(from), "r"(blockIdx.x * 8));
-    asm volatile("cp.reduce.async.bulk.global.shared::cta.bulk_group.max.s32 [%0], [%1], 256;" ::"l"(own), "r"(from + 512));
+    asm volatile(
+        "cp.reduce.async.bulk.tensor.2d.global.shared::cta.add.bulk_group [%0, {0, %2}], [%1];" ::
+            "l"(&corner),
+        "r"(from), "r"(blockIdx.x * 8));
+    asm volatile(
+        "cp.reduce.async.bulk.global.shared::cta.bulk_group.max.s32 [%0], [%1], 256;" ::"l"(own),
+        "r"(from + 512));
     asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;" ::: "memory");
   }
   cluster_sync();
@@ -113,7 +134,8 @@ extern "C" __global__ void probe(const unsigned *x, unsigned *out, GRID_MAP plai
                                  GRID_MAP image, GRID_MAP corner) {
   Probe p{x, out};
   int phase = 0;
-  if (threadIdx.x == 0) asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(shared_address(&barrier)));
+  if (threadIdx.x == 0)
+    asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(shared_address(&barrier)));
   load_2d(p, phase, plain, 5 * 48, -4, -2);
   load_2d(p, phase, plain, 5 * 48, 248, 253);
   load_2d(p, phase, by_32, 16 * 32, 4, 3);

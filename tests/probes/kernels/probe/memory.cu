@@ -55,26 +55,30 @@ __device__ void calls(Probe &p) {
   p.put(t.a + t.c[0] * t.c[1] + t.c[2] + (unsigned long long)t.b);
   p.put((p.draw() % 2 ? twice : square)(seed));
   unsigned chosen;
-  asm volatile(
-      "{ cases: .branchtargets first, second, third; brx.idx %1, cases;"
-      "first: mov.u32 %0, 10; bra done; second: mov.u32 %0, 20; bra done; third: mov.u32 %0, 30; done: }"
-      : "=r"(chosen)
-      : "r"(seed % 3));
+  asm volatile("{ cases: .branchtargets first, second, third; brx.idx %1, cases;"
+               "first: mov.u32 %0, 10; bra done; second: mov.u32 %0, 20; bra done; third: mov.u32 "
+               "%0, 30; done: }"
+               : "=r"(chosen)
+               : "r"(seed % 3));
   p.put(chosen);
 }
 
-#define ATOMIC(operation, kept)                                                              \
-  *word = p.draw() & (kept);                                                                 \
-  asm volatile("atom." operation " %0, [%1], %2;" : "=r"(old) : "l"(word), "r"(p.draw() & (kept)) : "memory"); \
+#define ATOMIC(operation, kept)                    \
+  *word = p.draw() & (kept);                       \
+  asm volatile("atom." operation " %0, [%1], %2;"  \
+               : "=r"(old)                         \
+               : "l"(word), "r"(p.draw() & (kept)) \
+               : "memory");                        \
   p.put(old ^ *(volatile unsigned *)word * 3);
 
 __device__ void atomics(Probe &p, unsigned *word) {
   unsigned old;
-  ATOMIC("add.u32", ~0u) ATOMIC("min.s32", ~0u) ATOMIC("max.u32", ~0u) ATOMIC("inc.u32", 7)
-  ATOMIC("dec.u32", 7) ATOMIC("and.b32", ~0u) ATOMIC("or.b32", ~0u) ATOMIC("xor.b32", ~0u)
-  ATOMIC("exch.b32", ~0u) ATOMIC("add.f32", 0xC3FFFFFF) ATOMIC("add.f32", 0x80FFFFFF)
-  ATOMIC("add.noftz.f16x2", 0xBFFFBFFF) ATOMIC("add.noftz.bf16x2", 0xC3FFC3FF)
-  *word = p.draw() % 2;
+  ATOMIC("add.u32", ~0u)
+  ATOMIC("min.s32", ~0u) ATOMIC("max.u32", ~0u) ATOMIC("inc.u32", 7) ATOMIC("dec.u32", 7)
+      ATOMIC("and.b32", ~0u) ATOMIC("or.b32", ~0u) ATOMIC("xor.b32", ~0u) ATOMIC("exch.b32", ~0u)
+          ATOMIC("add.f32", 0xC3FFFFFF) ATOMIC("add.f32", 0x80FFFFFF)
+              ATOMIC("add.noftz.f16x2", 0xBFFFBFFF) ATOMIC("add.noftz.bf16x2", 0xC3FFC3FF) *word =
+                  p.draw() % 2;
   p.put(atomicCAS(word, p.draw() % 2, 9) + 16 * *(volatile unsigned *)word);
 }
 

@@ -1,11 +1,11 @@
 // Shuffles, votes, barriers and special registers, with lanes together and apart.
 #include "probe.cuh"
 
-#define SPECIAL(name)                                  \
-  {                                                    \
-    unsigned value;                                    \
+#define SPECIAL(name)                                      \
+  {                                                        \
+    unsigned value;                                        \
     asm volatile("mov.u32 %0, %%" name ";" : "=r"(value)); \
-    p.put(value);                                      \
+    p.put(value);                                          \
   }
 
 __device__ void shuffles(Probe &p) {
@@ -64,8 +64,10 @@ __device__ void barriers(Probe &p) {
 
 __device__ void carries(Probe &p) {
   unsigned a = p.draw(), b = p.draw(), c = p.draw();
-  asm("add.cc.u32 %0, %0, %1; addc.cc.u32 %1, %1, %2; addc.u32 %2, %2, 0;" : "+r"(a), "+r"(b), "+r"(c));
-  asm("sub.cc.u32 %0, %0, %1; subc.cc.u32 %1, %1, %2; subc.u32 %2, %2, 0;" : "+r"(a), "+r"(b), "+r"(c));
+  asm("add.cc.u32 %0, %0, %1; addc.cc.u32 %1, %1, %2; addc.u32 %2, %2, 0;"
+      : "+r"(a), "+r"(b), "+r"(c));
+  asm("sub.cc.u32 %0, %0, %1; subc.cc.u32 %1, %1, %2; subc.u32 %2, %2, 0;"
+      : "+r"(a), "+r"(b), "+r"(c));
   asm("mad.lo.cc.u32 %0, %1, %2, %0; madc.hi.cc.u32 %1, %0, %2, %1; addc.u32 %2, %2, 0;"
       : "+r"(a), "+r"(b), "+r"(c));
   p.put(a), p.put(b), p.put(c);
@@ -77,10 +79,11 @@ extern "C" __global__ void probe(const unsigned *x, unsigned *out) {
   votes(p);
   barriers(p);
   carries(p);
-  SPECIAL("laneid") SPECIAL("lanemask_lt") SPECIAL("lanemask_le") SPECIAL("lanemask_gt")
-  SPECIAL("lanemask_ge") SPECIAL("lanemask_eq") SPECIAL("nctaid.x") SPECIAL("clusterid.x")
-  SPECIAL("cluster_ctarank") SPECIAL("cluster_nctarank") SPECIAL("dynamic_smem_size")
-  if (threadIdx.x % 64 > 40) return;
+  SPECIAL("laneid")
+  SPECIAL("lanemask_lt") SPECIAL("lanemask_le") SPECIAL("lanemask_gt") SPECIAL("lanemask_ge")
+      SPECIAL("lanemask_eq") SPECIAL("nctaid.x") SPECIAL("clusterid.x") SPECIAL("cluster_ctarank")
+          SPECIAL("cluster_nctarank")
+              SPECIAL("dynamic_smem_size") if (threadIdx.x % 64 > 40) return;
   p.put(__syncthreads_count(1));
   p.put(__ballot_sync(~0u, 1));
 }

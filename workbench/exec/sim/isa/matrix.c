@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "exec/sim/access.h"
+#include "exec/sim/isa/atomic.h"
 #include "exec/sim/isa/decode.h"
 #include "exec/sim/isa/product.h"
 #include "exec/sim/shadow.h"
@@ -97,6 +98,38 @@ static void multiply(Warp *warp, const Instruction *in, uint32_t mask) {
   fragment_write_sums(warp, &in->terms.items[0], in->m, product, 0);
 }
 
+// Hopper has no mma for fp8. It widens the first two bytes of each register to f16 for one product
+// and the others for a second, and then adds C in an ordinary way.
+static void multiply_bytes(Warp *warp, const Instruction *in, uint32_t mask) {
+  if (!whole_warp(warp, in, mask)) return;
+  Product *product = product_begin(warp, in);
+  uint32_t old[PRODUCT_ROWS][SIDE];
+  fragment_read_sums(warp, &in->terms.items[3], in->types[3], in->m, product);
+  for (int row = 0; row < in->m; row++) {
+    memcpy(old[row], product->sums[row], sizeof *old);
+    memset(product->sums[row], 0, sizeof *old);
+  }
+  product->depth = in->k / 2;
+  for (int half = 0; half < 2; half++) {
+    for (int term = 1; term <= 2; term++) {
+      Factor *factor = term == 1 ? &product->a : &product->b;
+      const int count = term == 1 ? in->m : in->n;
+      fragment_read_a(warp, &in->terms.items[term], in->types[term], count, factor);
+      for (int k = 0; k < product->depth; k++)
+        memmove(factor->value[k], factor->value[k / 2 * 4 + half * 2 + k % 2],
+                sizeof(float) * (size_t)count);
+      factor_prepare(factor, TYPE_F16, product->depth, count);
+    }
+    product_compute(product, in->m);
+  }
+  for (int row = 0; row < in->m; row++) {
+    for (int i = 0; i < SIDE; i++)
+      product->sums[row][i] =
+          (uint32_t)combine_values(COMBINE_ADD, in->types[0], product->sums[row][i], old[row][i]);
+  }
+  fragment_write_sums(warp, &in->terms.items[0], in->m, product, 0);
+}
+
 static void multiply_doubles(Warp *warp, const Instruction *in, uint32_t mask) {
   if (!whole_warp(warp, in, mask)) return;
   const int halves = in->m / SIDE;
@@ -126,6 +159,7 @@ static bool check_multiply(const Ptx *ptx, Instruction *in) {
   (void)ptx;
   const Type sum = in->types[0];
   const bool doubles = sum == TYPE_F64 && in->types[1] == sum && in->types[2] == sum;
+  if (type_is_real(in->types[1]) && TYPES[in->types[1]].bits == 8) in->execute = multiply_bytes;
   if (doubles) in->execute = multiply_doubles;
   return (doubles || product_admits(in)) && in->types[3] == sum && (in->m == 8 || in->m == 16) &&
          in->n == 8 && in->k <= MAX_DEPTH_OF_PRODUCT && (in->k <= 16 || in->k % 16 == 0) &&

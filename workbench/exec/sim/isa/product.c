@@ -53,13 +53,9 @@ static inline float power_of(float value, float least) {
   return f32_of(f32_bits(value) << 1 ? power : 0);
 }
 
-static float least_power(Type type) {
-  return ldexpf(1, 2 - (1 << TYPES[type].exponent_bits) / 2);
-}
-
 // Products of usual numbers neither overflow nor underflow in f32.
 VECTORIZED void factor_prepare(Factor *factor, Type type, int depth, int count) {
-  const float least = least_power(type);
+  const float least = (float)least_normal(type);
   const uint32_t lowest = f32_bits(0x1p-43f);
   const uint32_t highest = f32_bits(0x1p55f);
   for (int first = 0; first < count; first += COLUMN_BLOCK) {
@@ -100,7 +96,7 @@ static uint32_t sum_one(const Product *product, Step step, int column) {
   const Factor *a = &product->a;
   const Factor *b = &product->b;
   const double old = real_decode(product->output, product->sums[step.row][column]);
-  double largest = power_of((float)old, least_power(product->output));
+  double largest = power_of((float)old, (float)least_normal(product->output));
   double plain = old;
   for (int k = step.first_k; k < step.end_k; k++) {
     largest = fmax(largest, (double)a->power[k][step.row] * b->power[k][column]);

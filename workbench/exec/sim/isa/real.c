@@ -8,17 +8,18 @@
 
 double real_source(Type type, uint64_t bits, uint32_t flags) {
   const double value = real_decode(type, bits);
-  if (!(flags & FLAG_FTZ)) return value;
-  const double least = ldexp(1, 2 - (1 << TYPES[type].exponent_bits) / 2);
-  return fabs(value) < least ? copysign(0, value) : value;
+  return flags & FLAG_FTZ && fabs(value) < least_normal(type) ? copysign(0, value) : value;
 }
 
 uint64_t real_result(Type type, double value, Rounding rounding, uint32_t flags) {
   if (flags & FLAG_SAT) value = value > 0 ? fmin(value, 1) : 0;
   if (flags & FLAG_RELU && value <= 0) value = 0;
-  const uint64_t bits = real_encode(type, value, rounding, flags & FLAG_FINITE);
-  if (!(flags & FLAG_FTZ)) return bits;
-  return real_encode(type, real_source(type, bits, flags), ROUND_NEAREST, false);
+  if (flags & FLAG_FTZ && fabs(value) < least_normal(type)) {
+    // It is flushed unless, with all its digits, it rounds up to a normal number.
+    const double doubled = real_decode(type, real_encode(type, 2 * value, rounding, false));
+    if (fabs(doubled) < 2 * least_normal(type)) value = copysign(0, value);
+  }
+  return real_encode(type, value, rounding, flags & FLAG_FINITE);
 }
 
 // The product of two narrower numbers is exact, and the sum is rounded to odd.

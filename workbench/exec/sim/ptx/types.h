@@ -94,6 +94,10 @@ static inline uint32_t f32_result(float value) {
   return value == value ? f32_bits(value) : 0x7FFFFFFF;
 }
 
+static inline double least_normal(Type type) {
+  return f64_of((uint64_t)(1025 - (1 << TYPES[type].exponent_bits) / 2) << 52);
+}
+
 typedef enum { ROUND_NEAREST, ROUND_ZERO, ROUND_DOWN, ROUND_UP, ROUND_AWAY } Rounding;
 
 double real_decode(Type type, uint64_t bits);
