@@ -165,17 +165,30 @@ static Json *read_cells(Arena *arena, Strings names, Strings cells, Error *error
       error_hint(error, "fill it in; only a sheet with an `op` column may leave params out");
       return NULL;
     }
+    if (strlen(name) == 1 && strlen(cell) <= 7 && str_ends(cell, ".000")) {
+      error_set(error, ERROR_BAD_INPUT, "the point in `%s` could mark decimals or thousands", cell);
+      error_hint(error, "write the size in plain digits");
+      return NULL;
+    }
     const bool of_row = str_equal(name, "op") || str_equal(name, "plan");
     if (*cell) json_set_string(of_row ? row : params, name, plain_cell(arena, cell));
   }
   return json_get(params, "dtype_a") ? suite_row_from_cutlass(arena, params, error) : row;
 }
 
-static bool is_empty(Strings cells) {
+static bool is_total(const char *cell) {
+  return !strcasecmp(cell, "total") || !strcasecmp(cell, "sum");
+}
+
+// Empty rows and totals; and above the heading, a title or Excel's "sep=;".
+static bool is_decoration(Strings cells, bool above_heading) {
+  Strings filled = {.items = NULL};
   EACH (cell, cells) {
-    if (**cell) return false;
+    if (**cell && !filled.count++) filled.items = cell;
   }
-  return true;
+  if (!filled.count) return true;
+  return above_heading ? filled.count == 1 && !str_is_identifier(*filled.items)
+                       : is_total(*filled.items);
 }
 
 Json *suite_rows_from_csv(Arena *arena, Bytes bytes, Error *error) {
@@ -186,8 +199,7 @@ Json *suite_rows_from_csv(Arena *arena, Bytes bytes, Error *error) {
   EACH (cells, sheet) {
     const Json *row = NULL;
     bool ok = true;
-    // Excel may state its separator on a line of its own.
-    if (is_empty(*cells) || (!names.count && str_starts(cells->items[0], "sep="))) {
+    if (is_decoration(*cells, !names.count)) {
       row = NULL;
     } else if (!names.count) {
       ok = read_heading(arena, *cells, &names, error);
