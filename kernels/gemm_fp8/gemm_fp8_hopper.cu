@@ -37,23 +37,33 @@ struct PromotingConsumer {
   __device__ PromotingConsumer(Shared &shared, Job &job, int warp)
       : shared(shared), job(job), warp(warp) {}
 
-  __device__ float factor(int slot, int step, int row) const {
-    if constexpr (!cfg::by_block) return job.scale;
-    const Scales &scales = Scales::of(shared, slot);
-    return scales.a[row_in_tile(warp) + threadIdx.x % 32 / 4 + row] * scales.b[0][step % 4];
+  // `value`, made to depend on `ready`. ptxas would otherwise multiply the scales as early as it
+  // can, and stall for them between two products.
+  __device__ float not_before(float value, float ready) const {
+    const int zero = job.k_steps >> 31;
+    return __int_as_float(__float_as_int(value) | __float_as_int(ready) & zero);
   }
 
   __device__ void accumulate(Sums &sums, int slot, int step) {
+    const Scales &scales = Scales::of(shared, slot);
+    const float *a_scales = scales.a + row_in_tile(warp) + threadIdx.x % 32 / 4;
+    const float b_scale = cfg::by_block ? scales.b[0][step % 4] : job.scale;
     float partial[cfg::block_n / 2];
 #pragma unroll
     for (int slab = 0; slab < slabs; slab++) {
+      float factors[] = {b_scale, b_scale};
+      if constexpr (cfg::by_block) {
+        for (int i = 0; i < 2; i++) factors[i] = a_scales[slab * 64 + i * 8];
+      }
       kwb::wgmma_pin(partial);
       kwb::wgmma_fence();
       multiply_slab<Job>(partial, shared, slot, warp, slab, false);
       kwb::wgmma_commit();
-      const float factors[] = {factor(slot, step, slab * 64), factor(slot, step, slab * 64 + 8)};
       kwb::wgmma_wait<0>();
       kwb::wgmma_pin(partial);
+      if constexpr (cfg::by_block) {
+        for (float &factor : factors) factor *= not_before(b_scale, partial[0]);
+      }
       if (slab == slabs - 1) {
         __syncwarp();  // every lane has read its scales
         shared.pipeline.release(slot);

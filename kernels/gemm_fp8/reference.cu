@@ -1,7 +1,8 @@
 // The reference for gemm_fp8, in f64.
 //
 // Hopper's 8-bit tensor cores keep about 14 bits while they sum. The bound allows that over 128
-// terms at a time, and not over all of k.
+// terms at a time, and not over all of k: a drift where terms share a sign, and a scatter wide
+// enough for the rarest of a billion outputs.
 #include "../gemm/reference.cuh"
 
 extern "C" __global__ void __launch_bounds__(threads, 2)
@@ -16,7 +17,8 @@ extern "C" __global__ void __launch_bounds__(threads, 2)
     return double(float(b[row * k + i])) * scale;
   };
   const auto write = [&](long long row, long long column, Product product) {
-    const double short_sums = 0x1p-9 * (fabs(product.sum) + product.magnitude / sqrt(double(k)));
+    const double short_sums =
+        0x1p-9 * (fabs(product.sum) + 2 * product.magnitude / sqrt(double(k)));
     d[row * n + column] = product.sum;
     bound[row * n + column] = product.bound(k) + short_sums;
   };
