@@ -20,13 +20,12 @@ extern "C" __global__ void __launch_bounds__(cfg::warps * 32)
   }
   kwb::release_next_kernel();
 
-  kwb::Pack<T, cfg::width> held[cfg::packs] = {};
+  kwb::Pack<T, cfg::width> held[cfg::packs];
 #pragma unroll
   for (int p = 0; p < cfg::packs; p++) {
     const T *row = table + (long long)words[p] * cfg::hidden;
-    if (words[p] < cfg::vocabulary) {
-      held[p] = kwb::stream_in<cfg::width>(row + element_of(p) % cfg::hidden);
-    }
+    const bool known = words[p] < cfg::vocabulary;
+    held[p] = kwb::stream_in_if<cfg::width>(known, row + element_of(p) % cfg::hidden);
   }
 #pragma unroll
   for (int p = 0; p < cfg::packs; p++) {

@@ -31,26 +31,25 @@ __device__ inline float activate(float x) {
 // of the output, and a pack that is not `inside` it must not be written.
 template <class Emit>
 __device__ void gate(const T *x, long long elements, Emit emit) {
-  kwb::Pack<T, cfg::width> gates[cfg::packs] = {}, ups[cfg::packs] = {};
+  kwb::Pack<T, cfg::width> gates[cfg::packs], ups[cfg::packs];
   kwb::wait_for_previous_kernel();
 #pragma unroll
   for (int p = 0; p < cfg::packs; p++) {
     const unsigned long long element = kwb::flat_item<cfg::packs>(p) * cfg::width;
-    if (element >= elements) break;
     const T *from =
         x + element + element / cfg::hidden * cfg::hidden;  // x's rows are twice as long
-    gates[p] = kwb::stream_in<cfg::width>(from);
-    ups[p] = kwb::stream_in<cfg::width>(from + cfg::hidden);
+    gates[p] = kwb::stream_in_if<cfg::width>(element < elements, from);
+    ups[p] = kwb::stream_in_if<cfg::width>(element < elements, from + cfg::hidden);
   }
   kwb::release_next_kernel();
 
 #pragma unroll
   for (int p = 0; p < cfg::packs; p++) {
     const long long element = kwb::flat_item<cfg::packs>(p) * cfg::width;
-    Floats values;
+    const Floats gate = kwb::widen(gates[p]);
+    Floats values = kwb::widen(ups[p]);
 #pragma unroll
-    for (int i = 0; i < cfg::width; i++)
-      values[i] = activate(float(gates[p][i])) * float(ups[p][i]);
+    for (int i = 0; i < cfg::width; i++) values[i] *= activate(gate[i]);
     emit(element, values, element < elements);
   }
 }

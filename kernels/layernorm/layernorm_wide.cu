@@ -16,8 +16,9 @@ __device__ float mean_of(const Row &row, float (&partials)[Row::warps], Term ter
 #pragma unroll
   for (int p = 0; p < Row::packs; p++) {
     if (!Row::inside(p)) break;
+    const auto values = kwb::widen(row.held[p]);
 #pragma unroll
-    for (int i = 0; i < cfg::width; i++) sum += term(float(row.held[p][i]));
+    for (int i = 0; i < cfg::width; i++) sum += term(values[i]);
   }
   return Row::sum(sum, partials) * float(1.0 / cfg::hidden);
 }
@@ -30,8 +31,8 @@ extern "C" __global__ void __launch_bounds__(cfg::most_threads)
 
   Row weights, biases, row;
   if constexpr (cfg::early_weights) {
-    weights.load(w);
-    biases.load(b);
+    weights.stream_in(w);
+    biases.stream_in(b);
   }
   kwb::wait_for_previous_kernel();
   row.stream_in(x + start, exists);
@@ -41,15 +42,16 @@ extern "C" __global__ void __launch_bounds__(cfg::most_threads)
   const float variance = mean_of(row, squares, [=](float v) { return (v - mean) * (v - mean); });
   const float scale = rsqrtf(variance + float(cfg::eps));
   if constexpr (!cfg::early_weights) {
-    weights.load(w);
-    biases.load(b);
+    weights.stream_in(w);
+    biases.stream_in(b);
   }
 #pragma unroll
   for (int p = 0; p < Row::packs; p++) {
     auto values = kwb::widen_again(row.held[p]);
+    const auto factors = kwb::widen(weights.held[p]), shifts = kwb::widen(biases.held[p]);
 #pragma unroll
     for (int i = 0; i < cfg::width; i++) {
-      values[i] = (values[i] - mean) * scale * float(weights.held[p][i]) + float(biases.held[p][i]);
+      values[i] = (values[i] - mean) * scale * factors[i] + shifts[i];
     }
     if (exists && Row::inside(p))
       kwb::stream_out(y + start + Row::column(p), kwb::narrow<T>(values));

@@ -1,6 +1,7 @@
 // The weighted sum of a token's rows, for one pack of columns, in f32.
 #pragma once
 
+#include <kwb/convert.cuh>
 #include <kwb/stream.cuh>
 
 // `rows` points at the columns in row 0, and `slots` and `weights` at the token's own. All its rows
@@ -14,17 +15,18 @@ __device__ kwb::Pack<float, Width> gather(const T *rows, const int *slots, const
     own_slots[k] = slots[k];
     own_weights[k] = weights[k];
   }
-  kwb::Pack<T, Width> held[TopK] = {};
+  kwb::Pack<T, Width> held[TopK];
 #pragma unroll
   for (int k = 0; k < TopK; k++) {
-    if (own_slots[k] >= 0) held[k] = kwb::stream_in<Width>(rows + (long long)own_slots[k] * Hidden);
+    held[k] = kwb::stream_in_if<Width>(own_slots[k] >= 0, rows + (long long)own_slots[k] * Hidden);
   }
   kwb::Pack<float, Width> sum = {};
 #pragma unroll
   for (int k = 0; k < TopK; k++) {
     const float weight = own_slots[k] >= 0 ? own_weights[k] : 0;
+    const auto values = kwb::widen(held[k]);
 #pragma unroll
-    for (int i = 0; i < Width; i++) sum[i] += weight * float(held[k][i]);
+    for (int i = 0; i < Width; i++) sum[i] += weight * values[i];
   }
   return sum;
 }

@@ -36,11 +36,11 @@ __device__ void receive(const T *inbox, unsigned *flags, long long tokens, T *to
   }
   __syncthreads();  // every sender's flag has been seen
   for (int column = threadIdx.x * cfg::width; column < cfg::hidden; column += step) {
-    kwb::Pack<T, cfg::width> parts[cfg::ranks] = {};
+    kwb::Pack<T, cfg::width> parts[cfg::ranks];
 #pragma unroll
     for (int peer = 0; peer < cfg::ranks; peer++) {
       const T *part = inbox + peer * tokens * cfg::hidden + column;
-      if (states[peer] == sent) parts[peer] = kwb::stream_in<cfg::width>(part);
+      parts[peer] = kwb::stream_in_if<cfg::width>(states[peer] == sent, part);
     }
     kwb::stream_out(to + column, sum_of(parts));
   }

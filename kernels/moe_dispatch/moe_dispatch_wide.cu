@@ -7,6 +7,7 @@
 #include <kwb/launch.cuh>
 #include <kwb/row.cuh>
 #include <kwb/signal.cuh>
+#include <kwb/tma.cuh>
 
 #include "census.cuh"
 
@@ -23,6 +24,12 @@ struct Routing {
   __device__ int expert_of(int pair) const {
     const unsigned expert = unsigned(ids[pair]) - first_expert;
     return expert < cfg::experts ? int(expert) : -1;
+  }
+
+  // Once the offsets are known: stores the pair's slot, and returns it.
+  __device__ int settle(int pair, const int *places) const {
+    const int expert = expert_of(pair);
+    return slots[pair] = expert < 0 ? -1 : offsets[expert] + places[pair];
   }
 };
 
@@ -62,15 +69,39 @@ extern "C" __global__ void __launch_bounds__(cfg::threads)
   __shared__ int slots[cfg::top_k];
   Row row;
   kwb::wait_for_previous_kernel();
-  row.stream_in(x + (long long)blockIdx.x * cfg::hidden, true);
+  row.stream_in(x + (long long)blockIdx.x * cfg::hidden);
   for (int k = threadIdx.x; k < cfg::top_k; k += cfg::threads) {
-    const int pair = blockIdx.x * cfg::top_k + k, expert = routing.expert_of(pair);
-    routing.slots[pair] = slots[k] = expert < 0 ? -1 : routing.offsets[expert] + places[pair];
+    slots[k] = routing.settle(blockIdx.x * cfg::top_k + k, places);
   }
   kwb::release_next_kernel();
   __syncthreads();  // the slots are visible
 #pragma unroll
   for (int k = 0; k < cfg::top_k; k++) store_row(rows, slots[k], row);
+}
+
+// The same by TMA, with a warp to a token and a lane to each choice. No register holds the row, so
+// an SM has as many in flight as its shared memory takes.
+template <int Bytes>
+__global__ void __launch_bounds__(32)
+    scatter_in_bulk(const T *x, T *rows, Routing routing, const int *places) {
+  __shared__ alignas(128) unsigned char row[Bytes];
+  __shared__ kwb::Mbarrier loaded;
+  kwb::wait_for_previous_kernel();
+  if (threadIdx.x == 0) {
+    loaded.init(1);
+    kwb::fence_mbarrier_init();
+    loaded.arrive_expecting(Bytes);
+    kwb::bulk_load(row, x + (long long)blockIdx.x * cfg::hidden, Bytes, loaded);
+  }
+  __syncwarp();  // the barrier is ready
+  kwb::release_next_kernel();
+  if (threadIdx.x >= cfg::top_k) return;
+  const long long slot = routing.settle(blockIdx.x * cfg::top_k + threadIdx.x, places);
+  loaded.wait(0);
+  if (slot < 0) return;
+  kwb::bulk_store(rows + slot * cfg::hidden, row, Bytes);
+  kwb::tma_store_commit();
+  kwb::tma_store_wait<0>();  // shared memory must outlive the copy
 }
 
 // The first block to start routes for all, so no block waits for one that is not running. The
@@ -82,7 +113,7 @@ extern "C" __global__ void __launch_bounds__(cfg::threads)
   Row row;
   census.clear();
   kwb::wait_for_previous_kernel();
-  row.load(x + (long long)(blockIdx.x / cfg::top_k) * cfg::hidden);
+  row.stream_in(x + (long long)(blockIdx.x / cfg::top_k) * cfg::hidden);
   kwb::release_next_kernel();
   if (__syncthreads_or(threadIdx.x == 0 && atomicInc(started, gridDim.x - 1) == 0)) {
     for (int pair = threadIdx.x; pair < routing.pairs; pair += cfg::threads) {
@@ -114,7 +145,7 @@ extern "C" __global__ void __launch_bounds__(cfg::threads)
   if (threadIdx.x == 0) earlier = 0;
   census.clear();
   kwb::wait_for_previous_kernel();
-  row.load(x + (long long)(blockIdx.x / cfg::top_k) * cfg::hidden);
+  row.stream_in(x + (long long)(blockIdx.x / cfg::top_k) * cfg::hidden);
   const int own = routing.expert_of(blockIdx.x);
   kwb::release_next_kernel();
   for (int pair = threadIdx.x; pair < routing.pairs; pair += cfg::threads) {

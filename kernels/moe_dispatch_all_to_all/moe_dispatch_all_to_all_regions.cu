@@ -21,7 +21,7 @@ extern "C" __global__ void __launch_bounds__(cfg::threads)
   for (long long token = blockIdx.x; token < tokens; token += gridDim.x) {
     const long long place = (long long)barrier.rank * tokens + token;
     Row row;
-    row.stream_in(x + token * cfg::hidden, true);
+    row.stream_in(x + token * cfg::hidden);
     // Starting from itself, each rank sends to another at any moment.
     for (int turn = 0; turn < cfg::ranks; turn++) {
       const int peer = (barrier.rank + turn) % cfg::ranks;

@@ -33,7 +33,7 @@ extern "C" __global__ void __launch_bounds__(cfg::warps * 32)
 #pragma unroll
   for (int h = 0; h < cfg::heads; h++) {
     places[h] = place_of((blockIdx.x * cfg::heads + h) * blockDim.y + threadIdx.y, q, k, tokens);
-    weights[h].load(places[h].of_q ? q_weight : k_weight);
+    weights[h].stream_in(places[h].of_q ? q_weight : k_weight);
   }
   kwb::wait_for_previous_kernel();
 #pragma unroll
@@ -46,12 +46,11 @@ extern "C" __global__ void __launch_bounds__(cfg::warps * 32)
     const float scale = rsqrtf(squares * float(1.0 / cfg::head_size) + float(cfg::eps));
 #pragma unroll
     for (int p = 0; p < Head::packs; p++) {
-      auto values = kwb::widen(heads[h].held[p]);
+      auto values = kwb::widen(heads[h].held[p]), factors = kwb::widen(weights[h].held[p]);
 #pragma unroll
       for (int i = 0; i < cfg::width; i++) {
-        float weight = float(weights[h].held[p][i]);
-        if constexpr (cfg::weight_bias != 0) weight += float(cfg::weight_bias);
-        values[i] = values[i] * scale * weight;
+        if constexpr (cfg::weight_bias != 0) factors[i] += float(cfg::weight_bias);
+        values[i] = values[i] * scale * factors[i];
       }
       if (places[h].exists && Head::inside(p)) {
         kwb::stream_out(places[h].start + Head::column(p), kwb::narrow<T>(values));

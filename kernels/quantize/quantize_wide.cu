@@ -12,12 +12,12 @@ using T = cfg::dtype;
 extern "C" __global__ void __launch_bounds__(cfg::warps * 32)
     quantize_wide(const T *x, const float *global_scale, void *q, void *scales,
                   long long elements) {
-  kwb::Pack<T, cfg::width> held[cfg::packs] = {};
+  kwb::Pack<T, cfg::width> held[cfg::packs];
   kwb::wait_for_previous_kernel();
 #pragma unroll
   for (int p = 0; p < cfg::packs; p++) {
     const long long element = kwb::flat_item<cfg::packs>(p) * cfg::width;
-    if (element < elements) held[p] = kwb::stream_in<cfg::width>(x + element);
+    held[p] = kwb::stream_in_if<cfg::width>(element < elements, x + element);
   }
   kwb::release_next_kernel();
 

@@ -17,8 +17,9 @@ __device__ inline void add_residual(Row &row, T *residual, bool exists) {
 #pragma unroll
   for (int p = 0; p < Row::packs; p++) {
     Floats sum = kwb::widen(row.held[p]);
+    const Floats earlier = kwb::widen(other.held[p]);
 #pragma unroll
-    for (int i = 0; i < cfg::width; i++) sum[i] += float(other.held[p][i]);
+    for (int i = 0; i < cfg::width; i++) sum[i] += earlier[i];
     row.held[p] = kwb::narrow<T>(sum);
     if (exists && Row::inside(p)) kwb::stream_out(residual + Row::column(p), row.held[p]);
   }
@@ -34,7 +35,7 @@ __device__ void normalize(const T *x, const T *w, T *residual, int tokens, Emit 
 
   // Early weights cost registers. They save a trip to memory, which is a third of a decode step.
   Row weights, row;
-  if constexpr (cfg::early_weights) weights.load(w);
+  if constexpr (cfg::early_weights) weights.stream_in(w);
   kwb::wait_for_previous_kernel();
   row.stream_in(x + start, exists);
   kwb::release_next_kernel();
@@ -42,15 +43,15 @@ __device__ void normalize(const T *x, const T *w, T *residual, int tokens, Emit 
 
   const float squares = Row::sum(row.sum_of_squares(), partials);
   const float scale = rsqrtf(squares * float(1.0 / cfg::hidden) + float(cfg::eps));
-  if constexpr (!cfg::early_weights) weights.load(w);
+  if constexpr (!cfg::early_weights) weights.stream_in(w);
 #pragma unroll
   for (int p = 0; p < Row::packs; p++) {
     Floats values = kwb::widen_again(row.held[p]);
+    Floats factors = kwb::widen(weights.held[p]);
 #pragma unroll
     for (int i = 0; i < cfg::width; i++) {
-      float weight = float(weights.held[p][i]);
-      if constexpr (cfg::weight_bias != 0) weight += float(cfg::weight_bias);
-      values[i] = values[i] * scale * weight;
+      if constexpr (cfg::weight_bias != 0) factors[i] += float(cfg::weight_bias);
+      values[i] = values[i] * scale * factors[i];
     }
     emit(start + Row::column(p), values, exists && Row::inside(p));
   }

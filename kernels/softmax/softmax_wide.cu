@@ -54,13 +54,12 @@ extern "C" __global__ void __launch_bounds__(cfg::most_threads, cfg::resident_bl
   };
   if constexpr (cfg::blocks > 1) exchange.open();
 
+  const T masked = T(__uint_as_float(0xFF800000));  // minus infinity
   Slice slice;
   kwb::wait_for_previous_kernel();
 #pragma unroll
   for (int p = 0; p < Slice::packs; p++) {
-#pragma unroll
-    for (int i = 0; i < cfg::width; i++) slice.held[p][i] = T(__uint_as_float(0xFF800000));
-    if (inside(p)) slice.held[p] = kwb::stream_in<cfg::width>(x + start + Slice::column(p));
+    slice.held[p] = kwb::stream_in_if<cfg::width>(inside(p), x + start + Slice::column(p), masked);
   }
   kwb::release_next_kernel();
 
@@ -69,8 +68,9 @@ extern "C" __global__ void __launch_bounds__(cfg::most_threads, cfg::resident_bl
   for (int p = 0; p < Slice::packs; p++) tally.top = fmaxf(tally.top, kwb::largest(slice.held[p]));
 #pragma unroll
   for (int p = 0; p < Slice::packs; p++) {
+    const auto values = kwb::widen(slice.held[p]);
 #pragma unroll
-    for (int i = 0; i < cfg::width; i++) tally.sum += tally.weight_of(float(slice.held[p][i]));
+    for (int i = 0; i < cfg::width; i++) tally.sum += tally.weight_of(values[i]);
   }
   tally = tally.merge_lanes<(cfg::threads < 32 ? cfg::threads : 32)>();
   if constexpr (Slice::warps > 1) tally = merge_warps<Slice::warps>(tally);

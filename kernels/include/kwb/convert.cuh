@@ -28,6 +28,19 @@ __device__ Pack<float, N> widen(const Pack<T, N> &pack) {
   return wide;
 }
 
+// A bf16 is the upper half of its f32, so each takes one instruction, where a conversion takes two.
+template <int N>
+requires(N > 1) __device__ Pack<float, N> widen(const Pack<__nv_bfloat16, N> &pack) {
+  Pack<float, N> wide;
+#pragma unroll
+  for (int i = 0; i < N; i += 2) {
+    const unsigned pair = reinterpret_cast<const unsigned &>(pack[i]);
+    wide[i] = __uint_as_float(pair << 16);
+    wide[i + 1] = __uint_as_float(pair & 0xFFFF0000);
+  }
+  return wide;
+}
+
 // For the second pass over a pack. The compiler would rather keep the floats of the first, in twice
 // the registers; it cannot see that these are the same.
 template <class T, int N>
@@ -40,9 +53,10 @@ __device__ Pack<float, N> widen_again(const Pack<T, N> &pack) {
       asm("prmt.b32 %0, %1, 0, 0x1032;"
           : "=r"(reinterpret_cast<unsigned &>(swapped[i]))
           : "r"(reinterpret_cast<const unsigned &>(pack[i])));
-      wide[i] = float(swapped[i + 1]);
-      wide[i + 1] = float(swapped[i]);
     }
+    const Pack<float, N> crossed = widen(swapped);
+#pragma unroll
+    for (int i = 0; i < N; i++) wide[i] = crossed[i ^ 1];
     return wide;
   } else {
     return widen(pack);

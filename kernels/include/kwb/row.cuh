@@ -4,6 +4,7 @@
 // several rows and they reduce by shuffles alone. With more, whole warps, it takes one.
 #pragma once
 
+#include <kwb/convert.cuh>
 #include <kwb/reduce.cuh>
 #include <kwb/stream.cuh>
 
@@ -33,20 +34,10 @@ struct RowShare {
 
   // Issues every load before the first is needed. Packs outside the row are zero, and so is a row
   // that does not `exist`: its threads must still take part in their warp's shuffles.
-  __device__ void stream_in(const T *row, bool exists) {
+  __device__ void stream_in(const T *row, bool exists = true) {
 #pragma unroll
     for (int p = 0; p < packs; p++) {
-      held[p] = {};
-      if (exists && inside(p)) held[p] = kwb::stream_in<Width>(row + column(p));
-    }
-  }
-
-  // The same for a row that many blocks read, such as weights.
-  __device__ void load(const T *row) {
-#pragma unroll
-    for (int p = 0; p < packs; p++) {
-      held[p] = {};
-      if (inside(p)) held[p] = kwb::load<Width>(row + column(p));
+      held[p] = stream_in_if<Width>(exists && inside(p), row + column(p));
     }
   }
 
@@ -61,8 +52,9 @@ struct RowShare {
     float squares = 0;
 #pragma unroll
     for (int p = 0; p < packs; p++) {
+      const auto values = widen(held[p]);
 #pragma unroll
-      for (int i = 0; i < Width; i++) squares += float(held[p][i]) * float(held[p][i]);
+      for (int i = 0; i < Width; i++) squares += values[i] * values[i];
     }
     return squares;
   }

@@ -28,6 +28,31 @@ __device__ Pack<T, N> stream_in(const T *from) {
   return pack;
 }
 
+// The same if `wanted`, and else N times `filler`. A branch around `stream_in` would unpack the
+// elements inside it, and so wait for each load before it issues the next.
+template <int N, class T>
+__device__ Pack<T, N> stream_in_if(bool wanted, const T *from, T filler = T{}) {
+  Pack<T, N> pack;
+#pragma unroll
+  for (int i = 0; i < N; i++) pack[i] = filler;
+  unsigned *words = reinterpret_cast<unsigned *>(&pack);
+  if constexpr (sizeof pack == 32) {
+    asm volatile("{ .reg .pred wanted; setp.ne.b32 wanted, %9, 0;"
+                 "  @wanted ld.global.v8.b32 {%0, %1, %2, %3, %4, %5, %6, %7}, [%8]; }"
+                 : "+r"(words[0]), "+r"(words[1]), "+r"(words[2]), "+r"(words[3]), "+r"(words[4]),
+                   "+r"(words[5]), "+r"(words[6]), "+r"(words[7])
+                 : "l"(from), "r"(int(wanted)));
+  } else if constexpr (sizeof pack == 16) {
+    asm volatile("{ .reg .pred wanted; setp.ne.b32 wanted, %5, 0;"
+                 "  @wanted ld.global.v4.b32 {%0, %1, %2, %3}, [%4]; }"
+                 : "+r"(words[0]), "+r"(words[1]), "+r"(words[2]), "+r"(words[3])
+                 : "l"(from), "r"(int(wanted)));
+  } else if (wanted) {
+    pack = load<N>(from);
+  }
+  return pack;
+}
+
 // Writes a pack to global memory.
 template <class T, int N>
 __device__ void stream_out(T *to, const Pack<T, N> &pack) {

@@ -95,6 +95,21 @@ __device__ inline void tma_store(const TensorMap &map, const void *box, int plan
       : "memory");
 }
 
+// Copies of contiguous `bytes`, a multiple of 16 and so aligned, need no map.
+__device__ inline void bulk_load(void *to, const void *from, int bytes, Mbarrier &barrier) {
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+          "r"(shared_address(to)),
+      "l"(from), "r"(bytes), "r"(barrier.address())
+      : "memory");
+}
+
+__device__ inline void bulk_store(void *to, const void *from, int bytes) {
+  asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(to),
+               "r"(shared_address(from)), "r"(bytes)
+               : "memory");
+}
+
 // Closes a group of this thread's stores.
 __device__ inline void tma_store_commit() {
   asm volatile("cp.async.bulk.commit_group;" ::: "memory");
