@@ -5,7 +5,7 @@ kwb's plans run untuned, with their default tilings, and are checked first. Both
 CUPTI on random data, with L2 emptied by a read before each call. kwb's time runs from its first
 kernel's start to its last one's end; the gaps between PyTorch's kernels are left out.
 
-Usage: benchmarks/inference.py [--kwb PATH] [--json FILE] [OP ...]
+Usage: benchmarks/inference.py [--kwb PATH] [OP ...]
 """
 
 import argparse
@@ -79,12 +79,18 @@ def time_us(call: Callable[[], Any], flush: torch.Tensor) -> float:
     return statistics.median(samples)
 
 
-def time_peers(rows: list[Row], results: list[Row]) -> tuple[list[float], float]:
-    """Each row's time under torch.compile, and the bandwidth of a copy in GB/s."""
-    # Compiling is shared out over the cores. Inductor's choice among its kernels is not kept from
-    # that, so it chooses again below, with the GPU to itself.
+def forget_autotuning() -> None:
+    from torch._inductor import config
+
+    config.autotune_local_cache = False
+
+
+def compile_ahead(jobs: list[tuple[str, Row]]) -> None:
+    """Shares the compiling out over the cores.
+
+    Inductor's choice among its kernels is not kept, so it chooses again with the GPU to itself.
+    """
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
-    jobs = [(row["op"], result["params"]) for row, result in zip(rows, results, strict=True)]
     workers = min(len(jobs), max(len(os.sched_getaffinity(0)) - 2, 1), 14)
     with multiprocessing.get_context("spawn").Pool(workers, forget_autotuning) as pool:
         filling = pool.starmap_async(fill_compile_cache, jobs, chunksize=1)
@@ -92,41 +98,41 @@ def time_peers(rows: list[Row], results: list[Row]) -> tuple[list[float], float]
         compiled_peer("softmax", {"rows": 1, "columns": 8})  # loads the compiler meanwhile
         filling.get()
 
-    flush = torch.ones(64 << 20, dtype=torch.int32, device="cuda")
+
+def copy_bandwidth_gbs(flush: torch.Tensor) -> float:
     with torch.device("cuda"):
         source, copy = normal(COPY_BYTES // 2), normal(COPY_BYTES // 2)
-    copy_gbs = 2 * COPY_BYTES / time_us(lambda: copy.copy_(source), flush) / 1e3
-    return [time_us(compiled_peer(*job), flush) for job in jobs], copy_gbs
+    return 2 * COPY_BYTES / time_us(lambda: copy.copy_(source), flush) / 1e3
 
 
-def forget_autotuning() -> None:
-    from torch._inductor import config
-
-    config.autotune_local_cache = False
-
-
-def print_table(rows: list[Row], copy_gbs: float) -> None:
+def compare(kwb: str, rows: list[Row]) -> None:
+    results = evaluate(kwb, rows)
+    jobs = [(row["op"], result["params"]) for row, result in zip(rows, results, strict=True)]
+    compile_ahead(jobs)
+    flush = torch.ones(64 << 20, dtype=torch.int32, device="cuda")
+    copy_gbs = copy_bandwidth_gbs(flush)
+    card = torch.cuda.get_device_name()
+    print(f"{card}, PyTorch {torch.__version__}: a copy moves {copy_gbs:.0f} GB/s.\n")
     print("| Op | Params | kwb, us | Of a copy | torch.compile, us | Speedup |")
     print("|---|---|--:|--:|--:|--:|")
-    for row in rows:
+    speedups = []
+    for row, result, job in zip(rows, results, jobs, strict=True):
+        peer_us = time_us(compiled_peer(*job), flush)
+        speedups.append(peer_us / result["time_us"])
         params = " ".join(f"{name}={value}".lower() for name, value in row["params"].items())
         print(
-            f"| `{row['op']}` | {params} | {row['time_us']:.2f} | {row['gbs'] / copy_gbs:.2f} "
-            f"| {row['peer_us']:.2f} | {row['peer_us'] / row['time_us']:.2f} |"
+            f"| `{row['op']}` | {params} | {result['time_us']:.2f} "
+            f"| {result['gbs'] / copy_gbs:.3f} | {peer_us:.2f} | {speedups[-1]:.3f} |",
+            flush=True,
         )
-    speedups = [row["peer_us"] / row["time_us"] for row in rows]
-    print(
-        f"\n{torch.cuda.get_device_name()}, PyTorch {torch.__version__}: a copy moves "
-        f"{copy_gbs:.0f} GB/s. The speedup is {statistics.geometric_mean(speedups):.2f} as a "
-        f"geometric mean, and at least {min(speedups):.2f}."
-    )
+    mean = statistics.geometric_mean(speedups)
+    print(f"\nThe speedup is {mean:.2f} as a geometric mean, and at least {min(speedups):.3f}.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("ops", nargs="*", metavar="OP", help="only these ops")
     parser.add_argument("--kwb", default=os.environ.get("KWB", "kwb"), help="the kwb binary")
-    parser.add_argument("--json", type=Path, help="also write the figures to this file")
     args = parser.parse_args()
     if unknown := set(args.ops) - set(MAKERS):
         parser.error(f"unknown op {min(unknown)}; choose from {', '.join(MAKERS)}")
@@ -136,13 +142,7 @@ def main() -> None:
     rows = [
         row for row in json.loads(SUITE.read_text())["rows"] if row["op"] in (args.ops or MAKERS)
     ]
-    results = evaluate(args.kwb, rows)
-    peers_us, copy_gbs = time_peers(rows, results)
-    for row, result, peer_us in zip(rows, results, peers_us, strict=True):
-        row.update(time_us=result["time_us"], gbs=result["gbs"], peer_us=peer_us)
-    print_table(rows, copy_gbs)
-    if args.json:
-        args.json.write_text(json.dumps({"copy_gbs": copy_gbs, "rows": rows}, indent=2))
+    compare(args.kwb, rows)
 
 
 if __name__ == "__main__":

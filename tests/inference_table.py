@@ -19,7 +19,8 @@ VARIANTS = [
     "rmsnorm_quantize_wide tokens=5 hidden=96 add_residual=true format=mxfp8",
     "quantize_wide tokens=5 hidden=64 format=mxfp4 scale_rounding=floor dtype=f32",
     "softmax_wide rows=2 columns=1000 --tiling blocks=4",
-    f"moe_dispatch_wide tokens=9 {ROUTER} routing=uneven --tiling decode=signal",
+    "moe_dispatch_wide tokens=9 hidden=32 experts=6 top_k=5 routing=uneven"
+    " --tiling decode=signal,bulk=false",
 ]
 
 # The longest rows, even and odd.

@@ -9,7 +9,8 @@
 
 using T = cfg::dtype;
 
-extern "C" __global__ void __launch_bounds__(cfg::warps * 32)
+// Without the bound's 1, ptxas saves registers by waiting for each row before it asks for the next.
+extern "C" __global__ void __launch_bounds__(cfg::warps * 32, 1)
     moe_combine_wide(const T *rows, const int *slots, const float *weights, T *y,
                      long long elements) {
   const unsigned long long element = kwb::flat_item<1>(0) * cfg::width;

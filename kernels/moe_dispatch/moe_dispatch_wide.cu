@@ -81,17 +81,15 @@ extern "C" __global__ void __launch_bounds__(cfg::threads)
 
 // The same by TMA, with a warp to a token and a lane to each choice. No register holds the row, so
 // an SM has as many in flight as its shared memory takes.
-template <int Bytes>
-__global__ void __launch_bounds__(32)
-    scatter_in_bulk(const T *x, T *rows, Routing routing, const int *places) {
-  __shared__ alignas(128) unsigned char row[Bytes];
+__device__ inline void copy_in_bulk(const T *x, T *rows, Routing routing, const int *places) {
+  __shared__ alignas(128) unsigned char row[cfg::row_bytes];
   __shared__ kwb::Mbarrier loaded;
   kwb::wait_for_previous_kernel();
   if (threadIdx.x == 0) {
     loaded.init(1);
     kwb::fence_mbarrier_init();
-    loaded.arrive_expecting(Bytes);
-    kwb::bulk_load(row, x + (long long)blockIdx.x * cfg::hidden, Bytes, loaded);
+    loaded.arrive_expecting(sizeof row);
+    kwb::bulk_load(row, x + (long long)blockIdx.x * cfg::hidden, sizeof row, loaded);
   }
   __syncwarp();  // the barrier is ready
   kwb::release_next_kernel();
@@ -99,9 +97,14 @@ __global__ void __launch_bounds__(32)
   const long long slot = routing.settle(blockIdx.x * cfg::top_k + threadIdx.x, places);
   loaded.wait(0);
   if (slot < 0) return;
-  kwb::bulk_store(rows + slot * cfg::hidden, row, Bytes);
+  kwb::bulk_store(rows + slot * cfg::hidden, row, sizeof row);
   kwb::tma_store_commit();
   kwb::tma_store_wait<0>();  // shared memory must outlive the copy
+}
+
+extern "C" __global__ void __launch_bounds__(32)
+    scatter_in_bulk(const T *x, T *rows, Routing routing, const int *places) {
+  if constexpr (cfg::by_tma) copy_in_bulk(x, rows, routing, places);
 }
 
 // The first block to start routes for all, so no block waits for one that is not running. The

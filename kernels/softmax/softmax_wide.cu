@@ -25,7 +25,7 @@ struct Exchange {
       kwb::fence_mbarrier_init();
     }
     __syncwarp();
-    kwb::cluster_arrive();
+    kwb::cluster_arrive_relaxed();
   }
 
   // No block leaves before all that is sent to it has come, so nothing is sent to one that has.

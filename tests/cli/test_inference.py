@@ -49,7 +49,8 @@ def test_dispatch_is_one_launch_for_decode_and_two_for_prefill(kwb):
 
     assert kernels("tokens=16") == ["recount_and_copy"]
     assert kernels("tokens=16", "--tiling", "decode=signal") == ["signal_and_copy"]
-    assert kernels("tokens=8192") == ["route", "scatter"]
+    assert kernels("tokens=8192") == ["route", "scatter_in_bulk"]
+    assert kernels("tokens=8192", "--target", "a100") == ["route", "scatter"]
 
 
 @pytest.mark.parametrize("target", ["a100", "h100", "b200", "rtx5090"])
