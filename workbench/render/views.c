@@ -126,8 +126,8 @@ static void view_cases(Screen *screen, const Json *report) {
                     show_pairs(arena, json_get(ran, "params"), " "));
   }
   JSON_EACH (skipped, json_get(report, "skipped")) {
-    screen_status(screen, TONE_WARNING, "Skipped", "%s: %s",
-                  show_pairs(arena, json_get(skipped, "params"), " "),
+    const char *params = show_pairs(arena, json_get(skipped, "params"), " ");
+    screen_status(screen, TONE_WARNING, "Skipped", "%s: %s", *params ? params : "the request",
                   json_get_text(skipped, "why"));
   }
 }
