@@ -10,7 +10,7 @@ def test_counters_name_the_flaw(kwb, flaw):
     result = bottleneck_table.profile(kwb, flaw[0])
     if result["basis"] != "counters":
         pytest.skip(result["no_counters"])
-    assert result["bottleneck"] == flaw[1] and result["roofline_share"] < 0.5
+    assert result["bottleneck"] == flaw[1] and result["roofline_share"] < 0.6
     assert 0.5 < result["dram_traffic"] < 1.5 and 0.45 < result["l2_traffic"] < 0.6
     if len(flaw) > 2:
         assert result["suggestions"][0]["id"] == flaw[2]

@@ -73,6 +73,7 @@ static void each_rule_names_its_bottleneck(void **state) {
       {"'floor_us': 0.01, 'time_us': 2", "latency", "starting a kernel"},
       {"'floor_us': 0.01, 'time_us': 90, 'issue_share': 0.8", "compute", "80% of all cycles"},
       {"'sm_share': 0.06, 'blocks': 8, 'sms': 132", "latency", "8 of 132"},
+      {"'sm_share': 0.24, 'roofline_share': 0.8", "memory", "80% of the memory roofline"},
       {"'bound': 'compute', 'compute_bits': 16, 'l1_share': 0.7", "compute", "uses none"},
       {"'dram_share': 0.8, 'l2_share': 0.9, 'dram_traffic': 1", "memory", "80% busy"},
       {"'dram_share': 0.8, 'dram_traffic': 1.5", "locality", "1.5 times"},

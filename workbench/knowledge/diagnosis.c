@@ -35,6 +35,7 @@ static Bottleneck if_at_roofline(const Json *figures) {
 }
 
 static Bottleneck if_too_little_work(const Json *figures) {
+  if (FIGURE("roofline_share") >= SATURATED) return UNDECIDED;
   if (FIGURE("gap_share") >= 0.25)
     return BECAUSE("latency", "no kernel runs for %.0f%% of the time", PERCENT("gap_share"));
   const double launches_us = LAUNCH_US * FIGURE("stages");
