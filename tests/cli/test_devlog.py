@@ -64,7 +64,8 @@ def test_a_section_has_the_notes_and_then_the_table(kwb, log, store):
     order = [
         *("# draft\n", "## draft\n", "The first.", "| 30.00 us | - |"),
         *("## draft_v2\n", "Wider loads.", "**Refuted.** More warps."),
-        f"| tokens=7 | {CARD} | 20.00 us | 1.500x (30.00 us) | 90% | 1.500x cublaslt | memory: full |",
+        f"| tokens=7 | {CARD} | 20.00 us | 1.500x (30.00 us) | 90% |",
+        "| 1.500x cublaslt | memory: full |",
     ]
     places = [log.read_text().index(part) for part in order]
     assert places == sorted(places)

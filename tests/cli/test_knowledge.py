@@ -48,7 +48,9 @@ def test_an_entry_that_was_shown_can_be_given_back_with_more(kwb):
     assert kwb.call("kb_add", title=shown["title"], text=text, id="swizzles", replace=True)["ok"]
     again = kwb.result("show", "swizzles")
     assert again["evidence"] == shown["evidence"] and again["text"].count("\ntrigger: ") == 1
-    assert again["text"].endswith(text.split("---\n", 2)[2]) and found(kwb, "wombat") == ["swizzles"]
+    assert again["text"].endswith(text.split("---\n", 2)[2]) and found(kwb, "wombat") == [
+        "swizzles"
+    ]
 
 
 @pytest.mark.parametrize(

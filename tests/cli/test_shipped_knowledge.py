@@ -100,7 +100,8 @@ def test_the_reference_follows_a_workspace_s_own_header(kwb):
         "kernels/include/kwb/mine.cuh",
         "// Mine.\n#pragma once\nnamespace kwb {\n\n// Adds {one}.\ntemplate <int N = 1>\n"
         '__device__ int bump(int x) {\n  asm("{ ;");  // }\n  return x + N;\n}\n\n'
-        "class Box {\n public:\n  __device__ Box(int x) : kept(x) {}\n\n private:\n  int kept;\n};\n}\n",
+        "class Box {\n public:\n  __device__ Box(int x) : kept(x) {}\n\n"
+        " private:\n  int kept;\n};\n}\n",
     )
     assert kwb.result("show", "kwb::bump")["text"] == (
         "## `#include <kwb/mine.cuh>`\n\nMine.\n\n"
