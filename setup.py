@@ -36,7 +36,7 @@ def make(*targets: str) -> None:
 def keep_running_parts(tree: Path) -> None:
     """A wheel holds no links, and needs neither the tests nor a second copy of the package."""
     (tree / "lib/libkwb.so").unlink()
-    for folder in ("share/kwb/python", "share/kwb/tests", "lib/pkgconfig", "include"):
+    for folder in ("share/kwb/python/kwb", "share/kwb/tests", "lib/pkgconfig", "include"):
         shutil.rmtree(tree / folder)
 
 

@@ -18,6 +18,11 @@ typedef struct {
   int (*run)(const Invocation *invocation, const Json *args);  // returns the exit status
 } Command;
 
+// For the commands that let others call tools.
+// clang-format off
+#define ALLOW_PYTHON_ARG {"allow_python", ARG_BOOL, 0, "Let callers compile Triton, cuTile and CuTe, and so run any Python as you", NULL}
+// clang-format on
+
 extern const Command INIT_COMMAND;
 extern const Command MCP_COMMAND;
 extern const Command AGENT_COMMAND;

@@ -84,6 +84,7 @@ static int run(const Invocation *invocation, const Json *args) {
   const double patience_s =
       json_get(args, "patience") ? json_get_number(args, "patience") : DEFAULT_PATIENCE_S;
   Lab *lab = command_open_lab(invocation, &error);
+  if (lab) lab->allows_python = json_get_bool(args, "allow_python");
   McpQueue *queue = lab ? mcp_queue_open(lab, output, patience_s, &error) : NULL;
   if (queue) serve(queue, invocation->watch);
   const int status = queue ? 0 : command_fail(invocation, &error);
@@ -95,6 +96,7 @@ static int run(const Invocation *invocation, const Json *args) {
 static const Arg ARGS[] = {
     {"patience", ARG_NUMBER, 0, "Seconds within which every call is answered, done or not (50)",
      NULL},
+    ALLOW_PYTHON_ARG,
     {0},
 };
 

@@ -31,6 +31,7 @@ static const Arg ARGS[] = {
     {"jobs", ARG_INT, 0, "How many calls may compile and run at once (4)", NULL},
     {"certificate", ARG_PATH, 0, "A certificate in PEM, to serve https", NULL},
     {"key", ARG_PATH, 0, "Its private key", NULL},
+    ALLOW_PYTHON_ARG,
     {0},
 };
 

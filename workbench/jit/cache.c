@@ -73,3 +73,23 @@ bool cache_save(const char *cache, Digest key, const Packet *reply, Error *error
   arena_close(arena);
   return ok;
 }
+
+bool cache_note_compiler(const char *cache, const char *language, const Compiler *compiler, Error *error) {
+  Arena *arena = arena_open();
+  const Packet note = packet_open(arena);
+  json_set_string(note.head, "identity", compiler->identity);
+  json_set_string(note.head, "version", compiler->version);
+  const bool ok = packet_save(str_format(arena, "%s/compilers/%s", cache, language), &note, error);
+  arena_close(arena);
+  return ok;
+}
+
+bool cache_recall_compiler(Arena *arena, const char *cache, const char *language, Compiler *compiler) {
+  Packet note;
+  Error absent;
+  if (!packet_load(arena, str_format(arena, "%s/compilers/%s", cache, language), &note, &absent))
+    return false;
+  *compiler = (Compiler){.identity = json_get_text(note.head, "identity"),
+                         .version = json_get_text(note.head, "version")};
+  return compiler->identity;
+}

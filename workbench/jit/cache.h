@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/packet.h"
+#include "jit/language.h"
 
 // Notes a header's size, time and hash in the list that a reply carries.
 void cache_note_header(Json *headers, const char *folder, const char *name);
@@ -13,3 +14,8 @@ bool cache_load(Arena *arena, const char *cache, Digest key, const char *header_
                 Packet *reply, const char **damage);
 
 bool cache_save(const char *cache, Digest key, const Packet *reply, Error *error);
+
+// The cache remembers which compiler of a language filled it last, so that its images can be found
+// on a machine that lacks that compiler.
+bool cache_note_compiler(const char *cache, const char *language, const Compiler *compiler, Error *error);
+bool cache_recall_compiler(Arena *arena, const char *cache, const char *language, Compiler *compiler);

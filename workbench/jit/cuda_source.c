@@ -25,17 +25,18 @@ static const char *identify_library(Arena *arena, const char *path) {
   return str_format(arena, "nvrtc %lld %s", size, digest.hex);
 }
 
-static bool find_compiler(Arena *arena, Compiler *compiler, Error *error) {
+static bool find_compiler(Arena *arena, const Language *language, Compiler *compiler, Error *error) {
+  (void)language;
   const Toolkit toolkit = toolkit_find(arena);
   if (!toolkit.root) return toolkit_missing(error);
   const char *const argv[] = {install_path(arena, "libexec/kwb-nvrtc"), toolkit.nvrtc,
                               toolkit.include, NULL};
   *compiler = (Compiler){arena_copy(arena, argv, sizeof argv),
-                         identify_library(arena, toolkit.nvrtc), toolkit.include};
+                         identify_library(arena, toolkit.nvrtc), toolkit.include, NULL, NULL};
   return true;
 }
 
-static bool names_dtype(const Constant *constant, Dtype *dtype) {
+bool constant_names_dtype(const Constant *constant, Dtype *dtype) {
   Dtype other;
   EACH (choice, constant->choices) {
     if (!dtype_find(*choice, &other)) return false;
@@ -68,7 +69,7 @@ static void write_constant(Text *text, const Constant *constant) {
   const Value value = constant->value;
   const char *name = constant->name;
   Dtype dtype;
-  if (names_dtype(constant, &dtype)) {
+  if (constant_names_dtype(constant, &dtype)) {
     text_printf(text, "using %s = %s;\n", name, dtype_traits(dtype)->cuda_type);
   } else if (value.kind == VALUE_STRING) {
     const char *members =
@@ -90,7 +91,7 @@ static void write_constant(Text *text, const Constant *constant) {
 static void write_dtype_headers(Text *text, Constants constants) {
   EACH (constant, constants) {
     Dtype dtype;
-    if (!names_dtype(constant, &dtype) || !dtype_traits(dtype)->cuda_header) continue;
+    if (!constant_names_dtype(constant, &dtype) || !dtype_traits(dtype)->cuda_header) continue;
     text_printf(text, "#include <%s>\n", dtype_traits(dtype)->cuda_header);
   }
 }
@@ -107,7 +108,7 @@ static const char *main_source(Arena *arena, const Unit *unit) {
     Dtype dtype;
     const char *body = literal(arena, define->value);
     if (define->value.kind == VALUE_BOOL) body = define->value.integer ? "1" : "0";
-    if (names_dtype(define, &dtype)) body = dtype_traits(dtype)->cuda_type;
+    if (constant_names_dtype(define, &dtype)) body = dtype_traits(dtype)->cuda_type;
     text_printf(&text, "#define %s %.*s\n", define->name, (int)strcspn(body, "\n\\"), body);
   }
   text_printf(&text, "#include \"%s\"\n", unit->sources.items[0].path);
@@ -146,4 +147,4 @@ static void write_job(const Unit *unit, Packet *job) {
   json_set(job->head, "flags", json_strings(arena, flags));
 }
 
-const Language CUDA_LANGUAGE = {"cuda", find_compiler, write_job};
+const Language CUDA_LANGUAGE = {"cuda", find_compiler, write_job, NULL};

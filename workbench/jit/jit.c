@@ -13,7 +13,7 @@
 
 enum { MAX_THREADS = 32, CACHE_FORMAT = 1 };
 
-static const Language *const LANGUAGES[] = {&CUDA_LANGUAGE};
+static const Language *const LANGUAGES[] = {&CUDA_LANGUAGE, &PTX_LANGUAGE, &TRITON_LANGUAGE, &CUTILE_LANGUAGE, &CUTE_LANGUAGE};
 
 typedef enum { JOB_QUEUED, JOB_RUNNING, JOB_DONE } JobState;
 
@@ -72,7 +72,8 @@ static void reply_with_failure(Job *job, const char *message) {
 static void run_job(const Jit *jit, Helper *helper, Job *job) {
   job->cached = jit->cache && cache_load(job->arena, jit->cache, job->key, job->compiler->headers,
                                          &job->reply, &job->damage);
-  if (job->cached) return;
+  if (!job->cached && job->compiler->absence) job->error = *job->compiler->absence;
+  if (job->cached || job->compiler->absence) return;
   const bool running = helper->compiler && helper->compiler == job->compiler;
   if (!running || !channel_send(helper->child.socket, &job->request)) {
     child_stop(&helper->child, NULL);
@@ -99,7 +100,9 @@ static void run_job(const Jit *jit, Helper *helper, Job *job) {
   } else if (json_get(job->reply.head, "error")) {
     error_from_json(json_get(job->reply.head, "error"), &job->error);
   } else if (jit->cache && json_get_bool(json_get(job->reply.head, "image"), "compiled")) {
-    cache_save(jit->cache, job->key, &job->reply, &job->error);
+    const char *language = LANGUAGES[job->compiler - jit->compilers]->name;
+    if (cache_save(jit->cache, job->key, &job->reply, &job->error) && job->compiler->version)
+      cache_note_compiler(jit->cache, language, job->compiler, &job->error);
   }
 }
 
@@ -173,12 +176,28 @@ void jit_close(Jit *jit) {
   arena_close(jit->arena);
 }
 
-static Job *make_job(Jit *jit, const Unit *unit, Error *error) {
+static const Compiler *find_compiler(Jit *jit, const char *name, Error *error) {
   size_t index = 0;
-  while (index + 1 < COUNT_OF(LANGUAGES) && !str_equal(LANGUAGES[index]->name, unit->language))
-    index++;
+  while (index + 1 < COUNT_OF(LANGUAGES) && !str_equal(LANGUAGES[index]->name, name)) index++;
+  const Language *language = LANGUAGES[index];
   Compiler *compiler = &jit->compilers[index];
-  if (!compiler->argv && !LANGUAGES[index]->find_compiler(jit->arena, compiler, error)) return NULL;
+  if (compiler->identity || language->find_compiler(jit->arena, language, compiler, error))
+    return compiler;
+  if (!jit->cache || !cache_recall_compiler(jit->arena, jit->cache, name, compiler)) return NULL;
+  error_place(error, "the cache has no image of this kernel");
+  compiler->absence = arena_copy(jit->arena, error, sizeof *error);
+  *error = (Error){0};
+  return compiler;
+}
+
+const char *jit_version(Jit *jit, const char *language, Error *error) {
+  const Compiler *compiler = find_compiler(jit, language, error);
+  return compiler ? compiler->version : NULL;
+}
+
+static Job *make_job(Jit *jit, const Unit *unit, Error *error) {
+  const Compiler *compiler = find_compiler(jit, unit->language, error);
+  if (!compiler) return NULL;
 
   Arena *arena = arena_open();
   Job *job = NEW(arena, Job);
@@ -187,7 +206,7 @@ static Job *make_job(Jit *jit, const Unit *unit, Error *error) {
   job->timeout_s = jit->timeout_s;
   job->request = packet_open(arena);
   json_set_int(job->request.head, "format", CACHE_FORMAT);
-  LANGUAGES[index]->write_job(unit, &job->request);
+  LANGUAGES[compiler - jit->compilers]->write_job(unit, &job->request);
 
   // The key is the hash of all that the compiler is told, so nothing can be left out of it.
   Hash hash = hash_open();

@@ -26,5 +26,9 @@ void jit_abandon(Jit *jit);
 const Image *jit_compile(Jit *jit, Arena *arena, const Unit *unit, const Watch *watch,
                          Error *error);
 
+// The version of a language's compiler, other than CUDA's: the one installed, or else the one that
+// filled the cache. NULL if there is neither.
+const char *jit_version(Jit *jit, const char *language, Error *error);
+
 // How many compiles run at once.
 int jit_parallelism(void);

@@ -15,7 +15,7 @@ static void write_launch(const Routine *routine, const Stage *stage, const Targe
                          Json *json) {
   const Kernel *kernel = routine_kernel(routine, stage);
   json_set_int(json, "blocks", extent_volume(stage->grid));
-  json_set_int(json, "threads", extent_volume(stage->block));
+  json_set_int(json, "threads", stage_threads(stage, kernel));
   json_set_int(json, "cluster", extent_volume(stage->cluster));
   json_set_bool(json, "cooperative", stage->cooperative);
   json_set_bool(json, "launch_bounds", kernel->max_threads > 0);

@@ -2,6 +2,28 @@
 
 #include "plan/space.h"
 #include "program/fit.h"
+#include "program/interface.h"
+
+Digest build_digest(const Study *study, const Specialization *form) {
+  Digest digest = program_digest(form->program, form->launch);
+  EACH (unit, form->program->units) {
+    if (!unit->kernels.count || str_equal(unit->language, "cuda")) continue;
+    Error reported_later;
+    Hash hash = hash_open();
+    hash_add_text(&hash, digest.hex);
+    hash_add_text(&hash, jit_version(study->lab->jit, unit->language, &reported_later));
+    digest = hash_finish(&hash);
+  }
+  return digest;
+}
+
+bool build_has_compilers(const Study *study, const Plan *plan, Error *error) {
+  EACH (unit, plan->units) {
+    if (!str_equal(unit->language, "cuda") && !jit_version(study->lab->jit, unit->language, error))
+      return false;
+  }
+  return true;
+}
 
 static void prefetch_program(Study *study, const Program *program) {
   if (!program) return;
@@ -42,7 +64,7 @@ static bool compile_form(Study *study, Build *build, Error *error) {
   const Program *program = build->form.program;
   Routine *routine = NEW(arena, Routine);
   routine->launch = *build->form.launch;
-  build->digest = program_digest(program, build->form.launch);
+  build->digest = build_digest(study, &build->form);
   build->diagnostics = json_array(arena);
   build->cached = true;
   if (program->units.count > 1) prefetch_program(study, program);
@@ -57,6 +79,9 @@ static bool compile_form(Study *study, Build *build, Error *error) {
     if (!image->compiled) report_first_error(arena, image, &build->finding);
   }
   if (!finding_passed(&build->finding)) return true;
+  build->form.program = program_meet_needs(arena, program, routine->images);
+  if (build->form.program != program && !program_bind(build->form.program, NULL, &routine->launch, error))
+    return false;
   build->routine = routine;
   routine_check_fit(arena, routine, build->form.request.target, &build->finding);
   return true;

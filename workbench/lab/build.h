@@ -12,6 +12,12 @@ typedef struct {
   Digest digest;  // of the program; empty if there is none
 } Build;
 
+// What runs of a valid form are filed under: its program, and any compilers other than NVRTC.
+Digest build_digest(const Study *study, const Specialization *form);
+
+// Whether each of the plan's languages has its compiler here, or images of one in the cache.
+bool build_has_compilers(const Study *study, const Plan *plan, Error *error);
+
 // Starts compiling in the background. A request that cannot be specialized is left for
 // `build_request`.
 void build_prefetch(Study *study, const Request *request);

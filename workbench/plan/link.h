@@ -50,6 +50,7 @@ typedef struct {
   int depth;
   bool sees_target;
   int unit;  // -1 until a stage names a kernel
+  LIST(int) units;
   Strings kernels;
   LIST(Name) names;
   LIST(View) views;
@@ -114,6 +115,12 @@ const View *link_view(Frame *frame, const Json *name);  // the same, but it must
 
 // link_maps.c
 void link_maps(Frame *frame);
+
+// link_language.c
+const char *link_language(Frame *frame);
+// These adapt a stage to its language, before its limits are linked and after its arguments are.
+void link_language_launch(Frame *frame, const Json *json, StageForm *stage);
+void link_language_arguments(Frame *frame, const Json *args, StageForm *stage);
 
 // link_arguments.c
 void link_arguments(Frame *frame, const Json *array, StageForm *stage);

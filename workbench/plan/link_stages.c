@@ -6,7 +6,7 @@
 static const Key STAGE_KEYS[] = {
     {"kernel", IS_STRING | IS_REQUIRED},
     {"grid", IS_ARRAY | IS_EXPRESSION | IS_REQUIRED},
-    {"block", IS_ARRAY | IS_EXPRESSION | IS_REQUIRED},
+    {"block", IS_ARRAY | IS_EXPRESSION},
     {"args", IS_ARRAY | IS_REQUIRED},
     {"smem", IS_EXPRESSION},
     {"cluster", IS_ARRAY | IS_EXPRESSION},
@@ -43,9 +43,11 @@ static uint32_t link_kernel_stage(Frame *frame, const Json *json, CellId active,
   Plan *plan = linker->plan;
   if (!link_shape(frame, json, STAGE_KEYS)) return after;
   if (!link_room(frame, json, plan->blueprint.stages.count, MAX_STAGES, "stages")) return after;
-  if (frame->unit < 0) {
+  // The compilers of Python make a binary for each kernel.
+  if (frame->unit < 0 || language_is_python(link_language(frame))) {
     if (!link_room(frame, json, plan->units.count, MAX_UNITS, "plans in it")) return after;
     frame->unit = (int)plan->units.count;
+    LIST_PUSH(linker->arena, frame->units, frame->unit);
     LIST_PUSH(linker->arena, plan->units, (UnitForm){0});
   }
 
@@ -65,8 +67,10 @@ static uint32_t link_kernel_stage(Frame *frame, const Json *json, CellId active,
   stage.smem = link_member(frame, json, "smem", WANT_INT, CELL_ZERO);
   stage.cooperative = link_member(frame, json, "cooperative", WANT_BOOL, CELL_FALSE);
   stage.pdl = link_member(frame, json, "pdl", WANT_BOOL, CELL_FALSE);
+  link_language_launch(frame, json, &stage);
   link_stage_limits(frame, json, &stage);
   link_arguments(frame, json_get(json, "args"), &stage);
+  link_language_arguments(frame, json_get(json, "args"), &stage);
   LIST_PUSH(linker->arena, plan->blueprint.stages, stage);
   return after | 1U << (plan->blueprint.stages.count - 1);
 }

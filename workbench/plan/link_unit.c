@@ -25,7 +25,7 @@ static void scan_usage(Arena *arena, const char *text, Usage *usage) {
 
 // Leaving out the names that the source does not use lets tilings that differ only in their launch
 // share one binary.
-static NamedCells used_constants(Frame *frame, Sources sources) {
+static Usage find_usage(Frame *frame, Sources sources) {
   Arena *arena = frame->linker->arena;
   Usage usage = {0};
   EACH (file, sources) scan_usage(arena, sources_without_comments(arena, file->text), &usage);
@@ -36,7 +36,25 @@ static NamedCells used_constants(Frame *frame, Sources sources) {
     EACH (name, frame->names) known |= str_equal(name->name, *used);
     usage.all |= !known;
   }
+  return usage;
+}
 
+// A Python kernel takes a constant as a parameter of its name, in either case, or as a hint.
+static Usage find_python_usage(Frame *frame, const char *source) {
+  static const char HINTS[] = " num_warps num_stages num_ctas num_worker_warps occupancy ";
+  Arena *arena = frame->linker->arena;
+  char *words = str_format(arena, " %s%s", source, HINTS);
+  for (char *c = words; *c; c++) *c = str_is_word_char(*c) ? *c : ' ';
+  Usage usage = {0};
+  EACH (name, frame->names) {
+    if (strcasestr(words, str_format(arena, " %s ", name->name)))
+      LIST_PUSH(arena, usage.names, name->name);
+  }
+  return usage;
+}
+
+static NamedCells used_constants(Frame *frame, Usage usage) {
+  Arena *arena = frame->linker->arena;
   NamedCells constants = {0};
   EACH (name, frame->names) {
     bool hidden = false;
@@ -69,11 +87,16 @@ static NamedCells link_static_members(Frame *frame, const Json *object, bool num
   return cells;
 }
 
-static const char *source_path(Frame *frame) {
+static const char *source_path(Frame *frame, const char *language) {
   Arena *arena = frame->linker->arena;
   const char *source = json_get_text(frame->json, "source");
   const char *name = json_get_text(frame->json, "name");
-  if (!source) source = name ? str_format(arena, "%s.cu", name) : "reference.cu";
+  const char *ending = language_ending(language);
+  if (!source) source = str_format(arena, "%s%s", name ? name : "reference", ending);
+  if (!str_equal(language, "cuda") && !str_ends(source, ending)) {
+    link_fail(frame, json_get(frame->json, "source"), "rename the file",
+              "a %s source ends in %s", language, ending);
+  }
   const char *path =
       path_normalize(arena, str_format(arena, "kernels/%s/%s", frame->op->name, source));
   if (source[0] == '/' || !path || !str_starts(path, "kernels/") || strpbrk(path, "\"\\\n")) {
@@ -85,26 +108,29 @@ static const char *source_path(Frame *frame) {
 }
 
 void link_unit(Frame *frame) {
-  static const char *const LANGUAGES[] = {"cuda", NULL};
   Linker *linker = frame->linker;
   if (frame->unit < 0 || linker->failed) return;
-  int language = 0;
+  const char *language = link_language(frame);
   const Json *options = json_get(frame->json, "options");
-  link_ok(frame,
-          schema_choice(json_get(frame->json, "language"), LANGUAGES, &language, linker->error));
+  const Json *for_cuda = json_get(frame->json, "defines");
+  if (!for_cuda) for_cuda = json_get(options, "fast_math");
+  if (!for_cuda && !str_equal(language, "ptx") && !str_equal(language, "triton"))
+    for_cuda = json_get(options, "max_registers");
+  if (for_cuda && !str_equal(language, "cuda"))
+    link_fail(frame, for_cuda, "remove it", "%s has no `%s`", language, json_key(for_cuda));
   if (options) link_shape(frame, options, OPTION_KEYS);
-  const char *path = source_path(frame);
+  const char *path = source_path(frame, language);
   if (linker->failed) return;
 
-  UnitForm unit = {.language = LANGUAGES[language]};
+  UnitForm unit = {.language = language};
   if (!link_ok(frame, sources_gather(linker->arena, linker->workspace, path, &unit.sources,
                                      linker->error))) {
     error_place(linker->error, "%s", json_place(frame->json));
     return;
   }
   EACH (file, unit.sources) hash_add_text(&linker->hash, file->digest.hex);
-  unit.constants = used_constants(frame, unit.sources);
+  unit.constants = used_constants(frame, language_is_python(language) ? find_python_usage(frame, unit.sources.items[0].written) : find_usage(frame, unit.sources));
   unit.defines = link_static_members(frame, json_get(frame->json, "defines"), false);
   unit.options = link_static_members(frame, options, true);
-  linker->plan->units.items[frame->unit] = unit;
+  EACH (index, frame->units) linker->plan->units.items[*index] = unit;
 }

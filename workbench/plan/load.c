@@ -229,6 +229,19 @@ Strings op_plans(Arena *arena, const Workspace *workspace, const char *op) {
   return names;
 }
 
+Strings op_usual_plans(Arena *arena, const Workspace *workspace, const char *op) {
+  const Strings all = op_plans(arena, workspace, op);
+  Strings usual = {0};
+  EACH (name, all) {
+    Error reported_later;
+    const char *path = str_format(arena, "plans/%s/%s.json", op, *name);
+    const char *text = workspace_read(arena, workspace, path, &reported_later);
+    const Json *json = text ? json_parse(arena, text, strlen(text), NULL, &reported_later) : NULL;
+    if (!language_is_python(json_get_text(json, "language"))) LIST_PUSH(arena, usual, *name);
+  }
+  return usual.count ? usual : all;
+}
+
 bool plan_is_dynamic(const Plan *plan, int param) {
   return plan->blueprint.sheet.items[plan->params[param]].depends & DEPENDS_ON_DYNAMIC;
 }

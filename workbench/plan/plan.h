@@ -71,5 +71,12 @@ const Plan *plan_load(Arena *arena, const Workspace *workspace, const char *name
 // The names of an op's plans.
 Strings op_plans(Arena *arena, const Workspace *workspace, const char *op);
 
+// The same without those whose source is Python, which are slow to compile and need packages;
+// unless the op has no others. These are the ones that an op's name stands for.
+Strings op_usual_plans(Arena *arena, const Workspace *workspace, const char *op);
+
+bool language_is_python(const char *language);
+const char *language_ending(const char *language);  // of its source files; NULL counts as CUDA
+
 bool plan_is_dynamic(const Plan *plan, int param);
 CellId plan_model_term(const Plan *plan, const char *name);  // NO_CELL if it has none

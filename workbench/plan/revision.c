@@ -42,7 +42,8 @@ static bool adopt_definition(Revision *revision, Json *definition, Error *error)
   }
   const char *file = json_get_text(definition, "source");
   const char *name = json_get_text(definition, "name");
-  if (!file && !revision->source) file = str_format(revision->arena, "%s.cu", name ? name : "");
+  const char *ending = language_ending(json_get_text(definition, "language"));
+  if (!file && !revision->source) file = str_format(revision->arena, "%s%s", name ? name : "", ending);
   revision->definition = definition;
   return !file || locate_source(revision, file, error);
 }
@@ -71,7 +72,9 @@ bool revision_open(Arena *arena, const Workspace *workspace, const char *plan, R
   *revision = start(arena, workspace, entry.op);
   revision->base = entry.name;
   const char *text = workspace_read(arena, workspace, entry.path, error);
-  return text && locate_source(revision, str_format(arena, "%s.cu", plan), error) &&
+  const Json *json = text ? json_parse(arena, text, strlen(text), entry.path, error) : NULL;
+  const char *ending = language_ending(json_get_text(json, "language"));
+  return json && locate_source(revision, str_format(arena, "%s%s", plan, ending), error) &&
          parse_definition(revision, text, error);
 }
 

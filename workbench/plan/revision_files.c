@@ -130,13 +130,10 @@ bool revision_files(const Revision *revision, const char *name, const char *pare
   Json *definition = named_definition(revision, name, parent);
   *files = (Drafts){0};
   if (workspace_has(&revision->workspace, revision->source)) {
-    const char *language = json_get_text(definition, "language");
-    const char *ending = strrchr(path_name(revision->source), '.');
-    if (!ending || !language || str_equal(language, "cuda")) ending = ".cu";
+    const char *ending = language_ending(json_get_text(definition, "language"));
     const char *main_file = str_format(arena, "%s%s", name, ending);
     if (!copy_sources(revision, name, main_file, files, error)) return false;
     json_remove(definition, "source");
-    if (!str_equal(ending, ".cu")) json_set_string(definition, "source", main_file);
   }
   LIST_PUSH(arena, *files,
             (Draft){str_format(arena, "plans/%s/%s.json", revision->op, name),

@@ -1,6 +1,7 @@
 // From request to program, or to the list of rules that it breaks.
 #include "base/schema.h"
 #include "plan/request.h"
+#include "program/interface.h"
 
 const char *violation_text(Arena *arena, const Json *violation) {
   Text values = text_open(arena);
@@ -44,11 +45,11 @@ static bool check_rules(Arena *arena, const Plan *plan, const Value *values, Jso
 }
 
 static bool read_constants(Arena *arena, const Program *program, NamedCells cells,
-                           Constants *constants, Error *error) {
+                           bool with_nulls, Constants *constants, Error *error) {
   EACH (named, cells) {
     const Value value = program->values[named->cell];
     if (value.kind == VALUE_FAULT) return expr_report(value, error);
-    if (value.kind == VALUE_NULL) continue;
+    if (value.kind == VALUE_NULL && !with_nulls) continue;
     const Strings choices = program->blueprint->sheet.items[named->cell].choices;
     LIST_PUSH(arena, *constants, (Constant){named->name, value, choices});
   }
@@ -67,15 +68,25 @@ static Strings used_kernels(Arena *arena, Program *program, int unit) {
   return kernels;
 }
 
+// Such a unit has one stage.
+static const Json *find_interface(Arena *arena, const Program *program, int unit) {
+  EACH (stage, program->blueprint->stages) {
+    if (stage->unit == unit) return stage_interface(arena, program, stage);
+  }
+  return NULL;
+}
+
 static bool build_units(Arena *arena, const Request *request, Program *program, Error *error) {
   EACH (form, request->plan->units) {
     Unit unit = {
         .language = form->language, .arch = request->target->arch, .sources = form->sources};
     unit.kernels = used_kernels(arena, program, (int)program->units.count);
+    if (unit.kernels.count && language_is_python(unit.language))
+      unit.interface = find_interface(arena, program, (int)program->units.count);
     const bool ok = !unit.kernels.count ||
-                    (read_constants(arena, program, form->constants, &unit.constants, error) &&
-                     read_constants(arena, program, form->defines, &unit.defines, error) &&
-                     read_constants(arena, program, form->options, &unit.options, error));
+                    (read_constants(arena, program, form->constants, unit.interface, &unit.constants, error) &&
+                     read_constants(arena, program, form->defines, false, &unit.defines, error) &&
+                     read_constants(arena, program, form->options, false, &unit.options, error));
     if (!ok) return false;
     LIST_PUSH(arena, program->units, unit);
   }

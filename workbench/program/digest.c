@@ -28,6 +28,7 @@ Digest unit_digest(const Unit *unit) {
   add_constants(&hash, arena, "options", unit->options);
   hash_add_text(&hash, "kernels");
   EACH (kernel, unit->kernels) hash_add_text(&hash, *kernel);
+  if (unit->interface) hash_add_text(&hash, json_print(arena, unit->interface));
   arena_close(arena);
   return hash_finish(&hash);
 }

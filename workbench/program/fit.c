@@ -4,9 +4,13 @@
 
 #include "program/arguments.h"
 
+int64_t stage_threads(const Stage *stage, const Kernel *kernel) {
+  return kernel->threads ? kernel->threads : extent_volume(stage->block);
+}
+
 Occupancy stage_occupancy(const Routine *routine, const Stage *stage, const Target *target) {
   const Kernel *kernel = routine_kernel(routine, stage);
-  return target_occupancy(target, extent_volume(stage->block), kernel->registers,
+  return target_occupancy(target, stage_threads(stage, kernel), kernel->registers,
                           kernel->smem_bytes + stage->smem_bytes);
 }
 
@@ -24,7 +28,7 @@ static void check_cluster(Arena *arena, const Stage *stage, const Kernel *kernel
 static void check_resources(Arena *arena, const Routine *routine, const Stage *stage,
                             const Target *target, Finding *finding) {
   const Kernel *kernel = routine_kernel(routine, stage);
-  const int64_t threads = extent_volume(stage->block);
+  const int64_t threads = stage_threads(stage, kernel);
   const int64_t smem_bytes = kernel->smem_bytes + stage->smem_bytes;
   const Occupancy occupancy = stage_occupancy(routine, stage, target);
   const int64_t resident = occupancy.blocks_per_sm * target->sms;

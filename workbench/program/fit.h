@@ -9,4 +9,5 @@
 void routine_check_fit(Arena *arena, const Routine *routine, const Target *target,
                        Finding *finding);
 
+int64_t stage_threads(const Stage *stage, const Kernel *kernel);  // in each block
 Occupancy stage_occupancy(const Routine *routine, const Stage *stage, const Target *target);

@@ -14,6 +14,7 @@ static void pack_kernel(const Kernel *kernel, Json *json) {
   json_set_int(json, "stack_bytes", kernel->stack_bytes);
   json_set_int(json, "spill_bytes", kernel->spill_bytes);
   json_set_int(json, "max_threads", kernel->max_threads);
+  json_set_int(json, "threads", kernel->threads);
   Json *cluster = json_set_array(json, "cluster");
   for (int axis = 0; axis < 3; axis++) json_push(cluster, json_int(arena, kernel->cluster[axis]));
   Json *parameters = json_set_array(json, "parameters");
@@ -36,6 +37,8 @@ static Kernel unpack_kernel(Arena *arena, const Json *json) {
       .stack_bytes = json_get_int(json, "stack_bytes", 0),
       .spill_bytes = json_get_int(json, "spill_bytes", 0),
       .max_threads = json_get_int(json, "max_threads", 0),
+      .threads = json_get_int(json, "threads", 0),
+      .needs = json_get(json, "needs"),
   };
   for (size_t axis = 0; axis < 3; axis++) {
     kernel.cluster[axis] = json_as_int(json_at(json_get(json, "cluster"), axis), 0);
@@ -82,6 +85,8 @@ Image *image_unpack(Arena *arena, const Json *json, const Packet *packet) {
   JSON_EACH (name, json_get(json, "globals")) LIST_PUSH(arena, image->globals, json_text(name));
   image->cubin = packet_blob(packet, json_get(json, "cubin"));
   image->ptx = packet_blob(packet, json_get(json, "ptx"));
+  JSON_EACH (form, json_get(json, "intermediates"))
+    LIST_PUSH(arena, image->intermediates, (Intermediate){json_key(form), packet_blob(packet, form)});
   return image;
 }
 

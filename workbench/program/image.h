@@ -30,7 +30,14 @@ typedef struct {
   int64_t max_threads;  // by its launch bounds; 0 if it has none
   int64_t cluster[3];   // fixed in the source; zeros if not
   LIST(Parameter) parameters;
+  int64_t threads;    // if the driver gives it a block of its own, whatever the launch says; else 0
+  const Json *needs;  // {"threads", "smem_bytes", "maps"} if the compiler decides those; else NULL
 } Kernel;
+
+typedef struct {
+  const char *name;  // such as "ttgir"
+  Bytes text;
+} Intermediate;
 
 typedef struct {
   Digest key;  // covers the unit and the toolchain
@@ -43,6 +50,7 @@ typedef struct {
   Strings globals;        // the module's variables in global memory
   Bytes cubin;
   Bytes ptx;  // empty if the language has none
+  LIST(Intermediate) intermediates;
 } Image;
 
 typedef enum { WITH_CUBIN = 1, WITH_PTX = 2 } ImageParts;

@@ -42,6 +42,16 @@ typedef struct {
   int peer;
 } ArgumentForm;
 
+// One of a stage's `args`, for a compiler that must be told what it is.
+typedef struct {
+  ArgumentKind kind;  // ARGUMENT_BUFFER, ARGUMENT_MAP or ARGUMENT_INT
+  int map;
+  CellId dtype;  // null for a number that states none
+  CellId value;  // the number, or a buffer's offset in bytes
+  int rank;
+  CellId shape[MAX_RANK], strides[MAX_RANK], box[MAX_MAP_RANK];
+} Operand;
+
 typedef struct {
   int unit;
   const char *kernel;
@@ -49,6 +59,7 @@ typedef struct {
   CellId grid[3], block[3], cluster[3];
   uint32_t after;
   LIST(ArgumentForm) arguments;
+  LIST(Operand) operands;  // only in the languages that are compiled from Python
 } StageForm;
 
 typedef enum { RULE_OF_OP, RULE_OF_PLAN, RULE_OF_DEVICE } RuleOwner;
@@ -107,6 +118,7 @@ typedef struct {
   Constants defines;
   Constants options;
   Strings kernels;
+  const Json *interface;  // of its one kernel, if its source is Python; see interface.h
 } Unit;
 
 typedef struct {

@@ -10,6 +10,8 @@
 #include "render/views.h"
 #include "tools/common.h"
 
+static const char *const FORMS[] = {"ptx", "cubin", "sass", "ttir", "ttgir", "llir", "tileir", "mlir", NULL};
+
 static void write_kernels(const Routine *routine, const Target *target, Json *kernels) {
   const Launch *launch = &routine->launch;
   for (const Stage *stage = launch->stages; stage < launch->stages + launch->stage_count; stage++) {
@@ -47,6 +49,22 @@ static bool disassemble(const Study *study, const Image *image, Bytes *sass, Err
   return ran.status == 0 || FAIL(error, ERROR_MISSING, "nvdisasm failed: %.500s", ran.output);
 }
 
+static bool find_form(const Study *study, const Image *image, const char *form, Bytes *bytes,
+                      Error *error) {
+  if (str_equal(form, "sass")) return disassemble(study, image, bytes, error);
+  Text forms = text_open(study->arena);
+  text_append(&forms, image->ptx.size ? "cubin, sass, ptx" : "cubin, sass");
+  *bytes = str_equal(form, "cubin") ? image->cubin : (Bytes){0};
+  if (str_equal(form, "ptx")) *bytes = image->ptx;
+  EACH (intermediate, image->intermediates) {
+    if (str_equal(intermediate->name, form)) *bytes = intermediate->text;
+    text_printf(&forms, ", %s", intermediate->name);
+  }
+  if (bytes->size) return true;
+  error_set(error, ERROR_BAD_INPUT, "%s gives no %s", image->toolchain, form);
+  return HINT(error, "choose from: %s", forms.data);
+}
+
 // Text goes into the result unless a file is named. A cubin always goes to a file.
 static bool emit(const Study *study, const Build *build, const char *form, const char *output,
                  Json *result, Error *error) {
@@ -60,8 +78,8 @@ static bool emit(const Study *study, const Build *build, const char *form, const
   for (int unit = 0; unit < MAX_UNITS; unit++) {
     const Image *image = build->routine->images[unit];
     if (!image) continue;
-    Bytes bytes = binary ? image->cubin : image->ptx;
-    if (str_equal(form, "sass") && !disassemble(study, image, &bytes, error)) return false;
+    Bytes bytes;
+    if (!find_form(study, image, form, &bytes, error)) return false;
     if (!output) {
       text_append_bytes(&text, bytes.data, bytes.size);
       continue;
@@ -103,9 +121,9 @@ static void view(Screen *screen, const Json *result) {
   static const char *const HEADINGS[] = {"kernel",     ">registers", ">smem",      ">spills",
                                          ">blocks/SM", ">occupancy", "limited by", NULL};
   Arena *arena = screen->text.arena;
-  const char *code = json_get_text(result, json_get(result, "ptx") ? "ptx" : "sass");
-  if (code) {
-    screen_print(screen, TONE_PLAIN, "%s", code);
+  for (const char *const *form = FORMS; *form; form++) {
+    if (!json_get_text(result, *form)) continue;
+    screen_print(screen, TONE_PLAIN, "%s", json_get_text(result, *form));
     return;
   }
   const char *subject =
@@ -132,8 +150,6 @@ static void view(Screen *screen, const Json *result) {
   }
   if (json_count(json_get(result, "kernels"))) screen_grid(screen, &grid);
 }
-
-static const char *const FORMS[] = {"ptx", "cubin", "sass", NULL};
 
 static const Arg ARGS[] = {
     PLAN_ARG,

@@ -77,6 +77,17 @@ static void check_extra(Arena *arena, const Extra *extra, Json *result) {
             found ? NULL : extra->remedy);
 }
 
+// With no cache, which could stand in for a compiler that is not here.
+static void check_languages(Json *result) {
+  static const char *const OPTIONAL[] = {"ptx", "triton", "cutile", "cute"};
+  Jit *jit = jit_open(NULL);
+  for (size_t i = 0; i < COUNT_OF(OPTIONAL); i++) {
+    Error missing = {0};
+    add_outcome(result, OPTIONAL[i], false, jit_version(jit, OPTIONAL[i], &missing), &missing);
+  }
+  jit_close(jit);
+}
+
 static bool run(const Context *context, const Json *args, Json *result, Error *error) {
   (void)args;
   Arena *arena = context->arena;
@@ -102,6 +113,7 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
   add_outcome(result, "nvrtc", true, try_compiler(context, &found), &found);
   add_outcome(result, "gpu", false, try_gpu(context, &found), &found);
   for (size_t i = 0; i < COUNT_OF(EXTRAS); i++) check_extra(arena, &EXTRAS[i], result);
+  check_languages(result);
   return watch_continue(context->watch, error);
 }
 

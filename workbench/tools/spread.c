@@ -41,6 +41,7 @@ static bool start_lane(Lane *lane, const Context *caller, const Json *args, cons
                        Shard shard, Error *error) {
   Lab *lab = shard.index ? lab_open(caller->lab->workspace.root, error) : caller->lab;
   if (!lab) return false;
+  if (shard.index) lab->allows_python = caller->lab->allows_python;
   lane->context = *caller;
   lane->context.lab = lab;
   lane->context.arena = arena_open();

@@ -113,6 +113,17 @@ static bool dispatch(const Context *context, const Tool *tool, const Json *args,
   return tool->run(context, args, result, error);
 }
 
+// Python can do all that its user can, so it is for callers who may touch any file anyway.
+static void begin_call(const Context *context, const Tool *tool) {
+  Lab *lab = context->lab;
+  lab->workspace.refuses_python = tool->effects && !(context->permitted & EFFECT_FILES) && !lab->allows_python;
+}
+
+static void end_call(const Context *context) {
+  jit_abandon(context->lab->jit);
+  context->lab->workspace.refuses_python = false;
+}
+
 Json *tool_run(const Context *context, const Tool *tool, const Json *given, Error *error) {
   if (tool->effects & ~context->permitted) {
     error_set(error, ERROR_DENIED, "this caller may not use `%s`", tool->name);
@@ -121,8 +132,9 @@ Json *tool_run(const Context *context, const Tool *tool, const Json *given, Erro
   }
   const Json *args = tool_check_args(context, tool, given, error);
   Json *result = json_object(context->arena);
+  begin_call(context, tool);
   const bool ok = args && dispatch(context, tool, args, result, error);
-  jit_abandon(context->lab->jit);
+  end_call(context);
   return ok ? result : NULL;
 }
 
@@ -135,8 +147,9 @@ Json *tool_merge(const Context *context, const Tool *tool, const Json *given, co
   }
   const Json *args = tool_check_args(context, tool, given, error);
   Json *result = json_object(context->arena);
+  begin_call(context, tool);
   const bool ok = args && tool->merge(context, args, shards, result, error);
-  jit_abandon(context->lab->jit);
+  end_call(context);
   return ok ? result : NULL;
 }
 

@@ -68,7 +68,7 @@ static bool run_candidates(const Context *context, const Json *args, Json *resul
     Arena *arena = arena_open();
     const char *const only[] = {row->plan, NULL};
     const Strings plans =
-        row->plan ? strings_of(only) : op_plans(arena, &study.workspace, row->op->name);
+        row->plan ? strings_of(only) : op_usual_plans(arena, &study.workspace, row->op->name);
     const Request problem = {NULL, study.target, row->params, {0}};
     const Candidates ranked = rank_plans(arena, &study.workspace, plans, &problem, most);
     EACH (candidate, ranked) list_candidate(candidate, lines);

@@ -34,7 +34,7 @@ bool best_still_holds(Study *study, const Json *run, const Params *params, Reque
       tiling_read(study->arena, request->plan, json_get(run, "tiling"), &request->tiling, &gone) &&
       specialize(study->arena, request, &form, &gone) && form.program;
   if (!*holds) return true;
-  const Digest digest = program_digest(form.program, form.launch);
+  const Digest digest = build_digest(study, &form);
   bool failed = false;
   if (!has_failed(study, run, &failed, error)) return false;
   *holds = !failed && str_equal(digest.hex, json_get_text(run, "program_hash"));
@@ -66,7 +66,7 @@ bool best_find(Study *study, const Op *op, const char *plan, const Params *param
 
 static bool newest_admitting(Study *study, const Op *op, const Json *tiling, Request *request,
                              Error *error) {
-  const Strings names = op_plans(study->arena, &study->workspace, op->name);
+  const Strings names = op_usual_plans(study->arena, &study->workspace, op->name);
   const Plan *fallback = NULL;
   error_set(error, ERROR_NOT_FOUND, "the op `%s` has no plan", op->name);
   error_hint(error, "write one as plans/%s/<name>.json", op->name);
@@ -85,7 +85,7 @@ static bool newest_admitting(Study *study, const Op *op, const Json *tiling, Req
 }
 
 static bool first_by_model(Study *study, const Op *op, Request *request) {
-  const Strings names = op_plans(study->arena, &study->workspace, op->name);
+  const Strings names = op_usual_plans(study->arena, &study->workspace, op->name);
   EACH (name, names) {
     Error unfit;
     const Plan *plan = plan_load(study->arena, &study->workspace, *name, &unfit);

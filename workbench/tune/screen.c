@@ -24,7 +24,7 @@ static bool find_stored(const Search *search, Study *study, const Request *reque
   *stored = NULL;
   if (search->options.fresh || !specialize(study->arena, request, &form, error) || !form.program)
     return true;
-  const Digest digest = program_digest(form.program, form.launch);
+  const Digest digest = build_digest(study, &form);
   Json *where = study_run_filter(study, search->posed);
   json_set_string(where, "program_hash", digest.hex);
   const Json *runs =

@@ -6,6 +6,12 @@
 #include "tune/search.h"
 #include "workspace/names.h"
 
+static Strings choose_plans(Search *search, const char *op) {
+  Study *study = search->study;
+  const Strings all = op_plans(study->arena, &study->workspace, op);
+  return search->options.all_languages ? all : op_usual_plans(study->arena, &study->workspace, op);
+}
+
 static const Op *load_plans(Search *search, Error *error) {
   Study *study = search->study;
   Entry entry;
@@ -13,8 +19,7 @@ static const Op *load_plans(Search *search, Error *error) {
     return NULL;
   const Op *op = op_load(study->arena, &study->workspace, entry.op, error);
   const char *const only[] = {entry.name, NULL};
-  const Strings names =
-      entry.is_op ? op_plans(study->arena, &study->workspace, entry.op) : strings_of(only);
+  const Strings names = entry.is_op ? choose_plans(search, entry.op) : strings_of(only);
   if (op && !names.count) {
     error_set(error, ERROR_NOT_FOUND, "the op `%s` has no plan", op->name);
     error_hint(error, "write one as plans/%s/<name>.json", op->name);
@@ -22,7 +27,8 @@ static const Op *load_plans(Search *search, Error *error) {
   for (size_t i = 0; op && i < names.count; i++) {
     Tiling held = {0};
     const Plan *plan = plan_load(study->arena, &study->workspace, names.items[i], error);
-    if (plan && tiling_read(study->arena, plan, search->options.tiling, &held, error)) {
+    if (plan && tiling_read(study->arena, plan, search->options.tiling, &held, error) &&
+        build_has_compilers(study, plan, error)) {
       LIST_PUSH(study->arena, search->plans, plan);
       continue;
     }

@@ -15,6 +15,7 @@ typedef struct {
   const char *root;
   const char *corpus;
   LIST(Draft) drafts;  // unsaved files that hide all others, so a change is tried before it is made
+  bool refuses_python;  // plans whose source is Python do not load
 } Workspace;
 
 // `chosen`, else KWB_WORKSPACE, else the nearest folder upwards with .kwb/, else the current one.

@@ -178,6 +178,7 @@ static int run(const Invocation *invocation, const Json *args) {
       .on_words = agent_show_words,
       .on_call = agent_show_call,
   };
+  if (agent.lab) agent.lab->allows_python = json_get_bool(args, "allow_python");
   const Context context = {agent.lab, arena, agent.watch, AGENT_EFFECTS};
   Json *result = json_object(arena);
   const bool ok = agent.lab && converse(&context, args, &agent, result, &error);
@@ -206,6 +207,7 @@ static const Arg ARGS[] = {
     {"retries", ARG_INT, 0, "Of a request that failed (2)", NULL},
     TARGET_ARG,
     DEVICE_ARG,
+    ALLOW_PYTHON_ARG,
     {0},
 };
 

@@ -27,6 +27,7 @@ static void *run_job(void *argument) {
   Error error = {0};
   Lab *lab = order->heavy ? lab_pool_take(server->labs, &job->watch, &error)
                           : lab_open(server->workspace, &error);
+  if (lab) lab->allows_python = server->allows_python;
   const Context context = {.lab = lab,
                            .arena = job->arena,
                            .watch = &job->watch,

@@ -9,6 +9,7 @@ typedef struct {
   const char *token;
   bool loopback;  // it listens on a loopback address
   Strings names;  // by which it may be reached, besides localhost
+  bool allows_python;
   LabPool *labs;
   const Watch *watch;  // cancelled when the server is to stop
 } Server;

@@ -6,10 +6,11 @@ import ctypes
 import json
 import struct
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from ._lab import Lab, encode
 from ._library import ErrorBuffer, library
@@ -20,7 +21,19 @@ current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", None) or (
     lambda index: torch.cuda.current_stream(index).cuda_stream
 )
 launch = library.kwb_kernel_launch
-empty_strided = torch.empty_strided
+
+
+def find_allocator(device: torch.device) -> Callable[..., Tensor]:
+    """A function of shape, strides and dtype. The one that torch.compile's own code calls skips
+    the dispatcher, and knows only the current device."""
+    quick = getattr(getattr(torch._C._dynamo, "guards", None), "_empty_strided_cuda", None)
+
+    def allocate(shape: Sequence[int], strides: Sequence[int], dtype: torch.dtype) -> Any:
+        if quick and torch._C._cuda_getDevice() == device.index:
+            return quick(shape, strides, dtype)
+        return torch.empty_strided(shape, strides, dtype=dtype, device=device)
+
+    return quick if quick and torch.cuda.device_count() == 1 else allocate
 
 
 class Kernel:
@@ -35,7 +48,7 @@ class Kernel:
         self.info: dict[str, Any] = json.loads(library.kwb_kernel_info(self.handle))
         self.scratch_bytes: int = library.kwb_kernel_scratch_bytes(self.handle)
         self.index: int = request["device"]
-        self.device = torch.device("cuda", self.index)
+        self.allocate = find_allocator(torch.device("cuda", self.index))
 
         tensors = self.info["tensors"]
         present = [tensor for tensor in tensors if tensor["present"]]
@@ -50,16 +63,15 @@ class Kernel:
         self.pack = struct.Struct("".join("Q" if t["present"] else "8x" for t in tensors)).pack
 
     def run(self, arguments: Sequence[Any]) -> Any:
-        device = self.device
-        pool = list(arguments)
+        pool = [*arguments]
         for shape, strides, dtype in self.layouts:
-            pool.append(empty_strided(shape, strides, dtype=dtype, device=device))
+            pool.append(self.allocate(shape, strides, dtype))
         pointers = self.pack(*[pool[at].data_ptr() for at in self.passed])
 
         # PyTorch's allocator hands this memory on only to later work on the same stream.
         scratch_address = None
         if self.scratch_bytes:
-            scratch = torch.empty(self.scratch_bytes, dtype=torch.uint8, device=device)
+            scratch = self.allocate((self.scratch_bytes,), (1,), torch.uint8)
             scratch_address = scratch.data_ptr()
         stream = current_stream(self.index)
         if not launch(self.handle, pointers, scratch_address, stream, self.error_address):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import sys
 from ctypes import c_bool, c_char, c_char_p, c_size_t, c_void_p
 from pathlib import Path
 
@@ -65,6 +66,9 @@ def declare(loaded: ctypes.CDLL) -> ctypes.CDLL:
         function.argtypes = arguments
     return loaded
 
+
+# Kernels in Triton, cuTile and CuTe are compiled with the packages of this very Python.
+os.environ.setdefault("KWB_PYTHON", sys.executable)
 
 TREE = find_tree()
 library = declare(ctypes.CDLL(str(TREE / LIBRARY)))

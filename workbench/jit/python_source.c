@@ -1,0 +1,87 @@
+// Triton, cuTile and the CuTe DSL as languages of the JIT. Their helper is python/kwb_compilers.
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/child.h"
+#include "base/install.h"
+#include "jit/language.h"
+
+enum { PROBE_TIMEOUT_S = 30, MAX_ADAPTER_BYTES = 1 << 20 };
+
+static const char *find_python(Arena *arena) {
+  const char *chosen = getenv("KWB_PYTHON");
+  if (chosen && strchr(chosen, '/')) return file_exists(chosen) ? str_copy(arena, chosen) : NULL;
+  return path_find_program(arena, chosen && *chosen ? chosen : "python3");
+}
+
+static Digest hash_adapters(Arena *arena, const char *folder) {
+  Hash hash = hash_open();
+  const Strings names = folder_list(arena, folder);
+  EACH (name, names) {
+    Bytes text;
+    Error ignored;
+    if (str_ends(*name, ".py") &&
+        file_read(arena, path_join(arena, folder, *name), MAX_ADAPTER_BYTES, &text, &ignored))
+      hash_add(&hash, text.data, text.size);
+  }
+  return hash_finish(&hash);
+}
+
+// Reads the packages' versions without importing them.
+static const char *ask_version(Arena *arena, const char *python, const char *adapters,
+                               const Language *language, Error *error) {
+  const char *const argv[] = {python, "-B", adapters, language->name, "--version", NULL};
+  ProgramResult ran = {.status = -1, .output = "there is no such Python"};
+  if (python && !child_run(arena, argv, PROBE_TIMEOUT_S, NULL, &ran, error)) ran.output = "";
+  const Strings lines = str_split(arena, str_trim(arena, ran.output), '\n');
+  const char *said = lines.count ? lines.items[lines.count - 1] : "Python does not start";
+  if (ran.status == 0 && lines.count) return said;
+  error_set(error, ERROR_MISSING, "cannot compile %s with %s: %s", language->name,
+            python ? python : "python3 or KWB_PYTHON", said);
+  error_hint(error, "`pip install %s`, or point KWB_PYTHON at a Python that has it",
+             language->packages);
+  return NULL;
+}
+
+static bool find_compiler(Arena *arena, const Language *language, Compiler *compiler,
+                          Error *error) {
+  const char *python = find_python(arena);
+  const char *adapters = install_path(arena, "share/kwb/python/kwb_compilers");
+  const char *version = ask_version(arena, python, adapters, language, error);
+  if (!version) return false;
+  const char *const argv[] = {python, "-B", adapters, language->name, NULL};
+  const Digest digest = hash_adapters(arena, adapters);
+  *compiler = (Compiler){
+      .argv = arena_copy(arena, argv, sizeof argv),
+      .identity = str_format(arena, "%s %s", version, digest.hex),
+      .headers = adapters,
+      .version = version,
+  };
+  return true;
+}
+
+// JSON does not tell 2.0 from 2, nor a dtype from another word.
+static void write_constants(Constants constants, Json *object) {
+  Arena *arena = json_arena(object);
+  EACH (constant, constants) {
+    Dtype dtype;
+    const char *kind = constant->value.kind == VALUE_FLOAT ? "float" : "plain";
+    if (constant_names_dtype(constant, &dtype)) kind = "dtype";
+    json_set(json_set_object(object, constant->name), kind, value_to_json(arena, constant->value));
+  }
+}
+
+static void write_job(const Unit *unit, Packet *job) {
+  const SourceFile *file = &unit->sources.items[0];
+  json_set_string(job->head, "path", file->path);
+  json_set_string(job->head, "source", file->written);
+  json_set_string(job->head, "arch", unit->arch);
+  json_set_string(job->head, "kernel", unit->kernels.items[0]);
+  json_set(job->head, "interface", json_clone(json_arena(job->head), unit->interface));
+  write_constants(unit->constants, json_set_object(job->head, "constants"));
+  write_constants(unit->options, json_set_object(job->head, "options"));
+}
+
+const Language TRITON_LANGUAGE = {"triton", find_compiler, write_job, "triton"};
+const Language CUTILE_LANGUAGE = {"cutile", find_compiler, write_job, "'cuda-tile[tileiras]'"};
+const Language CUTE_LANGUAGE = {"cute", find_compiler, write_job, "nvidia-cutlass-dsl"};

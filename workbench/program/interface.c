@@ -1,0 +1,76 @@
+#include "program/interface.h"
+
+static Json *known(Arena *arena, const Program *program, CellId cell) {
+  const bool dynamic = program->blueprint->sheet.items[cell].depends & DEPENDS_ON_DYNAMIC;
+  return dynamic ? json_null(arena) : value_to_json(arena, program->values[cell]);
+}
+
+static void set_known(Json *object, const char *key, const Program *program, const CellId *cells,
+                      int count) {
+  Json *array = json_set_array(object, key);
+  for (int i = 0; i < count; i++) json_push(array, known(json_arena(object), program, cells[i]));
+}
+
+// A number that states no type is a bool, an i32 or an f32, as in a struct.
+static const char *dtype_of(const Program *program, const Operand *operand) {
+  const Value stated = program->values[operand->dtype];
+  if (stated.kind == VALUE_STRING) return stated.string;
+  const ValueKind kind = program->values[operand->value].kind;
+  if (kind == VALUE_BOOL) return "bool";
+  return kind == VALUE_FLOAT ? "f32" : "i32";
+}
+
+Json *stage_interface(Arena *arena, const Program *program, const StageForm *stage) {
+  Json *interface = json_object(arena);
+  set_known(interface, "block", program, stage->block, 3);
+  Json *operands = json_set_array(interface, "operands");
+  EACH (operand, stage->operands) {
+    Json *json = json_push_object(operands);
+    json_set_string(json, "dtype", dtype_of(program, operand));
+    if (operand->kind == ARGUMENT_MAP) {
+      json_set_string(json, "kind", "map");
+      set_known(json, "box", program, operand->box, operand->rank);
+      continue;
+    }
+    json_set_string(json, "kind", operand->kind == ARGUMENT_BUFFER ? "tensor" : "number");
+    json_set(json, operand->kind == ARGUMENT_BUFFER ? "offset_bytes" : "value",
+             known(arena, program, operand->value));
+    if (operand->kind != ARGUMENT_BUFFER) continue;
+    set_known(json, "shape", program, operand->shape, operand->rank);
+    set_known(json, "strides", program, operand->strides, operand->rank);
+  }
+  return interface;
+}
+
+static void meet_stage(const Blueprint *blueprint, const StageForm *stage, const Json *needs,
+                       Value *values) {
+  values[stage->block[0]] = value_int(json_get_int(needs, "threads", 1));
+  values[stage->smem] = value_int(json_get_int(needs, "smem_bytes", 0));
+  const Json *wanted = json_first(json_get(needs, "maps"));
+  EACH (operand, stage->operands) {
+    if (operand->kind != ARGUMENT_MAP) continue;
+    const MapForm *map = &blueprint->maps.items[operand->map];
+    values[map->swizzle] = value_int(json_get_int(wanted, "swizzle", 0));
+    for (int i = 0; i < map->rank; i++)
+      values[map->box[i]] = value_int(json_as_int(json_at(json_get(wanted, "box"), (size_t)i), 0));
+    wanted = json_next(wanted);
+  }
+}
+
+const Program *program_meet_needs(Arena *arena, const Program *program,
+                                  const Image *const *images) {
+  const Blueprint *blueprint = program->blueprint;
+  Value *values = NULL;
+  for (size_t i = 0; i < blueprint->stages.count; i++) {
+    const StageForm *stage = &blueprint->stages.items[i];
+    if (!program_may_run(program, stage)) continue;
+    const Json *needs = images[stage->unit]->kernels.items[program->kernel_of_stage[i]].needs;
+    if (!json_count(needs)) continue;
+    if (!values) values = arena_copy(arena, program->values, blueprint->sheet.count * sizeof(Value));
+    meet_stage(blueprint, stage, needs, values);
+  }
+  if (!values) return program;
+  Program *met = arena_copy(arena, program, sizeof *program);
+  met->values = values;
+  return met;
+}
