@@ -10,10 +10,11 @@ BINARY = Path(os.environ.get("KWB", ROOT / "build/bin/kwb")).resolve()
 HAS_GPU = Path("/dev/nvidiactl").exists()
 
 
-def corpus_plans():
-    """The names of all shipped plans."""
+def corpus_plans(languages=("cuda",)):
+    """The names of the shipped plans in these languages. Others than CUDA need optional parts."""
     paths = sorted(ROOT.glob("plans/*/*.json"))
-    return [p.stem for p in paths if p.name != "op.json" and p.parent.name != "suites"]
+    plans = [p for p in paths if p.name != "op.json" and p.parent.name != "suites"]
+    return [p.stem for p in plans if json.loads(p.read_text()).get("language", "cuda") in languages]
 
 
 class Kwb:

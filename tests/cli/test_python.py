@@ -114,6 +114,19 @@ def test_params_are_inferred_from_tensors(kwb):
     assert biased["params"] == {**plain["params"], "k": 300, "biased": True}
 
 
+def test_sizes_are_found_behind_features_at_their_defaults(kwb):
+    tensors = {"a": tensor("f16", 6, 40), "b": tensor("f16", 24, 40)}
+    plain, batched = describe(
+        kwb,
+        {"plan": "gemm", "tensors": tensors},
+        {"plan": "gemm", "tensors": tensors, "params": {"batch": 2}},
+    )
+    assert plain["params"] == {"m": 6, "n": 24, "k": 40, "dtype": "f16"}
+    assert [t["shape_params"] for t in plain["tensors"][:3]] == [["m", "k"], ["n", "k"], ["m", "n"]]
+    assert batched["params"] == {**plain["params"], "m": 3, "n": 12, "batch": 2}
+    assert batched["tensors"][2]["shape_params"] == [None, "n"]
+
+
 def test_tensors_that_do_not_fit_are_errors(kwb):
     x = tensor("f32", 5, 24)
     cases = {

@@ -62,6 +62,7 @@ def test_a_miss_is_checked_once_and_serves_other_sizes(kwb):
 def test_a_warm_call_costs_under_ten_microseconds(load):
     calls = {"rmsnorm": (normal(8, 1024), normal(1024))}
     calls["gemm"] = (normal(64, 64), normal(64, 64))
+    medians = []
     for name, tensors in calls.items():
         function = load(name)
         batches = []
@@ -72,7 +73,8 @@ def test_a_warm_call_costs_under_ten_microseconds(load):
                 function(*tensors)
             batches.append((time.perf_counter() - start) / 200 * 1e6)
         print(f"{function.choice(*tensors)['plan']}: {sorted(batches)[20]:.2f} us on the host")
-        assert sorted(batches)[20] < 10
+        medians.append(sorted(batches)[20])
+    assert max(medians) < 10
 
 
 def test_the_best_stored_tiling_is_used_near_its_shape(load, shared):
@@ -152,20 +154,27 @@ def test_cuda_graphs_even_with_a_miss_inside(load):
         assert torch.equal(z, centered(n))
 
 
-@pytest.mark.parametrize("mode", ["default", "reduce-overhead"])
-def test_torch_compile(load, mode):
+@pytest.mark.parametrize(
+    "options",
+    [{"backend": "aot_eager"}, {}, {"mode": "reduce-overhead"}],
+    ids=["traced", "inductor", "cudagraphs"],
+)
+def test_torch_compile(load, options):
     rmsnorm, center, w = load("rmsnorm"), load("center_stages"), normal(1024)
 
-    def model(x, n):
-        total = torch.ones(1, dtype=torch.int32, device="cuda")
-        return rmsnorm(x * 2, w, eps=0.5), center(n, total, gain=2), total
+    def model(x, n, total):
+        return rmsnorm(x, w, eps=0.5), center(n, total, gain=2)
 
     torch.compiler.reset()
-    compiled = torch.compile(model, fullgraph=True, mode=mode)
-    for size in (8, 8, 8, 20, 33):
+    compiled = torch.compile(model, fullgraph=True, dynamic=True, **options)
+    total = torch.zeros(1, dtype=torch.int32, device="cuda")
+    torch._dynamo.mark_static_address(total)
+    for size in (8, 8, 8, 20):
         x, n = normal(size, 1024), integers(size * 100)
-        y, z, total = compiled(x, n)
-        assert_normed(y, x * 2, w, 0.5)
+        total.fill_(1)
+        with torch._dynamo.config.patch(error_on_recompile=True):
+            y, z = compiled(x, n, total)
+        assert_normed(y, x, w, 0.5)
         assert torch.equal(z, centered(n, 2)) and total.item() == 1 + n.sum().item()
 
 

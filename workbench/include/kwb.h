@@ -55,7 +55,8 @@ KWB_API void kwb_free(char *reply);
 //   "device"   the GPU's ordinal; 0 by default
 //
 // Replies with its `op`, its `params`, and in `tensors` the `name`, `role`, `present`, `dtype`,
-// `shape`, `strides` and `shape_formulas` of each, in the op's order. Needs no GPU.
+// `shape`, `strides` and `shape_params` of each, in the op's order. The last gives for each size
+// the param that it equals, or its value if that is fixed, or null. Needs no GPU.
 KWB_API char *kwb_describe(kwb_lab *lab, const char *request);
 
 // Loads the kernel for a request into the current context if that is on the device, else into the

@@ -74,7 +74,8 @@ bool cache_save(const char *cache, Digest key, const Packet *reply, Error *error
   return ok;
 }
 
-bool cache_note_compiler(const char *cache, const char *language, const Compiler *compiler, Error *error) {
+bool cache_note_compiler(const char *cache, const char *language, const Compiler *compiler,
+                         Error *error) {
   Arena *arena = arena_open();
   const Packet note = packet_open(arena);
   json_set_string(note.head, "identity", compiler->identity);
@@ -84,7 +85,8 @@ bool cache_note_compiler(const char *cache, const char *language, const Compiler
   return ok;
 }
 
-bool cache_recall_compiler(Arena *arena, const char *cache, const char *language, Compiler *compiler) {
+bool cache_recall_compiler(Arena *arena, const char *cache, const char *language,
+                           Compiler *compiler) {
   Packet note;
   Error absent;
   if (!packet_load(arena, str_format(arena, "%s/compilers/%s", cache, language), &note, &absent))

@@ -17,5 +17,7 @@ bool cache_save(const char *cache, Digest key, const Packet *reply, Error *error
 
 // The cache remembers which compiler of a language filled it last, so that its images can be found
 // on a machine that lacks that compiler.
-bool cache_note_compiler(const char *cache, const char *language, const Compiler *compiler, Error *error);
-bool cache_recall_compiler(Arena *arena, const char *cache, const char *language, Compiler *compiler);
+bool cache_note_compiler(const char *cache, const char *language, const Compiler *compiler,
+                         Error *error);
+bool cache_recall_compiler(Arena *arena, const char *cache, const char *language,
+                           Compiler *compiler);

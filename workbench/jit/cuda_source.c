@@ -25,7 +25,8 @@ static const char *identify_library(Arena *arena, const char *path) {
   return str_format(arena, "nvrtc %lld %s", size, digest.hex);
 }
 
-static bool find_compiler(Arena *arena, const Language *language, Compiler *compiler, Error *error) {
+static bool find_compiler(Arena *arena, const Language *language, Compiler *compiler,
+                          Error *error) {
   (void)language;
   const Toolkit toolkit = toolkit_find(arena);
   if (!toolkit.root) return toolkit_missing(error);

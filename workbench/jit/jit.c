@@ -13,7 +13,8 @@
 
 enum { MAX_THREADS = 32, CACHE_FORMAT = 1 };
 
-static const Language *const LANGUAGES[] = {&CUDA_LANGUAGE, &PTX_LANGUAGE, &TRITON_LANGUAGE, &CUTILE_LANGUAGE, &CUTE_LANGUAGE};
+static const Language *const LANGUAGES[] = {&CUDA_LANGUAGE, &PTX_LANGUAGE, &TRITON_LANGUAGE,
+                                            &CUTILE_LANGUAGE, &CUTE_LANGUAGE};
 
 typedef enum { JOB_QUEUED, JOB_RUNNING, JOB_DONE } JobState;
 

@@ -13,7 +13,9 @@ static bool find_compiler(Arena *arena, const Language *language, Compiler *comp
                           Error *error) {
   const char *ptxas = toolkit_find_program(arena, "ptxas");
   ProgramResult ran = {.output = ""};
-  if (ptxas) child_run(arena, (const char *[]){ptxas, "--version", NULL}, PROBE_TIMEOUT_S, NULL, &ran, error);
+  if (ptxas)
+    child_run(arena, (const char *[]){ptxas, "--version", NULL}, PROBE_TIMEOUT_S, NULL, &ran,
+              error);
   const char *release = strstr(ran.output, ", V");
   if (!release) {
     error_set(error, ERROR_MISSING, "cannot compile PTX: found no ptxas that runs");

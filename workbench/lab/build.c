@@ -80,7 +80,8 @@ static bool compile_form(Study *study, Build *build, Error *error) {
   }
   if (!finding_passed(&build->finding)) return true;
   build->form.program = program_meet_needs(arena, program, routine->images);
-  if (build->form.program != program && !program_bind(build->form.program, NULL, &routine->launch, error))
+  if (build->form.program != program &&
+      !program_bind(build->form.program, NULL, &routine->launch, error))
     return false;
   build->routine = routine;
   routine_check_fit(arena, routine, build->form.request.target, &build->finding);

@@ -19,7 +19,7 @@ typedef struct {
   Store *store;
   LIST(Device *) devices;
   const struct Delegate *delegate;  // see tools/tool.h; NULL if all work is done here
-  bool allows_python;  // its user lets any caller compile sources that are Python
+  bool allows_python;               // its user lets any caller compile sources that are Python
 } Lab;
 
 // Starts no process and creates no file.

@@ -77,7 +77,8 @@ static Operand map_operand(Frame *frame, const Json *json, ArgumentForm *argumen
     map.box[i] = replaceable(frame, json, map.box[i]);
   }
   if (!plain || map.swizzle != CELL_ZERO) {
-    link_fail(frame, json, "give it a `box` that is not dynamic, and no `swizzle`, `steps` or `im2col`",
+    link_fail(frame, json,
+              "give it a `box` that is not dynamic, and no `swizzle`, `steps` or `im2col`",
               "the map `%s` cannot be a Triton tensor descriptor", map.name);
   }
   map.swizzle = replaceable(frame, json, CELL_ZERO);
@@ -144,9 +145,11 @@ void link_language_launch(Frame *frame, const Json *json, StageForm *stage) {
               "in %s the compiler decides `%s`", language, DECIDED[i]);
   }
   for (int axis = 0; axis < 3 && str_equal(language, "cute"); axis++) {
-    if (!link_is_dynamic(frame, stage->block[axis])) continue;
-    link_fail(frame, json_get(json, "block"), "take the param out of `dynamic`",
-              "in cute the block is compiled in, so it cannot depend on a dynamic param");
+    if (!link_is_dynamic(frame, stage->block[axis]) &&
+        !link_is_dynamic(frame, stage->cluster[axis]))
+      continue;
+    link_fail(frame, json, "take the param out of `dynamic`",
+              "in cute `block` and `cluster` are compiled in, so they cannot be dynamic");
   }
   if (!str_equal(language, "triton")) return;
   stage->block[0] = replaceable(frame, json, CELL_ONE);

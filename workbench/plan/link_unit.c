@@ -94,8 +94,8 @@ static const char *source_path(Frame *frame, const char *language) {
   const char *ending = language_ending(language);
   if (!source) source = str_format(arena, "%s%s", name ? name : "reference", ending);
   if (!str_equal(language, "cuda") && !str_ends(source, ending)) {
-    link_fail(frame, json_get(frame->json, "source"), "rename the file",
-              "a %s source ends in %s", language, ending);
+    link_fail(frame, json_get(frame->json, "source"), "rename the file", "a %s source ends in %s",
+              language, ending);
   }
   const char *path =
       path_normalize(arena, str_format(arena, "kernels/%s/%s", frame->op->name, source));
@@ -129,7 +129,9 @@ void link_unit(Frame *frame) {
     return;
   }
   EACH (file, unit.sources) hash_add_text(&linker->hash, file->digest.hex);
-  unit.constants = used_constants(frame, language_is_python(language) ? find_python_usage(frame, unit.sources.items[0].written) : find_usage(frame, unit.sources));
+  unit.constants = used_constants(
+      frame, language_is_python(language) ? find_python_usage(frame, unit.sources.items[0].written)
+                                          : find_usage(frame, unit.sources));
   unit.defines = link_static_members(frame, json_get(frame->json, "defines"), false);
   unit.options = link_static_members(frame, options, true);
   EACH (index, frame->units) linker->plan->units.items[*index] = unit;

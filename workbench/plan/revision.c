@@ -43,7 +43,8 @@ static bool adopt_definition(Revision *revision, Json *definition, Error *error)
   const char *file = json_get_text(definition, "source");
   const char *name = json_get_text(definition, "name");
   const char *ending = language_ending(json_get_text(definition, "language"));
-  if (!file && !revision->source) file = str_format(revision->arena, "%s%s", name ? name : "", ending);
+  if (!file && !revision->source)
+    file = str_format(revision->arena, "%s%s", name ? name : "", ending);
   revision->definition = definition;
   return !file || locate_source(revision, file, error);
 }

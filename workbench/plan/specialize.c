@@ -44,8 +44,8 @@ static bool check_rules(Arena *arena, const Plan *plan, const Value *values, Jso
   return !first_fault || json_count(violations) || expr_report(*first_fault, error);
 }
 
-static bool read_constants(Arena *arena, const Program *program, NamedCells cells,
-                           bool with_nulls, Constants *constants, Error *error) {
+static bool read_constants(Arena *arena, const Program *program, NamedCells cells, bool with_nulls,
+                           Constants *constants, Error *error) {
   EACH (named, cells) {
     const Value value = program->values[named->cell];
     if (value.kind == VALUE_FAULT) return expr_report(value, error);
@@ -83,10 +83,11 @@ static bool build_units(Arena *arena, const Request *request, Program *program, 
     unit.kernels = used_kernels(arena, program, (int)program->units.count);
     if (unit.kernels.count && language_is_python(unit.language))
       unit.interface = find_interface(arena, program, (int)program->units.count);
-    const bool ok = !unit.kernels.count ||
-                    (read_constants(arena, program, form->constants, unit.interface, &unit.constants, error) &&
-                     read_constants(arena, program, form->defines, false, &unit.defines, error) &&
-                     read_constants(arena, program, form->options, false, &unit.options, error));
+    const bool ok =
+        !unit.kernels.count ||
+        (read_constants(arena, program, form->constants, unit.interface, &unit.constants, error) &&
+         read_constants(arena, program, form->defines, false, &unit.defines, error) &&
+         read_constants(arena, program, form->options, false, &unit.options, error));
     if (!ok) return false;
     LIST_PUSH(arena, program->units, unit);
   }

@@ -86,7 +86,8 @@ Image *image_unpack(Arena *arena, const Json *json, const Packet *packet) {
   image->cubin = packet_blob(packet, json_get(json, "cubin"));
   image->ptx = packet_blob(packet, json_get(json, "ptx"));
   JSON_EACH (form, json_get(json, "intermediates"))
-    LIST_PUSH(arena, image->intermediates, (Intermediate){json_key(form), packet_blob(packet, form)});
+    LIST_PUSH(arena, image->intermediates,
+              (Intermediate){json_key(form), packet_blob(packet, form)});
   return image;
 }
 

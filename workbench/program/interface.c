@@ -23,6 +23,7 @@ static const char *dtype_of(const Program *program, const Operand *operand) {
 Json *stage_interface(Arena *arena, const Program *program, const StageForm *stage) {
   Json *interface = json_object(arena);
   set_known(interface, "block", program, stage->block, 3);
+  set_known(interface, "cluster", program, stage->cluster, 3);
   Json *operands = json_set_array(interface, "operands");
   EACH (operand, stage->operands) {
     Json *json = json_push_object(operands);
@@ -66,7 +67,8 @@ const Program *program_meet_needs(Arena *arena, const Program *program,
     if (!program_may_run(program, stage)) continue;
     const Json *needs = images[stage->unit]->kernels.items[program->kernel_of_stage[i]].needs;
     if (!json_count(needs)) continue;
-    if (!values) values = arena_copy(arena, program->values, blueprint->sheet.count * sizeof(Value));
+    if (!values)
+      values = arena_copy(arena, program->values, blueprint->sheet.count * sizeof(Value));
     meet_stage(blueprint, stage, needs, values);
   }
   if (!values) return program;

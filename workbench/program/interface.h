@@ -5,7 +5,7 @@
 #include "program/image.h"
 #include "program/program.h"
 
-// The stage's `block` and `operands`, with null for whatever depends on a dynamic param.
+// The stage's `block`, `cluster` and `operands`, with null for whatever depends on a dynamic param.
 Json *stage_interface(Arena *arena, const Program *program, const StageForm *stage);
 
 // The program with the blocks, shared memory and tensor maps that its images ask for: a new one,

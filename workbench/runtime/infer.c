@@ -7,44 +7,98 @@ static const int64_t LARGEST_SIZE = INT64_C(1) << 40;
 typedef struct {
   Arena *arena;
   Request request;
-  bool known[MAX_PARAMS];
+  uint32_t unknown;
   Json *inferred;
 } Solver;
 
 static void settle(Solver *solver, int param, Value value) {
-  solver->known[param] = true;
+  solver->unknown &= ~(1U << param);
   solver->request.params.values[param] = value;
   json_set(solver->inferred, solver->request.plan->op->params.items[param].name,
            value_to_json(solver->arena, value));
 }
 
-// The param that a cell is only another name for, or -1.
-static int param_named(const Plan *plan, CellId cell) {
-  const Cell *cells = plan->blueprint.sheet.items;
-  while (cells[cell].formula && cells[cell].formula->kind == EXPR_NAME)
-    cell = cells[cell].formula->cell;
+// Which of some open params each cell reads: bit i for param i. The others are fixed, so a choice
+// that rests on them alone has only one branch.
+typedef struct {
+  Arena *arena;
+  const Plan *plan;
+  const Value *values;
+  uint32_t *reads;
+} Trace;
+
+static int param_of(const Plan *plan, CellId cell) {
   for (int i = 0; i < (int)plan->op->params.count; i++) {
     if (plan->params[i] == cell) return i;
   }
   return -1;
 }
 
-// The one unknown param that a cell depends on, or -1. With `defaults`, features that are unknown
-// count as standing at their defaults.
-static int only_unknown(const Solver *solver, CellId cell, bool defaults) {
-  const Plan *plan = solver->request.plan;
-  bool *needed = NEW_ARRAY(solver->arena, bool, plan->blueprint.sheet.count);
-  needed[cell] = true;
-  sheet_mark_inputs(&plan->blueprint.sheet, needed);
-  int found = -1;
-  for (int i = 0; i < (int)plan->op->params.count; i++) {
-    if (solver->known[i] || !needed[plan->params[i]]) continue;
-    const Param *param = &plan->op->params.items[i];
-    if (defaults && (param->feature || param->type != PARAM_INT)) continue;
-    if (found >= 0) return -1;
-    found = i;
+static uint32_t expr_reads(const Trace *trace, const Expr *expr) {
+  if (expr->kind == EXPR_NAME) return trace->reads[expr->cell];
+  uint32_t reads = 0;
+  EACH (operand, expr->operands) {
+    reads |= expr_reads(trace, *operand);
+    if (expr->kind != EXPR_CHOICE || reads || operand != expr->operands.items) continue;
+    const bool truth = value_is_true(expr_evaluate(*operand, trace->values, trace->arena));
+    return expr_reads(trace, expr->operands.items[truth ? 1 : 2]);
   }
-  return found;
+  return reads;
+}
+
+// Without fixed choices, and without factors that are fixed at 1.
+static const Expr *simplify(const Trace *trace, const Expr *expr) {
+  const size_t deciders = expr->kind == EXPR_MULTIPLY ? 2 : expr->kind == EXPR_CHOICE;
+  for (size_t i = 0; i < deciders; i++) {
+    if (expr_reads(trace, expr->operands.items[i])) continue;
+    const Value value = expr_evaluate(expr->operands.items[i], trace->values, trace->arena);
+    if (expr->kind == EXPR_CHOICE)
+      return simplify(trace, expr->operands.items[value_is_true(value) ? 1 : 2]);
+    if (value_equal(value, value_int(1))) return simplify(trace, expr->operands.items[1 - i]);
+  }
+  return expr;
+}
+
+static Trace trace_open(Arena *arena, const Request *request, uint32_t open) {
+  const Sheet *sheet = &request->plan->blueprint.sheet;
+  Trace trace = {arena, request->plan, request_evaluate(arena, request),
+                 NEW_ARRAY(arena, uint32_t, sheet->count)};
+  for (CellId cell = 0; cell < (CellId)sheet->count; cell++) {
+    const int param = param_of(request->plan, cell);
+    if (param >= 0) trace.reads[cell] = open & 1U << param;
+    if (sheet->items[cell].formula)
+      trace.reads[cell] = expr_reads(&trace, sheet->items[cell].formula);
+  }
+  return trace;
+}
+
+// The param that a cell is only another name for, or -1.
+static int param_named(const Trace *trace, CellId cell) {
+  const Expr *formula = trace->plan->blueprint.sheet.items[cell].formula;
+  if (!formula) return param_of(trace->plan, cell);
+  formula = simplify(trace, formula);
+  return formula->kind == EXPR_NAME ? param_named(trace, formula->cell) : -1;
+}
+
+// Features, and params that are no integers, more often stand at their defaults than not.
+static uint32_t size_params(const Op *op) {
+  uint32_t sizes = 0;
+  for (size_t i = 0; i < op->params.count; i++) {
+    if (op->params.items[i].type == PARAM_INT && !op->params.items[i].feature) sizes |= 1U << i;
+  }
+  return sizes;
+}
+
+Json *sizes_explain(Arena *arena, const Request *request, const CellId *cells, int count) {
+  const Op *op = request->plan->op;
+  const Trace trace = trace_open(arena, request, size_params(op));
+  Json *sources = json_array(arena);
+  for (const CellId *cell = cells; cell < cells + count; cell++) {
+    const int param = param_named(&trace, *cell);
+    const Json *name = json_string(arena, param < 0 ? NULL : op->params.items[param].name);
+    json_push(sources, trace.reads[*cell] ? name : value_to_json(arena, trace.values[*cell]));
+  }
+  return sources;
 }
 
 static Value outcome(const Solver *solver, CellId cell, int param, Value value) {
@@ -92,10 +146,16 @@ static bool solve_size(Solver *solver, const Observation *seen, int index) {
   return true;
 }
 
-static bool solve_one(Solver *solver, Observations all, bool defaults) {
+// Takes an observation that reads just one of the open params.
+static bool solve_one(Solver *solver, Observations all, uint32_t open) {
+  const Trace trace = trace_open(solver->arena, &solver->request, open & solver->unknown);
   EACH (seen, all) {
-    const int index = only_unknown(solver, seen->cell, defaults);
-    if (index < 0) continue;
+    if (__builtin_popcount(trace.reads[seen->cell]) != 1) continue;
+    const int index = __builtin_ctz(trace.reads[seen->cell]);
+    if (seen->needs_one_answer && param_named(&trace, seen->cell) == index) {
+      settle(solver, index, seen->value);
+      return true;
+    }
     const Param *param = &solver->request.plan->op->params.items[index];
     const bool is_size = param->type == PARAM_INT && !param->values.count;
     if (is_size && seen->value.kind == VALUE_INT && solve_size(solver, seen, index)) return true;
@@ -108,13 +168,11 @@ static bool solve_one(Solver *solver, Observations all, bool defaults) {
 Json *params_infer(Arena *arena, const Request *request, const Json *given, Observations seen) {
   const ParamList params = request->plan->op->params;
   Solver solver = {arena, *request, .inferred = json_object(arena)};
-  for (size_t i = 0; i < params.count; i++) solver.known[i] = json_get(given, params.items[i].name);
-  EACH (one, seen) {
-    const int index = param_named(request->plan, one->cell);
-    if (index >= 0 && !solver.known[index] && one->needs_one_answer)
-      settle(&solver, index, one->value);
+  for (size_t i = 0; i < params.count; i++) {
+    if (!json_get(given, params.items[i].name)) solver.unknown |= 1U << i;
   }
-  while (solve_one(&solver, seen, false) || solve_one(&solver, seen, true)) {
+  const uint32_t sizes = size_params(request->plan->op);
+  while (solve_one(&solver, seen, UINT32_MAX) || solve_one(&solver, seen, sizes)) {
   }
   return solver.inferred;
 }

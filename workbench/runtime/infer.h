@@ -14,3 +14,7 @@ typedef LIST(Observation) Observations;
 // The params, other than those that `given` names, that the observations determine.
 // They have not been held to the op's ranges and rules.
 Json *params_infer(Arena *arena, const Request *request, const Json *given, Observations seen);
+
+// For each cell, at the request's features: its value if no size changes that, else the name of the
+// size that it equals, else null.
+Json *sizes_explain(Arena *arena, const Request *request, const CellId *cells, int count);

@@ -135,13 +135,15 @@ bool signature_find(Arena *arena, const Workspace *workspace, const char *name, 
     const Json *given = json_get(tensors, buffer->name);
     if (given && !check_fit(arena, op, buffer, given, error)) return false;
   }
-  *signature = (Signature){op, entry.is_op ? NULL : name, request.params, form.launch};
+  *signature =
+      (Signature){op, entry.is_op ? NULL : name, request.params, request.target, form.launch};
   return true;
 }
 
 void signature_write(const Signature *signature, Json *result) {
   Arena *arena = json_arena(result);
   const Op *op = signature->op;
+  const Request request = {op->alone, signature->target, signature->params, {0}};
   json_set_string(result, "op", op->name);
   json_set(result, "params", params_to_json(arena, op->params, &signature->params));
   Json *tensors = json_set_array(result, "tensors");
@@ -154,6 +156,8 @@ void signature_write(const Signature *signature, Json *result) {
     json_set_string(tensor, "dtype", buffer->present ? dtype_name(buffer->dtype) : NULL);
     json_set(tensor, "shape", integers_json(arena, buffer->shape, buffer->rank));
     json_set(tensor, "strides", integers_json(arena, buffer->strides, buffer->rank));
-    json_set(tensor, "shape_formulas", json_get(declaration_of(op, buffer->name), "shape"));
+    json_set(
+        tensor, "shape_params",
+        sizes_explain(arena, &request, op->alone->blueprint.buffers.items[i].shape, buffer->rank));
   }
 }

@@ -7,6 +7,7 @@ typedef struct {
   const Op *op;
   const char *plan;  // NULL if the name was the op's
   Params params;
+  const Target *target;
   const Launch *tensors;  // with no stages
 } Signature;
 

@@ -9,8 +9,10 @@
 #include "program/fit.h"
 #include "render/views.h"
 #include "tools/common.h"
+#include "tune/precompile.h"
 
-static const char *const FORMS[] = {"ptx", "cubin", "sass", "ttir", "ttgir", "llir", "tileir", "mlir", NULL};
+static const char *const FORMS[] = {"ptx",  "cubin",  "sass", "ttir", "ttgir",
+                                    "llir", "tileir", "mlir", NULL};
 
 static void write_kernels(const Routine *routine, const Target *target, Json *kernels) {
   const Launch *launch = &routine->launch;
@@ -111,6 +113,9 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
   json_set_array(result, "diagnostics");
   build_explain(&study, &build, result);
   Json *kernels = json_set_array(result, "kernels");
+  if (json_get_bool(args, "all") &&
+      !precompile_space(&study, &request, json_set_object(result, "all"), error))
+    return false;
   if (!build.routine) return true;
   write_kernels(build.routine, study.target, kernels);
   const char *form = json_get_text(args, "emit");
@@ -136,6 +141,11 @@ static void view(Screen *screen, const Json *result) {
   }
   view_violations(screen, result);
   view_diagnostics(screen, result);
+  const Json *all = json_get(result, "all");
+  if (all)
+    screen_status(screen, TONE_GOOD, "Cached", "%lld tilings with their cases (%s)",
+                  (long long)json_get_int(all, "tilings", 0),
+                  show_pairs(arena, json_get(all, "builds"), " "));
   JSON_EACH (file, json_get(result, "files"))
     screen_status(screen, TONE_GOOD, "Wrote", "%s", json_text(file));
   Grid grid = grid_open(arena, HEADINGS);
@@ -159,6 +169,8 @@ static const Arg ARGS[] = {
     DEVICE_ARG,
     {"emit", ARG_STRING, 0, "Also give the code in this form", FORMS},
     {"output", ARG_PATH, ARG_EXPERT, "The file to emit to", NULL},
+    {"all", ARG_BOOL, ARG_EXPERT, "Also fill the cache with every valid tiling and its cases",
+     NULL},
     TIMEOUT_ARG,
     {0},
 };

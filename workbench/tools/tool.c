@@ -116,7 +116,8 @@ static bool dispatch(const Context *context, const Tool *tool, const Json *args,
 // Python can do all that its user can, so it is for callers who may touch any file anyway.
 static void begin_call(const Context *context, const Tool *tool) {
   Lab *lab = context->lab;
-  lab->workspace.refuses_python = tool->effects && !(context->permitted & EFFECT_FILES) && !lab->allows_python;
+  lab->workspace.refuses_python =
+      tool->effects && !(context->permitted & EFFECT_FILES) && !lab->allows_python;
 }
 
 static void end_call(const Context *context) {

@@ -139,7 +139,9 @@ static bool serve(const Invocation *invocation, const Json *settings, Error *err
   if (!workspace_open(arena, invocation->workspace, &workspace, error) ||
       !read_keys(arena, settings, &certificate, &key, error))
     return false;
-  Server server = {.workspace = workspace.root, .watch = invocation->watch, .allows_python = json_get_bool(settings, "allow_python")};
+  Server server = {.workspace = workspace.root,
+                   .watch = invocation->watch,
+                   .allows_python = json_get_bool(settings, "allow_python")};
   const int listener = listen_on(arena, host, &port, &server.loopback, error);
   Json *started = json_object(arena);
   json_set_format(started, "url", strchr(host, ':') ? "%s://[%s]:%d" : "%s://%s:%d",

@@ -123,12 +123,13 @@ def missing_outputs(
     }
     described = function_of(recipe)._describe(facts, params)["tensors"]
 
-    # A size that the op writes as it writes one of an input's is that very size, symbolic or not.
+    # An output's size that equals the same param as an input's is that very size, symbolic or not.
     sizes = {
-        formula: size
+        source: size
         for tensor in described
         if tensor["name"] in given and tensor["dtype"] != "e2m1"
-        for formula, size in zip(tensor["shape_formulas"], given[tensor["name"]].shape, strict=True)
+        for source, size in zip(tensor["shape_params"], given[tensor["name"]].shape, strict=True)
+        if isinstance(source, str)
     }
     device = tensors[0].device if tensors else "cuda"
     outputs: list[Tensor | None] = []
@@ -139,10 +140,10 @@ def missing_outputs(
             outputs.append(None)
             continue
         shape, strides, dtype = layout_of(tensor)
-        formulas = tensor["shape_formulas"]
+        sources = tensor["shape_params"]
         dense = torch.empty(shape, device="meta").stride() == strides and tensor["dtype"] != "e2m1"
-        if dense and all(formula in sizes or isinstance(formula, int) for formula in formulas):
-            symbolic = [sizes.get(formula, formula) for formula in formulas]
+        if dense and all(source in sizes or isinstance(source, int) for source in sources):
+            symbolic = [sizes.get(source, source) for source in sources]
             outputs.append(torch.empty(symbolic, dtype=dtype, device=device))
             continue
         for number in [*numbers, *(size for t in tensors for size in t.shape)]:

@@ -54,19 +54,22 @@ def compile_kernel(request: Request) -> Compiled:
         )
     is_constant = [cutlass.Constexpr in (a, typing.get_origin(a)) for a in annotations]
     values = [value for _, value in request.arguments(function, is_constant, convert)]
+    cluster = request.cluster if max(request.cluster) > 1 else None
 
-    def call(passed: list[Any]) -> None:
+    def call(passed: list[Any], grid: list[Any]) -> None:
         rest = iter(passed)
         arguments = [next(rest) if isinstance(value, Operand) else value for value in values]
-        request.kernel(*arguments).launch(grid=(1, 1, 1), block=tuple(request.block))
+        request.kernel(*arguments).launch(grid=grid, block=request.block, cluster=cluster)
 
     # The DSL compiles a kernel only for a host function that launches it. This one never runs.
-    def host(passed: list[Any]) -> None:
-        call(passed)
+    # What is constant in a launch is compiled in, so the grid is an argument.
+    def host(passed: list[Any], grid: list[Any]) -> None:
+        call(passed, grid)
 
     compiled = cute.compile(
         cute.jit(host),
         [stand_in(operand) for operand in request.operands],
+        [cutlass.Int32(1) for _ in "xyz"],
         options=f"--gpu-arch {request.arch} --generate-line-info",
     )
     [symbol] = compiled.kernel_info

@@ -76,7 +76,7 @@ def compile_kernel(request: Request) -> Compiled:
         constraints.append(constrain(value, index_dtype(annotation)))
         parameters += [value.parameter(), *numbers(index_dtype(annotation), 2 * len(value.shape))]
 
-    convention = compilation.CallingConvention.cutile_python_v2()
+    convention = compilation.CallingConvention.cutile_python_v3()
     binary = io.BytesIO()
     compilation.export_kernel(
         request.kernel.replace_hints(**request.hints("num_ctas", "occupancy", "num_worker_warps")),

@@ -69,6 +69,7 @@ class Request:
     kernel: Any  # what the source calls by that name
     arch: str  # such as "sm_90a"
     block: Sequence[int]
+    cluster: Sequence[int]
     operands: list[Operand]
     constants: dict[str, Any]
     options: dict[str, Any]

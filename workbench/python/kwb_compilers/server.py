@@ -12,6 +12,7 @@ import signal
 import struct
 import sys
 import tempfile
+import time
 import traceback
 import types
 from pathlib import Path
@@ -21,6 +22,8 @@ from .cubin import FRAME_SIZE, REGCOUNT, Cubin
 from .job import Compiled, Dtype, Operand, Refusal, Request
 
 SOCKET = 3
+FOLDER_PREFIX = "kwb-compiler-"
+STALE_SECONDS = 3600
 LONGEST_MESSAGE = 1500
 
 
@@ -100,7 +103,10 @@ def write_image(job: dict[str, Any], name: str, compiled: Compiled, version: str
         "needs": compiled.needs,
     }
     spills = f"`{name}` keeps {stack_bytes} bytes in local memory, most likely spilled registers"
-    blobs = [compiled.cubin, *(t.encode() for t in (compiled.ptx, *compiled.intermediates.values()))]
+    blobs = [
+        compiled.cubin,
+        *(t.encode() for t in (compiled.ptx, *compiled.intermediates.values())),
+    ]
     image = {
         "key": job["key"],
         "compiled": True,
@@ -126,6 +132,7 @@ def compile_job(adapter: Any, job: dict[str, Any], version: str) -> bytes:
             getattr(module, name),
             job["arch"],
             job["interface"]["block"],
+            job["interface"]["cluster"],
             [Operand(**operand) for operand in job["interface"]["operands"]],
             read_constants(job["constants"]),
             read_constants(job["options"]),
@@ -167,9 +174,19 @@ def answer(adapter: Any, job: dict[str, Any], version: str, folder: Path) -> byt
     return failure(job, None, f"the compiler ended with {ending}")
 
 
+def sweep() -> None:
+    """A helper whose job is abandoned is killed, and cannot remove that job's folder."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{FOLDER_PREFIX}*"):
+        with contextlib.suppress(OSError):
+            status = folder.lstat()
+            if status.st_uid == os.getuid() and time.time() - status.st_mtime > STALE_SECONDS:
+                shutil.rmtree(folder)
+
+
 def serve(language: str, version: str) -> None:
     # No compiler may take a GPU, which another process may be timing on.
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    sweep()
     try:
         adapter, problem = importlib.import_module(f"{__package__}.{language}_adapter"), ""
     except Exception as error:
@@ -180,7 +197,7 @@ def serve(language: str, version: str) -> None:
                 hint = "`kwb show languages` lists the versions that kwb is tested with"
                 reply = encode({"error": {"code": "missing", "message": problem, "hint": hint}}, [])
             else:
-                with tempfile.TemporaryDirectory(prefix="kwb-") as folder:
+                with tempfile.TemporaryDirectory(prefix=FOLDER_PREFIX) as folder:
                     reply = answer(adapter, job, version, Path(folder))
             with contextlib.suppress(BrokenPipeError):
                 replies.write(reply)

@@ -68,7 +68,9 @@ def compile_kernel(request: Request) -> Compiled:
         )
     signature, constants, attributes = {}, {}, {}
     is_constant = [parameter.is_constexpr for parameter in kernel.params]
-    arguments = request.arguments(kernel.fn, is_constant, lambda d: tl.str_to_ty(type_name(d), None))
+    arguments = request.arguments(
+        kernel.fn, is_constant, lambda d: tl.str_to_ty(type_name(d), None)
+    )
     for index, (name, value) in enumerate(arguments):
         if not isinstance(value, Operand):
             signature[name], constants[name] = "constexpr", value
