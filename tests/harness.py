@@ -8,6 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = Path(os.environ.get("KWB", ROOT / "build/bin/kwb")).resolve()
 HAS_GPU = Path("/dev/nvidiactl").exists()
+LANGUAGES = ("cuda", "ptx", "triton", "cutile", "cute")
 
 
 def corpus_plans(languages=("cuda",)):

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import BINARY, HAS_GPU, ROOT, corpus_plans
+from harness import BINARY, HAS_GPU, LANGUAGES, ROOT, corpus_plans
 
 ENTRIES = sorted(ROOT.glob("knowledge/*/*.md"))
 SKILLS = sorted(ROOT.glob("skills/*/SKILL.md"))
@@ -29,7 +29,7 @@ def test_every_entry_is_sound_and_whole(kwb):
         sections = re.findall(r"^## (.*)", text, re.M)
         assert sections == ["When", "Mechanism", "How", "Pitfalls", "Evidence"], path
         plans = re.findall(r"\w+", re.search(r"^evidence: (.*)", text, re.M)[1])
-        assert set(plans) <= set(corpus_plans()), path
+        assert set(plans) <= set(corpus_plans(LANGUAGES)), path
         assert bool(plans) != ("## Evidence\n\nUntested" in text), path
         assert set(re.findall(r"\b[Ss]ee\s([a-z0-9]+(?:-[a-z0-9]+)+)", text)) <= ids, path
         for fragment in blocks(path, "json"):
@@ -117,7 +117,7 @@ def test_the_reference_follows_a_workspace_s_own_header(kwb):
 def test_skills_are_listed_and_have_a_contract(kwb):
     listed = kwb.result("list", "skills")["skills"]
     assert [skill["name"] for skill in listed] == [path.parent.name for path in SKILLS]
-    assert len(listed) == 5 and all("Use " in skill["summary"] for skill in listed)
+    assert len(listed) >= 5 and all("Use " in skill["summary"] for skill in listed)
     for path in SKILLS:
         text = kwb.result("show", path.parent.name)["text"]
         assert json.loads(re.search(r"## Output contract.*```json\n(.*)```", text, re.S)[1])
@@ -129,6 +129,8 @@ def test_a_skill_s_commands_run(kwb, path):
     env = {**kwb.env, "PATH": f"{BINARY.parent}{os.pathsep}{kwb.env['PATH']}"}
     assert blocks(path, "sh")
     for script in blocks(path, "sh"):
+        if script.startswith("# needs its package"):
+            continue  # tests/integration/test_python_languages.py runs these
         done = subprocess.run(
             ["bash", "-ec", script], cwd=kwb.workspace, env=env, capture_output=True, text=True
         )

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agent_round import OP, PLAN, REFERENCE, SOURCE, add_op
-from harness import ROOT, corpus_plans
+from harness import LANGUAGES, ROOT, corpus_plans
 
 WRONG = SOURCE.replace("x[i + 1] - x[i]", "x[i + 1] + x[i]")
 MEND = {"old": "+ x[i];", "new": "- x[i];"}
@@ -203,7 +203,9 @@ def test_clone_renames_files_and_kernels(kwb):
 
 @pytest.mark.slow
 def test_every_corpus_plan_can_be_cloned(kwb):
-    calls = [{"tool": "clone", "args": {"plan": p, "name": f"my_{p}"}} for p in corpus_plans()]
+    calls = [
+        {"tool": "clone", "args": {"plan": p, "name": f"my_{p}"}} for p in corpus_plans(LANGUAGES)
+    ]
     done = kwb.run("call", input="\n".join(map(json.dumps, calls)))
     assert [json.loads(line)["ok"] for line in done.stdout.splitlines()] == [True] * len(calls)
 

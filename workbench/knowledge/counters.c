@@ -27,6 +27,7 @@ static const struct {
     {"issue_share", "smsp__issue_active" OF_PEAK, 0.01, 0},
     {"tensor_share", "sm__pipe_tensor_cycles_active" OF_PEAK, 0.01, 0},
     {"achieved_occupancy", "sm__warps_active.avg.pct_of_peak_sustained_active", 0.01, 0},
+    {"eligible_warps", "smsp__warps_eligible.avg.per_cycle_active", 1, 0},
     {"l2_hit_rate", "lts__t_sector_hit_rate.pct", 0.01, 0},
     {"dram_bytes", "dram__bytes.sum", 1, 0},
     {"l2_read_bytes", "l1tex__m_xbar2l1tex_read_bytes.sum", 1, 0},

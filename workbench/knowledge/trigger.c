@@ -23,7 +23,7 @@ static const char *const FIGURES[] = {
     "instructions.setmaxnreg", "instructions.branch", "instructions.other",
     // Its counters.
     "dram_share", "l2_share", "l1_share", "issue_share", "tensor_share", "achieved_occupancy",
-    "l2_hit_rate", "sector_efficiency", "bank_conflicts",
+    "eligible_warps", "l2_hit_rate", "sector_efficiency", "bank_conflicts",
     "active_lanes", "stalls.memory", "stalls.shared", "stalls.barrier", "stalls.math",
     "stalls.throttle", "stalls.dependency",
     NULL};

@@ -44,8 +44,9 @@ static const char *search_key(const Search *search) {
   Hash hash = hash_open();
   hash_add_text(&hash, json_print(arena, study_run_filter(search->study, search->posed)));
   hash_add_text(&hash, json_count(options->tiling) ? json_print(arena, options->tiling) : "");
-  hash_add_text(&hash, str_format(arena, "%lld %d %d %d", (long long)options->top,
-                                  options->exhaustive, options->no_shipped, search->study->warm));
+  hash_add_text(
+      &hash, str_format(arena, "%lld %d %d %d %d", (long long)options->top, options->all_languages,
+                        options->exhaustive, options->no_shipped, search->study->warm));
   EACH (plan, search->plans) hash_add_text(&hash, (*plan)->digest.hex);
   const Digest digest = hash_finish(&hash);
   return str_format(arena, "tune %s", digest.hex);

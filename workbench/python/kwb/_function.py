@@ -13,7 +13,7 @@ from . import _operators
 from ._kernel import Kernel
 from ._lab import Lab, encode
 from ._library import Error
-from ._tensors import describe
+from ._tensors import describe, make_guard
 
 MOST_KERNELS = 1024
 
@@ -33,6 +33,7 @@ class Function:
         self._roles = {t["name"]: t["role"] for t in lab.describe({"plan": name})["tensors"]}
         self._inputs = [tensor for tensor, role in self._roles.items() if role != "out"]
         self._kernels: dict[tuple[Any, ...], Kernel] = {}
+        self._shortcuts: dict[tuple[Any, ...], tuple[Any, bool, Any]] = {}
         self._recipe = encode(
             {"workspace": lab.root, "name": name, "params": params, "tiling": tiling}
         ).decode()
@@ -48,22 +49,38 @@ class Function:
     def __call__(self, /, *args: Any, **named: Any) -> Any:
         if is_compiling():
             return self._call_operator(args, named)
-        values = (*args, *named.values()) if named else args
+        if not named:
+            try:
+                fits, has_grad, run = self._shortcuts[len(args), args[0].shape, args[-1].shape]
+            except (LookupError, AttributeError):
+                pass
+            else:
+                if fits(*args) and not (has_grad and torch.is_grad_enabled()):
+                    return run(args)
+        return self._call_by_facts(args, named)
+
+    def _call_by_facts(self, args: tuple[Any, ...], named: dict[str, Any]) -> Any:
+        values = (*args, *named.values())
         facts: list[Any] = [*named]
+        has_grad = False
         for value in values:
             if isinstance(value, Tensor):
-                if value.requires_grad and torch.is_grad_enabled():
-                    return self._call_operator(args, named)
+                has_grad |= value.requires_grad
                 facts += (value.shape, value.stride(), value.dtype, value.get_device())
             else:
                 facts.append(tuple(value) if isinstance(value, list) else value)
+        if has_grad and torch.is_grad_enabled():
+            return self._call_operator(args, named)
         key = tuple(facts)
         kernel = self._kernels.get(key)
         if kernel is None:
             kernel = self._open(args, named)
             if len(self._kernels) >= MOST_KERNELS:
-                self._kernels.pop(next(iter(self._kernels)), None)
+                self._kernels.clear()
+                self._shortcuts.clear()
             self._kernels[key] = kernel
+        if not named and (fits := make_guard(args)):
+            self._shortcuts[len(args), args[0].shape, args[-1].shape] = fits, has_grad, kernel.run
         return kernel.run(values)
 
     def choice(self, /, *args: Any, **named: Any) -> dict[str, Any]:

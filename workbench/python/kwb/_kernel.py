@@ -7,6 +7,7 @@ import json
 import struct
 import weakref
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any
 
 import torch
@@ -21,6 +22,7 @@ current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", None) or (
     lambda index: torch.cuda.current_stream(index).cuda_stream
 )
 launch = library.kwb_kernel_launch
+data_ptr = Tensor.data_ptr
 
 
 def find_allocator(device: torch.device) -> Callable[..., Tensor]:
@@ -56,7 +58,8 @@ class Kernel:
         self.layouts = [layout_of(tensor) for tensor in made]
         # Positions among the arguments, followed by the outputs that a call allocates.
         position = [*names, *(tensor["name"] for tensor in made)].index
-        self.passed = [position(tensor["name"]) for tensor in present]
+        passed = [position(tensor["name"]) for tensor in present]
+        self.pick = itemgetter(*passed) if len(passed) > 1 else lambda pool: [pool[passed[0]]]
         self.returned = [position(t["name"]) for t in present if t["role"] == "out"]
         written = (position(tensor["name"]) for tensor in present if tensor["role"] != "in")
         self.overwritten = [at for at in written if at < len(names)]
@@ -66,7 +69,7 @@ class Kernel:
         pool = [*arguments]
         for shape, strides, dtype in self.layouts:
             pool.append(self.allocate(shape, strides, dtype))
-        pointers = self.pack(*[pool[at].data_ptr() for at in self.passed])
+        pointers = self.pack(*map(data_ptr, self.pick(pool)))
 
         # PyTorch's allocator hands this memory on only to later work on the same stream.
         scratch_address = None

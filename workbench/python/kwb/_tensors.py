@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -30,7 +30,24 @@ KWB_NAMES = {f"torch.{theirs}": ours for ours, theirs in TORCH_NAMES.items()} | 
 # PyTorch counts a pair of these as one element.
 PAIRED = "e2m1"
 
+PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+
 Layout = tuple[tuple[int, ...], tuple[int, ...], torch.dtype]
+
+
+def make_guard(tensors: Sequence[Any]) -> Callable[..., bool] | None:
+    """A test of whether other tensors are like these in all but their values and addresses.
+
+    It is the one that torch.compile uses, and much quicker than asking each tensor.
+    """
+    guards = getattr(getattr(torch._C._dynamo, "guards", None), "TensorGuards", None)
+    distinct = {id(tensor) for tensor in tensors if type(tensor) in PLAIN_TYPES}
+    if not guards or not tensors or len(distinct) < len(tensors):
+        return None
+    check: Callable[..., bool] = guards(
+        *tensors, dynamic_dims_sizes=None, dynamic_dims_strides=None
+    ).check
+    return check
 
 
 def dtype_name(dtype: torch.dtype) -> str:
