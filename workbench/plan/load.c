@@ -237,7 +237,8 @@ Strings op_usual_plans(Arena *arena, const Workspace *workspace, const char *op)
     const char *path = str_format(arena, "plans/%s/%s.json", op, *name);
     const char *text = workspace_read(arena, workspace, path, &reported_later);
     const Json *json = text ? json_parse(arena, text, strlen(text), NULL, &reported_later) : NULL;
-    if (!language_is_python(json_get_text(json, "language"))) LIST_PUSH(arena, usual, *name);
+    const char *language = json_get_text(json, "language");
+    if (!language || str_equal(language, "cuda")) LIST_PUSH(arena, usual, *name);
   }
   return usual.count ? usual : all;
 }

@@ -71,8 +71,8 @@ const Plan *plan_load(Arena *arena, const Workspace *workspace, const char *name
 // The names of an op's plans.
 Strings op_plans(Arena *arena, const Workspace *workspace, const char *op);
 
-// The same without those whose source is Python, which are slow to compile and need packages;
-// unless the op has no others. These are the ones that an op's name stands for.
+// Those that an op's name stands for: the ones in CUDA, if it has any. The compilers of the other
+// languages are optional, and most are slow.
 Strings op_usual_plans(Arena *arena, const Workspace *workspace, const char *op);
 
 bool language_is_python(const char *language);

@@ -7,6 +7,7 @@
 #include "judge/judge.h"
 #include "lab/evaluate.h"
 #include "tune/best.h"
+#include "tune/shipped.h"
 
 static const double NEAR_RATIO = 2;
 
@@ -77,7 +78,7 @@ static bool refuse(Arena *arena, const Request *request, const Finding *finding,
   return HINT(error, "`kwb check %s` with these params says more", plan->name);
 }
 
-bool choice_build(Study *study, const Request *request, Choice *choice, Error *error) {
+static bool build_choice(Study *study, const Request *request, Choice *choice, Error *error) {
   *choice = (Choice){0};
   if (request->plan->blueprint.has_ranks) {
     error_set(error, ERROR_BAD_INPUT, "the plan `%s` has ranks, and only kwb itself launches those",
@@ -96,6 +97,17 @@ bool choice_build(Study *study, const Request *request, Choice *choice, Error *e
             json_print(study->arena, json_get(failed, "params")));
   return HINT(error, "`kwb show %.12s` says how; mend the kernel, or choose another",
               json_get_text(failed, "id"));
+}
+
+bool choice_untuned(Study *study, const Op *op, const char *plan, const Params *params,
+                    const Json *tiling, Choice *choice, Error *error) {
+  Request request = {0};
+  if (plan && !json_count(tiling) && !shipped_find(study, op, plan, params, &request, error))
+    return false;
+  const Json *given = params_to_json(study->arena, op->params, params);
+  return (request.plan ||
+          best_resolve(study, plan ? plan : op->name, given, tiling, &request, error)) &&
+         build_choice(study, &request, choice, error);
 }
 
 typedef struct {
@@ -133,7 +145,7 @@ static bool build_stored(Study *study, const Request *request, Choice *choice, b
   if (!request_admitted(request)) return true;
   if (!find_standing(study, request, &standing, error)) return false;
   *found = !standing.failed;
-  return !*found || choice_build(study, request, choice, error);
+  return !*found || build_choice(study, request, choice, error);
 }
 
 bool choices_tuned(Study *study, const Op *op, const char *plan, const Json *wanted,
@@ -212,12 +224,7 @@ bool choice_for_call(Study *study, const Op *op, const char *plan, const Params 
   bool found = false;
   if (!json_count(tiling) && !build_nearest(study, op, plan, params, choice, &found, error))
     return false;
-  Request request;
-  const Json *given = params_to_json(arena, op->params, params);
-  if (!found && !(best_resolve(study, plan ? plan : op->name, given, tiling, &request, error) &&
-                  choice_build(study, &request, choice, error))) {
-    return false;
-  }
+  if (!found && !choice_untuned(study, op, plan, params, tiling, choice, error)) return false;
   if (choice->standing.passed) return true;
 
   Attempt attempt;

@@ -17,8 +17,10 @@ typedef struct {
 
 typedef LIST(Choice) Choices;
 
-// Compiles a request. Fails if it cannot be launched, or is known to be wrong.
-bool choice_build(Study *study, const Request *request, Choice *choice, Error *error);
+// The given tiling, else the shipped choice for these params, else the defaults. `plan` and
+// `tiling` may be NULL. Fails if that cannot be launched, or is known to be wrong.
+bool choice_untuned(Study *study, const Op *op, const char *plan, const Params *params,
+                    const Json *tiling, Choice *choice, Error *error);
 
 // The best at each set of params that has been timed and agrees with the object `wanted`.
 // `plan` narrows it to one plan, and may be NULL.
@@ -26,7 +28,7 @@ bool choices_tuned(Study *study, const Op *op, const char *plan, const Json *wan
                    Choices *choices, Error *error);
 
 // The best stored for these params; else that of the nearest tuned shape within a factor of two;
-// else the defaults. A `tiling`, if given, overrides the store. A binary that has not passed yet
+// else the untuned one. A `tiling`, if given, overrides the store. A binary that has not passed yet
 // is checked now, and one that fails is an error.
 bool choice_for_call(Study *study, const Op *op, const char *plan, const Params *params,
                      const Json *tiling, Choice *choice, Error *error);

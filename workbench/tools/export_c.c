@@ -4,7 +4,6 @@
 #include "render/export/export.h"
 #include "render/views.h"
 #include "tools/common.h"
-#include "tune/best.h"
 #include "workspace/names.h"
 
 static const char DEFAULT_FOLDER[] = "export";
@@ -30,13 +29,15 @@ static bool gather(Study *study, const Json *args, Choices *choices, Error *erro
   Entry entry;
   if (!names_find(study->arena, &study->workspace, name, &entry, error)) return false;
   const Op *op = op_load(study->arena, &study->workspace, entry.op, error);
-  if (!op || (!json_count(tiling) &&
-              !choices_tuned(study, op, entry.is_op ? NULL : name, params, choices, error))) {
+  if (!op) return false;
+  const char *plan = entry.is_op ? NULL : name;
+  Params wanted = params_default(op->params);
+  if (!params_read(study->arena, op->params, params, &wanted, error) ||
+      (!json_count(tiling) && !choices_tuned(study, op, plan, params, choices, error))) {
     return false;
   }
-  Request request;
-  return choices->count || (best_resolve(study, name, params, tiling, &request, error) &&
-                            choice_build(study, &request, LIST_ADD(study->arena, *choices), error));
+  return choices->count ||
+         choice_untuned(study, op, plan, &wanted, tiling, LIST_ADD(study->arena, *choices), error);
 }
 
 static bool may_replace(Arena *arena, const char *path, Error *error) {
