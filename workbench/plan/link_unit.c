@@ -44,7 +44,9 @@ static Usage find_python_usage(Frame *frame, const char *source) {
   static const char HINTS[] = " num_warps num_stages num_ctas num_worker_warps occupancy ";
   Arena *arena = frame->linker->arena;
   char *words = str_format(arena, " %s%s", source, HINTS);
-  for (char *c = words; *c; c++) *c = str_is_word_char(*c) ? *c : ' ';
+  for (char *c = words; *c; c++) {
+    if (!str_is_word_char(*c)) *c = ' ';
+  }
   Usage usage = {0};
   EACH (name, frame->names) {
     if (strcasestr(words, str_format(arena, " %s ", name->name)))

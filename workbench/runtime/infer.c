@@ -12,7 +12,7 @@ typedef struct {
 } Solver;
 
 static void settle(Solver *solver, int param, Value value) {
-  solver->unknown &= ~(1U << param);
+  solver->unknown &= ~(1U << (unsigned)param);
   solver->request.params.values[param] = value;
   json_set(solver->inferred, solver->request.plan->op->params.items[param].name,
            value_to_json(solver->arena, value));

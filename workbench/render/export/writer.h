@@ -50,7 +50,7 @@ static inline bool is_spelled_as_text(Value value) {
 // formula.c: these give C expressions of the type Value.
 const char *formula_constant(Exporter *exporter, Value value);
 const char *formula_param(Arena *arena, const char *owner, const Param *param);
-const char *formula_cell(Binder *binder, CellId cell);  // declares what it needs
+const char *formula_cell(Binder *binder, CellId id);  // declares what it needs
 bool formula_is_dynamic(const Binder *binder, CellId cell);
 
 // Keeps the first reason why the plan cannot be exported.
