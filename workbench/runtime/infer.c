@@ -12,7 +12,7 @@ typedef struct {
 } Solver;
 
 static void settle(Solver *solver, int param, Value value) {
-  solver->unknown &= ~(1U << (unsigned)param);
+  solver->unknown &= ~(1U << param);
   solver->request.params.values[param] = value;
   json_set(solver->inferred, solver->request.plan->op->params.items[param].name,
            value_to_json(solver->arena, value));
@@ -151,7 +151,8 @@ static bool solve_one(Solver *solver, Observations all, uint32_t open) {
   const Trace trace = trace_open(solver->arena, &solver->request, open & solver->unknown);
   EACH (seen, all) {
     if (__builtin_popcount(trace.reads[seen->cell]) != 1) continue;
-    const int index = __builtin_ctz(trace.reads[seen->cell]);
+    int index = 0;
+    while (!(trace.reads[seen->cell] >> index & 1)) index++;
     if (seen->needs_one_answer && param_named(&trace, seen->cell) == index) {
       settle(solver, index, seen->value);
       return true;
