@@ -23,17 +23,20 @@ def pointer(index):
     return (index + 1) << 40
 
 
+def find_valid_params(kwb, plan):
+    """The defaults; else one of the plan's cases, or one param of such a case."""
+    cases = kwb.result("show", plan)["definition"].get("cases", [])
+    for case in [{}, *cases, *({name: case[name]} for case in cases for name in case)]:
+        planned = kwb.call("plan", plan=plan, params=case).get("result")
+        if planned and planned["valid"]:
+            return ["--params", json.dumps(case)], planned
+    raise AssertionError(f"{plan} takes neither its op's defaults nor any of its cases")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("plan", corpus_plans())
 def test_every_corpus_plan_exports_compiles_and_launches_as_planned(kwb, plan):
-    planned = kwb.result("plan", plan)
-    params = []
-    if not planned["valid"]:
-        cases = kwb.result("show", plan)["definition"]["cases"]
-        params = [
-            f"{name}={json.dumps(value)}".replace('"', "") for name, value in cases[0].items()
-        ]
-        planned = kwb.result("plan", plan, *params, status=0)
+    params, planned = find_valid_params(kwb, plan)
     if "rank" in planned["launches"][0]:
         assert "ranks" in kwb.error("export", "c", plan, *params)["message"]
         return

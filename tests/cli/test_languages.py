@@ -133,6 +133,7 @@ MAP = {"x_map": {"tensor": "x", "box": [1, 64]}}
             {"stage": {"args": ["x_map"]}, "maps": {"x_map": {**MAP["x_map"], "swizzle": 128}}},
             "cannot be a Triton tensor descriptor",
         ),
+        ("triton", {"stage": {"args": []}, "ranks": 2}, "cannot be in triton"),
         ("trition", {"stage": {"args": []}}, "trition"),
     ],
 )

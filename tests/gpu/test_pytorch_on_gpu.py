@@ -8,7 +8,7 @@ import time
 import pytest
 
 from exporting import PYTHON_PATH, add_center, python
-from harness import HAS_GPU, ROOT, Kwb
+from harness import HAS_GPU, LANGUAGES, ROOT, Kwb
 
 if not HAS_GPU:
     pytest.skip("needs a GPU: run `make test-gpu` on one", allow_module_level=True)
@@ -152,6 +152,18 @@ def test_cuda_graphs_even_with_a_miss_inside(load):
         graph.replay()
         assert_normed(y, x, w)
         assert torch.equal(z, centered(n))
+
+
+@pytest.mark.parametrize("language", LANGUAGES[1:])
+def test_other_languages_load_too(load, language):
+    x, w = normal(33, 7168), normal(7168)
+    try:
+        y = load(f"rmsnorm_{language}")(x, w)
+    except package.Error as error:
+        if error.code != "missing":
+            raise
+        pytest.skip(error.message)
+    assert_normed(y, x, w)
 
 
 @pytest.mark.parametrize(

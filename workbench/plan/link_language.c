@@ -159,6 +159,8 @@ void link_language_launch(Frame *frame, const Json *json, StageForm *stage) {
 
 void link_language_arguments(Frame *frame, const Json *args, StageForm *stage) {
   const char *language = link_language(frame);
-  if (language_is_python(language) && !frame->linker->failed)
-    link_operands(frame, language, args, stage);
+  if (!language_is_python(language)) return;
+  if (frame->linker->plan->blueprint.has_ranks)
+    link_fail(frame, args, "write it in CUDA", "a plan with `ranks` cannot be in %s", language);
+  if (!frame->linker->failed) link_operands(frame, language, args, stage);
 }
