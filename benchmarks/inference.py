@@ -15,6 +15,7 @@ import multiprocessing
 import os
 import statistics
 import subprocess
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,10 @@ COPY_BYTES = 1 << 30
 
 def evaluate(kwb: str, rows: list[Row]) -> list[Row]:
     calls = [
-        {"tool": "evaluate", "args": {"plan": f"{row['op']}_wide", "params": row["params"]}}
+        {
+            "tool": "evaluate",
+            "args": {"plan": row.get("plan", f"{row['op']}_wide"), "params": row["params"]},
+        }
         for row in rows
     ]
     lines = "".join(json.dumps(call) + "\n" for call in calls)
@@ -79,24 +83,26 @@ def time_us(call: Callable[[], Any], flush: torch.Tensor) -> float:
     return statistics.median(samples)
 
 
-def forget_autotuning() -> None:
-    from torch._inductor import config
+def load_compiler() -> None:
+    """Inductor's choice among its kernels is not kept, so that it chooses again on an idle GPU."""
+    from torch._inductor import compile_fx, config  # noqa: F401
 
     config.autotune_local_cache = False
+    warnings.simplefilter("ignore", UserWarning)
 
 
-def compile_ahead(jobs: list[tuple[str, Row]]) -> None:
-    """Shares the compiling out over the cores.
-
-    Inductor's choice among its kernels is not kept, so it chooses again with the GPU to itself.
-    """
+def prepare(kwb: str, rows: list[Row]) -> list[Row]:
+    """Returns kwb's results. Once those are in, all cores compile the peers into the cache."""
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
-    workers = min(len(jobs), max(len(os.sched_getaffinity(0)) - 2, 1), 14)
-    with multiprocessing.get_context("spawn").Pool(workers, forget_autotuning) as pool:
+    workers = min(len(rows), max(len(os.sched_getaffinity(0)) - 2, 1), 14)
+    with multiprocessing.get_context("spawn").Pool(workers, load_compiler) as pool:
+        results = evaluate(kwb, rows)
+        jobs = [(row["op"], result["params"]) for row, result in zip(rows, results, strict=True)]
         filling = pool.starmap_async(fill_compile_cache, jobs, chunksize=1)
-        forget_autotuning()
-        compiled_peer("softmax", {"rows": 1, "columns": 8})  # loads the compiler meanwhile
+        load_compiler()
+        compiled_peer("softmax", {"rows": 1, "columns": 8})  # warms this process meanwhile
         filling.get()
+    return results
 
 
 def copy_bandwidth_gbs(flush: torch.Tensor) -> float:
@@ -105,10 +111,20 @@ def copy_bandwidth_gbs(flush: torch.Tensor) -> float:
     return 2 * COPY_BYTES / time_us(lambda: copy.copy_(source), flush) / 1e3
 
 
+def compare_heads(kwb: str, qk_norm: Row) -> None:
+    """qk_norm against an RMSNorm that gives each of the same heads a block."""
+    params = qk_norm["params"]
+    heads = params["tokens"] * (params["q_heads"] + params["k_heads"])
+    shape = {"tokens": heads, "hidden": params["head_size"]}
+    [blocks] = evaluate(kwb, [{"op": "rmsnorm", "plan": "rmsnorm_vector", "params": shape}])
+    print(
+        f"With a block to each head, qk_norm's {heads} heads take {blocks['time_us']:.2f} us: "
+        f"{blocks['time_us'] / qk_norm['time_us']:.2f} times as long."
+    )
+
+
 def compare(kwb: str, rows: list[Row]) -> None:
-    results = evaluate(kwb, rows)
-    jobs = [(row["op"], result["params"]) for row, result in zip(rows, results, strict=True)]
-    compile_ahead(jobs)
+    results = prepare(kwb, rows)
     flush = torch.ones(64 << 20, dtype=torch.int32, device="cuda")
     copy_gbs = copy_bandwidth_gbs(flush)
     card = torch.cuda.get_device_name()
@@ -116,8 +132,8 @@ def compare(kwb: str, rows: list[Row]) -> None:
     print("| Op | Params | kwb, us | Of a copy | torch.compile, us | Speedup |")
     print("|---|---|--:|--:|--:|--:|")
     speedups = []
-    for row, result, job in zip(rows, results, jobs, strict=True):
-        peer_us = time_us(compiled_peer(*job), flush)
+    for row, result in zip(rows, results, strict=True):
+        peer_us = time_us(compiled_peer(row["op"], result["params"]), flush)
         speedups.append(peer_us / result["time_us"])
         params = " ".join(f"{name}={value}".lower() for name, value in row["params"].items())
         print(
@@ -127,6 +143,8 @@ def compare(kwb: str, rows: list[Row]) -> None:
         )
     mean = statistics.geometric_mean(speedups)
     print(f"\nThe speedup is {mean:.2f} as a geometric mean, and at least {min(speedups):.3f}.")
+    if norms := [result for result in results if result["plan"] == "qk_norm_wide"]:
+        compare_heads(kwb, norms[-1])
 
 
 def main() -> None:

@@ -1,34 +1,33 @@
 // y[t] = table[ids[t]], or zeros for an id outside the table.
 //
-// The output is one flat list of packs. A thread reads all its ids, then all its packs, so that it
-// waits for memory twice however many it has.
+// A warp takes one segment of a row, so a few tokens still spread over many SMs. It waits for
+// memory twice: for the id, and then for all its packs at once.
 #include <kwb/launch.cuh>
 #include <kwb/stream.cuh>
 
 using T = cfg::dtype;
 
 extern "C" __global__ void __launch_bounds__(cfg::warps * 32)
-    embedding_wide(const int *ids, const T *table, T *y, long long elements) {
-  const auto element_of = [](int p) -> unsigned long long {
-    return kwb::flat_item<cfg::packs>(p) * cfg::width;
+    embedding_wide(const int *ids, const T *table, T *y, unsigned tokens) {
+  const unsigned warp = blockIdx.x * blockDim.y + threadIdx.y, token = warp / cfg::segments;
+  const auto column = [&](int p) {
+    return ((warp % cfg::segments * cfg::packs + p) * 32 + threadIdx.x) * cfg::width;
   };
-  unsigned words[cfg::packs];  // a negative id becomes too large
   kwb::wait_for_previous_kernel();
-#pragma unroll
-  for (int p = 0; p < cfg::packs; p++) {
-    words[p] = element_of(p) < elements ? ids[element_of(p) / cfg::hidden] : -1;
-  }
+  if (token >= tokens) return;
+  const unsigned id = ids[token];  // a negative one becomes too large
   kwb::release_next_kernel();
 
   kwb::Pack<T, cfg::width> held[cfg::packs];
 #pragma unroll
   for (int p = 0; p < cfg::packs; p++) {
-    const T *row = table + (long long)words[p] * cfg::hidden;
-    const bool known = words[p] < cfg::vocabulary;
-    held[p] = kwb::stream_in_if<cfg::width>(known, row + element_of(p) % cfg::hidden);
+    const bool wanted = id < cfg::vocabulary && column(p) < cfg::hidden;
+    held[p] =
+        kwb::stream_in_if<cfg::width>(wanted, table + (long long)id * cfg::hidden + column(p));
   }
 #pragma unroll
   for (int p = 0; p < cfg::packs; p++) {
-    if (element_of(p) < elements) kwb::stream_out(y + element_of(p), held[p]);
+    if (column(p) < cfg::hidden)
+      kwb::stream_out(y + (long long)token * cfg::hidden + column(p), held[p]);
   }
 }

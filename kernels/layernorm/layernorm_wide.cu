@@ -23,11 +23,11 @@ __device__ float mean_of(const Row &row, float (&partials)[Row::warps], Term ter
   return Row::sum(sum, partials) * float(1.0 / cfg::hidden);
 }
 
-extern "C" __global__ void __launch_bounds__(cfg::most_threads)
+extern "C" __global__ void __launch_bounds__(cfg::most_threads, cfg::resident_blocks)
     layernorm_wide(const T *x, const T *w, const T *b, T *y, int tokens) {
-  __shared__ float sums[Row::warps], squares[Row::warps];
-  const bool exists = cfg::threads > 32 || kwb::row_of_thread() < tokens;
-  const long long start = kwb::row_of_thread() * cfg::hidden;
+  __shared__ alignas(16) float sums[Row::warps], squares[Row::warps];
+  const bool exists = cfg::threads > 32 || Row::number() < tokens;
+  const long long start = Row::number() * cfg::hidden;
 
   Row weights, biases, row;
   if constexpr (cfg::early_weights) {

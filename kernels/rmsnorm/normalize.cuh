@@ -29,11 +29,11 @@ __device__ inline void add_residual(Row &row, T *residual, bool exists) {
 // of the tensor, and a pack that is not `inside` it must not be written.
 template <class Emit>
 __device__ void normalize(const T *x, const T *w, T *residual, int tokens, Emit emit) {
-  __shared__ float partials[Row::warps];
-  const bool exists = cfg::threads > 32 || kwb::row_of_thread() < tokens;
-  const long long start = kwb::row_of_thread() * cfg::hidden;
+  __shared__ alignas(16) float partials[Row::warps];
+  const bool exists = cfg::threads > 32 || Row::number() < tokens;
+  const long long start = Row::number() * cfg::hidden;
 
-  // Early weights cost registers. They save a trip to memory, which is a third of a decode step.
+  // Early weights cost registers. They save a trip to memory, which a decode step feels.
   Row weights, row;
   if constexpr (cfg::early_weights) weights.stream_in(w);
   kwb::wait_for_previous_kernel();

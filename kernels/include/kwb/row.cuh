@@ -10,10 +10,6 @@
 
 namespace kwb {
 
-__device__ inline long long row_of_thread() {
-  return (long long)blockIdx.x * blockDim.y + threadIdx.y;
-}
-
 // One thread's share of a row of `Length` elements: every `Threads`-th pack of `Width`.
 template <class T, int Length, int Width, int Threads>
 struct RowShare {
@@ -22,6 +18,11 @@ struct RowShare {
   static constexpr int warps = (Threads + 31) / 32;
 
   Pack<T, Width> held[packs];
+
+  // Which of the grid's rows this thread works on.
+  __device__ static long long number() {
+    return Threads > 32 ? blockIdx.x : (long long)blockIdx.x * blockDim.y + threadIdx.y;
+  }
 
   __device__ static int column(int p) {
     return (p * Threads + threadIdx.x) * Width;
@@ -59,13 +60,17 @@ struct RowShare {
     return squares;
   }
 
-  // The sum over the threads of the row. `partials` is as for `block_sum`.
+  // The sum over the threads of the row. `partials` is shared memory, and serves once.
   __device__ static float sum(float value, float (&partials)[warps]) {
-    if constexpr (Threads <= 32) {
-      return warp_sum<Threads>(value);
-    } else {
-      return block_sum(value, partials);
-    }
+    value = warp_sum<(Threads < 32 ? Threads : 32)>(value);
+    if constexpr (warps == 1) return value;
+    if (threadIdx.x % 32 == 0) partials[threadIdx.x / 32] = value;
+    __syncthreads();  // every warp's sum is visible
+    // These loads overlap, where a second round of shuffles would wait for one another.
+    value = partials[0];
+#pragma unroll
+    for (int warp = 1; warp < warps; warp++) value += partials[warp];
+    return value;
   }
 };
 
