@@ -26,7 +26,8 @@ def pointer(index):
 def find_valid_params(kwb, plan):
     """The defaults; else one of the plan's cases, or one param of such a case."""
     cases = kwb.result("show", plan)["definition"].get("cases", [])
-    for case in [{}, *cases, *({name: case[name]} for case in cases for name in case)]:
+    singles = [{name: value} for listed in cases for name, value in listed.items()]
+    for case in [{}, *cases, *singles]:
         planned = kwb.call("plan", plan=plan, params=case).get("result")
         if planned and planned["valid"]:
             return ["--params", json.dumps(case)], planned

@@ -1,6 +1,7 @@
 """Plans in other languages than CUDA, as far as they go without their Python packages."""
 
 import json
+import re
 import sys
 
 import pytest
@@ -67,6 +68,16 @@ def test_ptx_errors_name_their_line_and_arguments_must_fit(kwb, ptxas):
     assert "takes 3 arguments" in compiled(args=["y"])["reason"]
     assert "takes a number" in compiled(args=["y", "x", "eps"])["reason"]
     assert "16 bytes" in compiled(args=[{"struct": ["x", "y"]}, "tokens", "eps"])["reason"]
+
+
+def test_ptx_that_a_compiler_made_is_a_plan_as_it_stands(kwb, ptxas):
+    ptx = kwb.result("compile", "rmsnorm_rows", *SMALL, "--emit", "ptx")["ptx"]
+    plan = kwb.result("show", "rmsnorm_rows")["definition"]
+    stage = {**plan["stages"][0], "kernel": re.search(r"\.entry (\w+)", ptx)[1]}
+    keys = {key: plan[key] for key in ("dynamic", "tiling", "let")}
+    rule = {"that": "hidden == 256 && dtype == 'bf16'", "why": "that is compiled in"}
+    add(kwb, "ptx", ptx, stage=stage, require=[rule], **keys)
+    assert kwb.result("check", "mine", *SMALL)["verdict"] == "pass"
 
 
 def test_a_missing_package_is_named_with_its_remedy(bare):

@@ -18,9 +18,10 @@ static char *tidy(Arena *arena, const char *source) {
     const char *end = str_starts(c, "//") ? strchrnul(c, '\n') : close ? close + 2 : NULL;
     const char *quote = *c == '"' ? strpbrk(c + 1, "\"\n") : NULL;
     const bool blank = end || *c == ' ' || *c == '\t';
-    if (*c == '(' && str_ends(text.data, " ")) text.data[--text.length] = '\0';
+    const bool spaced = text.length && text.data[text.length - 1] == ' ';
+    if (*c == '(' && spaced) text.data[--text.length] = '\0';
     if (!blank) text_append_bytes(&text, c, quote ? (size_t)(quote - c) + 1 : 1);
-    if (blank && !str_ends(text.data, " ")) text_append(&text, " ");
+    if (blank && !spaced) text_append(&text, " ");
     for (; end && c + 1 < end; c++) text_append(&text, *c == '\n' ? "\n" : "");
     if (quote) c = quote;
   }
