@@ -136,7 +136,7 @@ static void read_directives(Arena *arena, const char *ptx, Kernel *kernel) {
 static void read_signature(Arena *arena, const char *ptx, size_t index, Kernel *kernel) {
   enum { MOST_PARAMETERS = 256, TABLE_BYTES = 2 + 8 * MOST_PARAMETERS };
   const char *table = after(ptx, str_format(arena, " " SIGNATURE_SYMBOL "%zu[", index));
-  if (!table) return;
+  if (!table || kernel->parameters.count) return;
   int64_t *bytes = NEW_ARRAY(arena, int64_t, TABLE_BYTES);
   read_numbers(after(arena_copy(arena, table, strcspn(table, ";")), "{"), bytes, TABLE_BYTES);
   for (int64_t i = 0; i < MIN_OF(bytes[0] + 256 * bytes[1], MOST_PARAMETERS); i++) {
