@@ -24,6 +24,7 @@ class McpClient:
     def _read(self):
         for line in self.process.stdout:
             self.lines.put(line)
+        self.lines.put("")
 
     def __enter__(self):
         return self
@@ -35,6 +36,7 @@ class McpClient:
         finally:
             self.process.kill()
         self.reader.join()
+        self.unread = [line for line in self.lines.queue if line]
         assert (status, self.process.stderr.read()) == (0, "")
 
     def write(self, message):
@@ -55,7 +57,9 @@ class McpClient:
         return self.last_id
 
     def message(self):
-        return json.loads(self.lines.get(timeout=120))
+        line = self.lines.get(timeout=120)
+        assert line, f"the server has ended: {self.process.stderr.read()}"
+        return json.loads(line)
 
     def receive(self):
         """The next response. Notifications on the way are kept."""

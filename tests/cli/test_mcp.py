@@ -145,7 +145,7 @@ def test_progress_rises_and_comes_only_when_asked_for(kwb, small):
     steps = [notification["params"] for notification in client.notifications]
     assert len(steps) > 1 and {step["progressToken"] for step in steps} == {0}
     assert [step["progress"] for step in steps] == sorted({step["progress"] for step in steps})
-    assert client.lines.empty()
+    assert client.unread == []
 
 
 def test_a_cancelled_call_stops_and_gets_no_answer(kwb, small):
@@ -160,7 +160,7 @@ def test_a_cancelled_call_stops_and_gets_no_answer(kwb, small):
         client.notify("notifications/cancelled", requestId=running)
         assert client.call("check", **small)["verdict"] == "pass"
         assert not client.reply("show", name="b")["ok"]
-    assert client.lines.empty()
+    assert client.unread == []
 
 
 def test_slow_work_goes_on_behind_an_early_answer(kwb):

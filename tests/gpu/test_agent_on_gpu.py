@@ -5,6 +5,7 @@ import time
 
 from agent_round import play_round
 from mcp_client import McpClient
+from model_server import Say, model_server, tool_replies
 
 
 def test_a_client_with_only_tools_tunes_a_new_op(kwb):
@@ -30,3 +31,12 @@ def test_a_changed_source_is_judged_and_timed_within_a_second(kwb):
             parent = result["plan"]
     print("seconds for each proposal:", [round(s, 3) for s in seconds])
     assert statistics.median(seconds) < 1
+
+
+def test_the_agent_reports_the_stored_best_and_not_the_models_claim(kwb):
+    with model_server() as server:
+        call = ("evaluate", {"plan": "rmsnorm_vector", "params": {"tokens": 64}})
+        server.script += [Say(calls=[call]), Say("It takes 1 ns.")]
+        result = kwb.result("agent", "rmsnorm", "tokens=64", "--url", server.url, "--model", "m")
+    evaluated = tool_replies(server.requests[1])["call_1_0"]["result"]
+    assert result["best"] == {key: evaluated[key] for key in ("plan", "tiling", "time_us", "run")}
