@@ -21,7 +21,8 @@ def test_variant_passes(kwb, plan, params, tiling):
     [
         "gemm_simple m=256 n=512 k=53248",
         "gemm_simple m=16 n=512 k=4096 dtype=f16",
-        "gemm_simple m=256 n=512 k=1024 alpha=2 beta=0.5 with_bias=true activation=relu",
+        # At unaligned sizes the library adds its bias to a sum that it has already rounded.
+        "gemm_hopper m=256 n=512 k=1024 alpha=2 beta=0.5 with_bias=true activation=relu",
         f"gemm_hopper m=256 n=512 k=1024 batch=3 {LAYOUTS[-1]}",
         "gemm_fp8_hopper m=256 n=512 k=4096",
         "gemm_fp8_hopper m=4096 n=16384 k=512 scaling=block",

@@ -1,0 +1,37 @@
+"""The matrix ops without a GPU: which plan answers, and a sample of paths on the simulator."""
+
+import pytest
+
+from gemm_table import ALL, SAMPLE, assert_passes
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("plan", "params", "tiling"), SAMPLE)
+def test_variant_passes(kwb, plan, params, tiling):
+    assert_passes(kwb, "sim", plan, params, tiling)
+
+
+def test_every_listed_variant_is_valid(kwb):
+    for plan, params, tiling in ALL:
+        result = kwb.result("plan", plan, *params.split(), f"--tiling={tiling}", "--target=h100")
+        assert result["valid"], (plan, params, result["violations"])
+
+
+@pytest.mark.parametrize(
+    ("problem", "plans"),
+    [
+        ("m=3000 n=3000 k=3000 --target=h100", ["gemm_hopper"]),
+        ("m=3000 n=3000 k=3000 --target=a100", ["gemm_portable"]),
+        ("m=3000 n=3000 k=3001 --target=h100", ["gemm_simple"]),
+        ("m=4 n=5120 k=8192 --target=h100", ["gemm_skinny", "gemm_decode"]),
+        ("m=4 n=5120 k=8192 --target=a100", ["gemm_skinny"]),
+        ("m=48 n=5120 k=8192 --target=h100", ["gemm_decode"]),
+    ],
+)
+def test_an_untuned_op_gets_a_fitting_plan(kwb, problem, plans):
+    assert kwb.result("plan", "gemm", *problem.split())["plan"] in plans
+
+
+def test_the_baseline_cannot_be_checked_without_a_gpu(kwb):
+    error = kwb.error("check", "gemm", "--baseline", "--device", "sim", status=3)
+    assert "needs a GPU" in error["message"]
