@@ -15,9 +15,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import kwb
 import torch
 from torch.profiler import ProfilerActivity, profile
+
+import kwb
 
 Params = dict[str, Any]
 Call = Callable[[], torch.Tensor]

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Holds the plans' models to recorded sweeps, in which every tiling was timed.
 
-The sweeps are in tests/sweeps/<plan>.csv: m, n, k, tiling fields and time_us. No model was fitted to
-their shapes. A score is the sweep's best time over the best among the first choices. If
+The sweeps are in tests/sweeps/<plan>.csv: m, n, k, tiling fields and time_us. No model was fitted
+to their shapes. A score is the sweep's best time over the best among the first choices. If
 nvidia-matmul-heuristics is installed, it is scored too.
 
 Usage: benchmarks/ranking.py [--kwb PATH] [--record]

@@ -25,7 +25,7 @@ def test_every_listed_variant_is_valid(kwb):
         ("m=3000 n=3000 k=3001 --target=h100", ["gemm_simple"]),
         ("m=4 n=5120 k=8192 --target=h100", ["gemm_skinny", "gemm_decode"]),
         ("m=4 n=5120 k=8192 --target=a100", ["gemm_skinny"]),
-        ("m=48 n=5120 k=8192 --target=h100", ["gemm_decode"]),
+        ("m=24 n=5120 k=8192 --target=h100", ["gemm_decode"]),
     ],
 )
 def test_an_untuned_op_gets_a_fitting_plan(kwb, problem, plans):

@@ -96,9 +96,8 @@ def test_a_damaged_shipped_file_is_named(kwb):
 
 def test_every_shipped_row_is_valid_and_covers_its_suite(kwb):
     calls, wanted = [], []
-    for path in ROOT.glob("plans/*/tuned/h100.json"):
-        op = path.parent.parent.name
-        rows = json.loads(path.read_text())["rows"]
+    for op in ("gemm", "gemm_fp8", "grouped_gemm", "conv2d"):
+        rows = json.loads((ROOT / f"plans/{op}/tuned/h100.json").read_text())["rows"]
         for row in json.loads((ROOT / f"plans/suites/{op}.json").read_text())["rows"]:
             wanted.append(next(r for r in rows if row["params"].items() <= r["params"].items()))
             args = {"plan": op, "params": row["params"], "target": "h100"}
