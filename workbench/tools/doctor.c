@@ -1,5 +1,4 @@
 // kwb doctor: what this machine has, what it lacks, and how to get that.
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include "base/install.h"
@@ -71,7 +70,6 @@ static void check_extra(Arena *arena, const Extra *extra, Json *result) {
   void *library = extra->is_library ? toolkit_open_library(extra->file) : NULL;
   const char *found =
       extra->is_library ? library ? extra->file : NULL : toolkit_find_program(arena, extra->file);
-  if (library) dlclose(library);
   add_check(result, extra->name, false,
             found ? found : str_format(arena, "needed for %s", extra->purpose),
             found ? NULL : extra->remedy);
