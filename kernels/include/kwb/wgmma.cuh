@@ -123,4 +123,11 @@ __device__ inline void wgmma_pin(float (&d)[Length]) {
   for (float &value : d) asm volatile("" : "+f"(value)::"memory");
 }
 
+// The same for a left operand in registers.
+template <int Length>
+__device__ inline void wgmma_pin(unsigned (&a)[Length]) {
+#pragma unroll
+  for (unsigned &value : a) asm volatile("" : "+r"(value)::"memory");
+}
+
 }  // namespace kwb
