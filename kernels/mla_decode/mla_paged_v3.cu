@@ -12,8 +12,6 @@
 
 #include "ring.cuh"
 
-constexpr int rotary = slabs - 1;
-
 // wgmma cannot use the first 24 registers, so of a product's 36 steps only 31 fit the scorer's.
 constexpr int scorer_registers = 184, adder_registers = 160;
 constexpr int steps = 4 * slabs, held_steps = 31;
@@ -26,7 +24,7 @@ struct Shared {
   // For each two rows: with a page, what the sums so far decay by; in the stage after a piece's last
   // page, what to multiply the result by.
   float2 factors[stages][32];
-  kwb::Mbarrier weighed[stages];
+  kwb::Mbarrier weighed[stages][2];  // for each adder
   Ring ring;
 
   __device__ float2 &own_factors(int stage) {
@@ -47,9 +45,19 @@ struct Scorer {
   unsigned q[4 * held_steps];
   float scores[32];
 
-  __device__ void signal(int stage) {
+  __device__ void signal(int stage, int half) {
+    if (kwb::elect_one()) shared.weighed[stage][half].arrive();
+  }
+
+  __device__ void signal_both(int stage) {
     __syncwarp();  // every lane has written its part
-    if (threadIdx.x % 32 == 0) shared.weighed[stage].arrive();
+    signal(stage, left);
+    signal(stage, right);
+  }
+
+  __device__ void signal_if_due(int stage, int slabs_scored) {
+    if (slabs_scored == cfg::hold_left && stage >= 0) signal(stage, left);
+    if (slabs_scored == cfg::hold_right && stage >= 0) signal(stage, right);
   }
 
   __device__ void take_queries() {
@@ -72,10 +80,10 @@ struct Scorer {
     const kwb::SharedOperand<kwb::Major::k, 32> queries(shared.queries);
 #pragma unroll
     for (int slab = 0; slab < slabs; slab++) {
-      const bool arrives = slab % slabs_per_arrival == 0;
-      if (slab == cfg::hold && waiting >= 0) signal(waiting);
-      if (arrives) shared.ring.full[at.stage][slab / slabs_per_arrival].wait(at.parity);
-      if (arrives || slab == cfg::hold) kwb::wgmma_fence();
+      const bool starts_half = slab == 0 || slab == 4;
+      signal_if_due(waiting, slab);
+      if (starts_half) shared.ring.full[at.stage][slab / 4].wait(at.parity);
+      if (starts_half || slab == cfg::hold_left || slab == cfg::hold_right) kwb::wgmma_fence();
 #pragma unroll
       for (int i = 4 * slab; i < 4 * slab + 4; i++) {
         const auto b = (keys + slab * slab_bytes).step(i % 4);
@@ -84,7 +92,7 @@ struct Scorer {
       }
     }
     kwb::wgmma_commit();
-    if (cfg::hold == slabs && waiting >= 0) signal(waiting);
+    signal_if_due(waiting, slabs);
     kwb::wgmma_wait<0>();
     kwb::wgmma_pin(scores);
   }
@@ -92,19 +100,20 @@ struct Scorer {
   // `length` counts from the page's first token.
   __device__ void weigh(kwb::OnlineSoftmax &softmax, int length) {
     Page &page = shared.pages[at.stage];
-    kwb::named_barrier_sync(1, 128);  // no warp's products still read the page
     if (length < page_tokens + problem.s - 1) {
       kwb::mask_scores(scores, problem.tokens_seen(length, own_row()), problem.tokens_seen(length, own_row() + 8));
-      if (length < page_tokens) clear_unused_values<128>(page, length);
     }
     float2 decay;
     softmax.absorb(scores, problem.scale * kwb::log2_e, decay);
     if (threadIdx.x % 4 == 0) shared.own_factors(at.stage) = decay;
     unsigned p[16];
     kwb::round_to_operand<T>(scores, p);
+    kwb::named_barrier_sync(1, 128);  // no warp's products still read the page
 #pragma unroll
     for (int i = 0; i < 4; i++) kwb::store_matrices(operand_row(page[rotary], i), p + 4 * i);
+    if (length < page_tokens) clear_unused_values<128>(page, length);
     kwb::fence_async_proxy();
+    __syncwarp();  // every lane has written its part
   }
 
   __device__ void run() {
@@ -114,7 +123,7 @@ struct Scorer {
       int pages = __shfl_sync(~0u, piece.pages, 0);
       int length = __shfl_sync(~0u, piece.length - piece.first_page * page_tokens, 0);
       if (pages) take_queries();
-      signal(at.stage);
+      signal_both(at.stage);
       if (!pages) return;
 
       kwb::OnlineSoftmax softmax;
@@ -126,9 +135,9 @@ struct Scorer {
       }
       const auto result = softmax.finish();
       write_lse(problem, shared.ring.pieces[waiting], own_row(), result.lse);
-      shared.ring.empty[at.stage].wait(at.parity ^ 1);  // its factors have been read
+      shared.ring.empty[at.stage][right].wait(at.parity ^ 1);  // its factors have been read
       if (threadIdx.x % 4 == 0) shared.own_factors(at.stage) = result.shares;
-      signal(waiting);
+      signal_both(waiting);
     }
   }
 };
@@ -139,29 +148,36 @@ struct Adder {
   Loader loader;
   const int warp;  // among the adders'
   float (&sums)[128];
+  const int half = warp / 4;
   Cursor at;
   int next_page;
 
   __device__ bool loads() const {
-    return warp == 0 && kwb::elect_one();
+    return warp == 4 * right && kwb::elect_one();
   }
 
+  __device__ bool prefetches(int pages_left) const {
+    return cfg::prefetch && warp == 4 * left && pages_left > cfg::prefetch && kwb::elect_one();
+  }
+
+  // The right adder comes later, and meanwhile refills the half that the left one has finished with.
   __device__ void begin_step() {
-    if (loads()) next_page = loader.look_ahead();
+    if (loads()) {
+      next_page = loader.look_ahead();
+      if (cfg::hold_left == 0 && cfg::hold_right > 0) loader.load(at, left, next_page);
+    }
     __syncwarp();
-    shared.weighed[at.stage].wait(at.parity);
+    shared.weighed[at.stage][half].wait(at.parity);
   }
 
-  // The loader always waits for the other blocks, so none signals this one after it has ended.
+  // The probabilities lie in the right half, so that waits for both adders.
   __device__ void end_step() {
-    const int lane = threadIdx.x % 32;
-    kwb::Mbarrier &empty = shared.ring.empty[at.stage];
     __syncwarp();  // every lane has read what it needs of the stage
-    if (cfg::cluster > 1 && lane < cfg::cluster) empty.arrive_at(lane);
-    if (cfg::cluster == 1 && lane == 0) empty.arrive();
+    if (half == left) shared.ring.release(at, left);
+    shared.ring.release(at, right);
     if (loads()) {
-      empty.wait(at.parity);
-      loader.load(at.stage, next_page);
+      if (cfg::hold_left > 0 || cfg::hold_right == 0) loader.load(at, left, next_page);
+      loader.load(at, right, next_page);
     }
     __syncwarp();
     at.advance();
@@ -175,7 +191,7 @@ struct Adder {
     kwb::wgmma_pin(sums);
     kwb::wgmma_fence();
 #pragma unroll
-    for (int i = 0; i < 4; i++) kwb::wgmma<T>(sums, p.step(i), values_of(page, warp / 4).step(i));
+    for (int i = 0; i < 4; i++) kwb::wgmma<T>(sums, p.step(i), values_of(page, half).step(i));
     kwb::wgmma_commit();
     kwb::wgmma_wait<0>();
     kwb::wgmma_pin(sums);
@@ -183,39 +199,46 @@ struct Adder {
 
   __device__ void run() {
     for (;;) {
-      begin_step();
+      shared.weighed[at.stage][half].wait(at.parity);
       int pages = __shfl_sync(~0u, shared.ring.pieces[at.stage].pages, 0);
       if (!pages) return;
+      begin_step();
 #pragma unroll
       for (float &sum : sums) sum = 0;
       for (; pages > 0; pages--) {
         end_step();
         begin_step();
+        if (prefetches(pages)) {
+          const Piece &piece = shared.ring.pieces[at.stage];
+          next_page = page_of(problem, piece, piece.pages - pages + cfg::prefetch);
+        }
         add_page();
+        if (prefetches(pages)) loader.prefetch(next_page);
       }
       const Piece piece = shared.ring.pieces[at.stage];
       end_step();
-      write_sums(problem, piece, own_row(), warp / 4 * 256, sums, shared.own_factors(at.stage));
+      write_sums(problem, piece, own_row(), 256 * half, sums, shared.own_factors(at.stage));
     }
   }
 };
 
 extern "C" __global__ void __launch_bounds__(384, 1)
-    mla_paged(const __grid_constant__ kwb::TensorMap q, const __grid_constant__ kwb::TensorMap cache,
+    mla_paged(const __grid_constant__ kwb::TensorMap q, const __grid_constant__ kwb::TensorMap latents,
+ const __grid_constant__ kwb::TensorMap rotaries,
               const T *pool, const __grid_constant__ Problem problem) {
   extern __shared__ __align__(1024) char memory[];
   Shared &shared = *reinterpret_cast<Shared *>(memory);
-  Loader loader = {shared.pages, shared.ring, q, cache, pool, problem};
+  Loader loader = {shared.pages, shared.ring, q, latents, rotaries, pool, problem};
   const int warp = kwb::uniform_warp_index();
   Part part;
-  if (warp == 4) part = Part(problem, blockIdx.y);
+  if (warp == 8) part = Part(problem, blockIdx.y);
   if (threadIdx.x == 0) {
     kwb::tma_prefetch_map(q);
-    kwb::tma_prefetch_map(cache);
-    for (int stage = 0; stage < stages; stage++) {
-      for (kwb::Mbarrier &full : shared.ring.full[stage]) full.init(1);
-      shared.ring.empty[stage].init(8 * cfg::cluster);
-      shared.weighed[stage].init(4);
+    kwb::tma_prefetch_map(latents);
+    kwb::tma_prefetch_map(rotaries);
+    shared.ring.init();
+    for (auto &halves : shared.weighed) {
+      for (kwb::Mbarrier &weighed : halves) weighed.init(4);
     }
     kwb::fence_mbarrier_init();
   }
@@ -225,7 +248,7 @@ extern "C" __global__ void __launch_bounds__(384, 1)
     kwb::cluster_wait();
   }
   kwb::release_next_kernel();
-  if (warp == 4 && kwb::elect_one()) loader.start(part);
+  if (warp == 8 && kwb::elect_one()) loader.start(part);
   __syncwarp();
 
   if (warp < 4) {

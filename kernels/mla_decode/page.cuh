@@ -4,7 +4,7 @@
 #include <kwb/tma.cuh>
 #include <kwb/wgmma.cuh>
 
-#include "split.cuh"
+#include "results.cuh"
 
 constexpr int slabs = depth / 64;  // of 64 rows by 64 columns; the last is the rotary part
 constexpr int slab_bytes = 64 * 128;

@@ -1,13 +1,9 @@
-// Sharing ragged requests out evenly, and joining the results again.
+// Sharing ragged requests out evenly.
 //
 // The requests' pages are laid end to end, with a unit before and after each request for the cost of
 // starting and ending it. That line is cut into equal parts, one for each block of a row tile. What
-// a part holds of one request is a piece. A piece that is a whole request writes the output; the
-// others write f32 partial results, which `combine` weighs by their log-sum-exp.
+// a part holds of one request is a piece.
 #pragma once
-
-#include <kwb/launch.cuh>
-#include <kwb/softmax.cuh>
 
 using T = cfg::dtype;
 
@@ -33,7 +29,9 @@ struct Problem {
   const int *table, *lengths;
   T *o;
   float *lse;
-  float *partial_o, *partial_lse;  // [2 * parts][rows]
+  // For each slot and strip of 16 rows, as the threads hold them.
+  float4 (*partial_o)[latent / 8][32];
+  float2 (*partial_lse)[8];
   Span *spans;
   int batch, s, heads, table_width, parts;
   float scale;
@@ -46,9 +44,8 @@ struct Problem {
     return length - max(s - 1 - row / heads, 0);
   }
 
-  // Where a piece's results for `row` go, in the output or among the partial ones.
-  __device__ size_t place(const Piece &piece, int row) const {
-    return size_t(piece.slot == whole ? piece.request : piece.slot) * rows() + row;
+  __device__ size_t strip(int slot, int row) const {
+    return size_t(slot) * ((rows() + 15) / 16) + row / 16;
   }
 };
 
@@ -129,79 +126,4 @@ class Part {
 __device__ inline int page_of(const Problem &problem, const Piece &piece, int index) {
   if (piece.length == 0) return 0;
   return problem.table[size_t(piece.request) * problem.table_width + piece.first_page + index];
-}
-
-// For the thread's two rows of an accumulator, the upper of which is `row`.
-__device__ inline void write_lse(const Problem &problem, const Piece &piece, int row, float2 lse) {
-  const int quarter = threadIdx.x % 4;
-  row += 8 * quarter;
-  if (quarter >= 2 || row >= problem.rows()) return;
-  (piece.slot == whole ? problem.lse : problem.partial_lse)[problem.place(piece, row)] = quarter ? lse.y : lse.x;
-}
-
-// The same for the 256 columns from `column` on. Each four lanes write a whole sector at a time.
-__device__ inline void write_sums(const Problem &problem, const Piece &piece, int row, int column,
-                                  const float (&sums)[128], float2 shares) {
-  const int quarter = threadIdx.x % 4;
-#pragma unroll
-  for (int lower = 0; lower < 2; lower++) {
-    const bool exists = row + 8 * lower < problem.rows();
-    const size_t start = problem.place(piece, row + 8 * lower) * latent + column;
-    const float share = lower ? shares.y : shares.x;
-    const auto pair = [&](int i) { return float2{sums[4 * i + 2 * lower] * share, sums[4 * i + 2 * lower + 1] * share}; };
-    if (piece.slot != whole) {
-      float2 *to = reinterpret_cast<float2 *>(problem.partial_o + start) + quarter;
-#pragma unroll
-      for (int i = 0; i < 32; i++) {
-        if (exists) to[4 * i] = pair(i);
-      }
-      continue;
-    }
-    uint2 *to = reinterpret_cast<uint2 *>(problem.o + start) + quarter / 2 + quarter % 2 * 2;
-#pragma unroll
-    for (int i = 0; i < 32; i += 2) {
-      const unsigned left = kwb::matrix_pair<T>(pair(i).x, pair(i).y);
-      const unsigned right = kwb::matrix_pair<T>(pair(i + 1).x, pair(i + 1).y);
-      const unsigned got = __shfl_xor_sync(~0u, quarter % 2 ? left : right, 1);
-      if (exists) to[2 * i] = quarter % 2 ? uint2{got, right} : uint2{left, got};
-    }
-  }
-}
-
-// A warp joins 128 columns of one row.
-__device__ inline void combine_row(const Problem &problem, Span span, int request, int row, int column) {
-  const int lane = threadIdx.x % 32;
-  const auto place = [&](int part) { return size_t(slot_of(part, part == span.first)) * problem.rows() + row; };
-  float top = -1e38f;
-  for (int part = span.first + lane; part <= span.last; part += 32) {
-    top = fmaxf(top, problem.partial_lse[place(part)]);
-  }
-  top = kwb::warp_max(top);
-
-  float total = 0;
-  float4 sum = {};
-#pragma unroll 8
-  for (int part = span.first; part <= span.last; part++) {
-    const float weight = __expf(problem.partial_lse[place(part)] - top);
-    const float4 o = reinterpret_cast<const float4 *>(problem.partial_o + place(part) * latent + column)[lane];
-    sum = {sum.x + weight * o.x, sum.y + weight * o.y, sum.z + weight * o.z, sum.w + weight * o.w};
-    total += weight;
-  }
-  const float share = total > 0 ? 1 / total : 0;
-  const size_t at = size_t(request) * problem.rows() + row;
-  reinterpret_cast<uint2 *>(problem.o + at * latent + column)[lane] = {
-      kwb::matrix_pair<T>(sum.x * share, sum.y * share), kwb::matrix_pair<T>(sum.z * share, sum.w * share)};
-  if (column == 0 && lane == 0) problem.lse[at] = top + __logf(total);
-}
-
-// The blocks of grid row y take every `gridDim.y`th request, and share out its rows.
-extern "C" __global__ void __launch_bounds__(128) combine(const __grid_constant__ Problem problem) {
-  kwb::wait_for_previous_kernel();
-  for (int request = blockIdx.y; request < problem.batch; request += gridDim.y) {
-    const Span span = problem.spans[request];
-    if (span.first == span.last) continue;
-    for (int row = blockIdx.x; row < problem.rows(); row += gridDim.x) {
-      combine_row(problem, span, request, row, threadIdx.x / 32 * 128);
-    }
-  }
 }
