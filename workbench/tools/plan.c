@@ -5,6 +5,7 @@
 #include "plan/space.h"
 #include "render/views.h"
 #include "tools/common.h"
+#include "tools/sweep.h"
 #include "tune/rank.h"
 
 enum { DEFAULT_TOP = 8, MOST_TOP = 10000 };
@@ -102,7 +103,7 @@ static bool write_ranking(Request request, const Json *args, Json *result, Error
   return true;
 }
 
-static bool run(const Context *context, const Json *args, Json *result, Error *error) {
+static bool run_once(const Context *context, const Json *args, Json *result, Error *error) {
   Arena *arena = context->arena;
   Study study;
   Request request;
@@ -127,6 +128,10 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
   const bool ranks = json_get_bool(args, "rank") || json_get(args, "top");
   return write_model(&build.form, result, error) &&
          (!ranks || write_ranking(request, args, result, error));
+}
+
+static bool run(const Context *context, const Json *args, Json *result, Error *error) {
+  return sweep_run(context, args, run_once, result, error);
 }
 
 static const char *show_extent(Arena *arena, const Json *extent) {
@@ -182,7 +187,7 @@ static void view_ranking(Screen *screen, const Json *ranking) {
   }
 }
 
-static void view(Screen *screen, const Json *result) {
+static void view_once(Screen *screen, const Json *result) {
   Arena *arena = screen->text.arena;
   const bool valid = json_get_bool(result, "valid");
   const Json *space = json_get(result, "space");
@@ -219,9 +224,13 @@ static void view(Screen *screen, const Json *result) {
   view_ranking(screen, json_get(result, "ranking"));
 }
 
+static void view(Screen *screen, const Json *result) {
+  (json_get(result, "sweep") ? sweep_view : view_once)(screen, result);
+}
+
 static const Arg ARGS[] = {
     PLAN_ARG,
-    PARAMS_ARG,
+    {"params", ARG_PAIRS, 0, "The op's params; one may be swept, as s=1,2,4", NULL},
     TILING_ARG,
     {"rank", ARG_BOOL, 0, "Also list the best tilings by the plan's model, with its terms", NULL},
     {"top", ARG_INT, ARG_EXPERT, "How many to list (8)", NULL},
