@@ -6,7 +6,7 @@
 //
 // With the queries out of shared memory a third page fits there, and a score product reads half as
 // much. A page's rotary slab is dead once it is scored, so its probabilities are written over it.
-// There are no registers left for a loading warpgroup, so one of the adders' threads fills the ring.
+// There are no registers left for a loading warpgroup, so two of the adders' threads fill the ring.
 #include <kwb/cluster.cuh>
 #include <kwb/warpgroup.cuh>
 
@@ -24,7 +24,7 @@ struct Shared {
   // For each two rows: with a page, what the sums so far decay by; in the stage after a piece's last
   // page, what to multiply the result by.
   float2 factors[stages][32];
-  kwb::Mbarrier weighed[stages][2];  // for each adder
+  kwb::Mbarrier weighed[stages];
   Ring ring;
 
   __device__ float2 &own_factors(int stage) {
@@ -45,19 +45,9 @@ struct Scorer {
   unsigned q[4 * held_steps];
   float scores[32];
 
-  __device__ void signal(int stage, int half) {
-    if (kwb::elect_one()) shared.weighed[stage][half].arrive();
-  }
-
-  __device__ void signal_both(int stage) {
+  __device__ void signal(int stage) {
     __syncwarp();  // every lane has written its part
-    signal(stage, left);
-    signal(stage, right);
-  }
-
-  __device__ void signal_if_due(int stage, int slabs_scored) {
-    if (slabs_scored == cfg::hold_left && stage >= 0) signal(stage, left);
-    if (slabs_scored == cfg::hold_right && stage >= 0) signal(stage, right);
+    if (kwb::elect_one()) shared.weighed[stage].arrive();
   }
 
   __device__ void take_queries() {
@@ -74,16 +64,17 @@ struct Scorer {
   }
 
   // `waiting` is the stage whose probabilities the adders may now have, or -1. Holding them back
-  // until most of these scores are done leaves the tensor cores work for the time of the softmax.
+  // until these scores are under way leaves the tensor cores work for the time of the softmax.
   __device__ void score(int waiting) {
+    if (!cfg::hold && waiting >= 0) signal(waiting);
     const kwb::SharedOperand<> keys(shared.pages[at.stage]);
     const kwb::SharedOperand<kwb::Major::k, 32> queries(shared.queries);
 #pragma unroll
     for (int slab = 0; slab < slabs; slab++) {
-      const bool starts_half = slab == 0 || slab == 4;
-      signal_if_due(waiting, slab);
-      if (starts_half) shared.ring.full[at.stage][slab / 4].wait(at.parity);
-      if (starts_half || slab == cfg::hold_left || slab == cfg::hold_right) kwb::wgmma_fence();
+      if (slab == 0 || slab == 4) {
+        shared.ring.full[at.stage][slab / 4].wait(at.parity);
+        kwb::wgmma_fence();
+      }
 #pragma unroll
       for (int i = 4 * slab; i < 4 * slab + 4; i++) {
         const auto b = (keys + slab * slab_bytes).step(i % 4);
@@ -92,7 +83,7 @@ struct Scorer {
       }
     }
     kwb::wgmma_commit();
-    signal_if_due(waiting, slabs);
+    if (cfg::hold && waiting >= 0) signal(waiting);
     kwb::wgmma_wait<0>();
     kwb::wgmma_pin(scores);
   }
@@ -113,17 +104,16 @@ struct Scorer {
     for (int i = 0; i < 4; i++) kwb::store_matrices(operand_row(page[rotary], i), p + 4 * i);
     if (length < page_tokens) clear_unused_values<128>(page, length);
     kwb::fence_async_proxy();
-    __syncwarp();  // every lane has written its part
   }
 
   __device__ void run() {
-    for (;;) {
+    for (unsigned number = 0;; number++) {
       for (kwb::Mbarrier &full : shared.ring.full[at.stage]) full.wait(at.parity);
-      const Piece &piece = shared.ring.pieces[at.stage];
+      const Piece &piece = shared.ring.pieces[number % 4];
       int pages = __shfl_sync(~0u, piece.pages, 0);
       int length = __shfl_sync(~0u, piece.length - piece.first_page * page_tokens, 0);
       if (pages) take_queries();
-      signal_both(at.stage);
+      signal(at.stage);
       if (!pages) return;
 
       kwb::OnlineSoftmax softmax;
@@ -134,10 +124,10 @@ struct Scorer {
         waiting = at.stage;
       }
       const auto result = softmax.finish();
-      write_lse(problem, shared.ring.pieces[waiting], own_row(), result.lse);
-      shared.ring.empty[at.stage][right].wait(at.parity ^ 1);  // its factors have been read
+      write_lse(problem, piece, own_row(), result.lse);
+      shared.ring.empty[at.stage].wait(at.parity ^ 1);  // its factors have been read
       if (threadIdx.x % 4 == 0) shared.own_factors(at.stage) = result.shares;
-      signal_both(waiting);
+      signal(waiting);
     }
   }
 };
@@ -148,37 +138,24 @@ struct Adder {
   Loader loader;
   const int warp;  // among the adders'
   float (&sums)[128];
-  const int half = warp / 4;
   Cursor at;
-  int next_page;
+  Source planned;
 
-  __device__ bool loads() const {
-    return warp == 4 * right && kwb::elect_one();
+  __device__ bool plans() const {
+    return warp == 1 && kwb::elect_one();
   }
 
-  __device__ bool prefetches(int pages_left) const {
-    return cfg::prefetch && warp == 4 * left && pages_left > cfg::prefetch && kwb::elect_one();
-  }
-
-  // The right adder comes later, and meanwhile refills the half that the left one has finished with.
+  // The page table is read now, and its answer not needed until the step's end.
   __device__ void begin_step() {
-    if (loads()) {
-      next_page = loader.look_ahead();
-      if (cfg::hold_left == 0 && cfg::hold_right > 0) loader.load(at, left, next_page);
-    }
+    if (plans()) planned = shared.ring.plan_step(problem);
     __syncwarp();
-    shared.weighed[at.stage][half].wait(at.parity);
+    shared.weighed[at.stage].wait(at.parity);
   }
 
-  // The probabilities lie in the right half, so that waits for both adders.
   __device__ void end_step() {
-    __syncwarp();  // every lane has read what it needs of the stage
-    if (half == left) shared.ring.release(at, left);
-    shared.ring.release(at, right);
-    if (loads()) {
-      if (cfg::hold_left > 0 || cfg::hold_right == 0) loader.load(at, left, next_page);
-      loader.load(at, right, next_page);
-    }
+    if (plans()) shared.ring.sources[at.stage] = planned;
+    shared.ring.release(at.stage);
+    if (warp == 6 && kwb::elect_one()) loader.refill(at);
     __syncwarp();
     at.advance();
   }
@@ -191,33 +168,27 @@ struct Adder {
     kwb::wgmma_pin(sums);
     kwb::wgmma_fence();
 #pragma unroll
-    for (int i = 0; i < 4; i++) kwb::wgmma<T>(sums, p.step(i), values_of(page, half).step(i));
+    for (int i = 0; i < 4; i++) kwb::wgmma<T>(sums, p.step(i), values_of(page, warp / 4).step(i));
     kwb::wgmma_commit();
     kwb::wgmma_wait<0>();
     kwb::wgmma_pin(sums);
   }
 
   __device__ void run() {
-    for (;;) {
-      shared.weighed[at.stage][half].wait(at.parity);
-      int pages = __shfl_sync(~0u, shared.ring.pieces[at.stage].pages, 0);
-      if (!pages) return;
+    for (unsigned number = 0;; number++) {
       begin_step();
+      int pages = __shfl_sync(~0u, shared.ring.pieces[number % 4].pages, 0);
+      if (!pages) return;
 #pragma unroll
       for (float &sum : sums) sum = 0;
       for (; pages > 0; pages--) {
         end_step();
         begin_step();
-        if (prefetches(pages)) {
-          const Piece &piece = shared.ring.pieces[at.stage];
-          next_page = page_of(problem, piece, piece.pages - pages + cfg::prefetch);
-        }
         add_page();
-        if (prefetches(pages)) loader.prefetch(next_page);
       }
-      const Piece piece = shared.ring.pieces[at.stage];
+      const Piece piece = shared.ring.pieces[number % 4];
       end_step();
-      write_sums(problem, piece, own_row(), 256 * half, sums, shared.own_factors(at.stage));
+      write_sums(problem, piece, own_row(), warp / 4 * 256, sums, shared.own_factors(at.stage));
     }
   }
 };
@@ -225,21 +196,19 @@ struct Adder {
 extern "C" __global__ void __launch_bounds__(384, 1)
     mla_paged(const __grid_constant__ kwb::TensorMap q, const __grid_constant__ kwb::TensorMap latents,
  const __grid_constant__ kwb::TensorMap rotaries,
-              const T *pool, const __grid_constant__ Problem problem) {
+              const __grid_constant__ Problem problem) {
   extern __shared__ __align__(1024) char memory[];
   Shared &shared = *reinterpret_cast<Shared *>(memory);
-  Loader loader = {shared.pages, shared.ring, q, latents, rotaries, pool, problem};
+  Loader loader = {shared.pages, shared.ring, q, latents, rotaries};
   const int warp = kwb::uniform_warp_index();
   Part part;
-  if (warp == 8) part = Part(problem, blockIdx.y);
+  if (warp == 5) part = Part(problem, blockIdx.y);
   if (threadIdx.x == 0) {
     kwb::tma_prefetch_map(q);
     kwb::tma_prefetch_map(latents);
     kwb::tma_prefetch_map(rotaries);
     shared.ring.init();
-    for (auto &halves : shared.weighed) {
-      for (kwb::Mbarrier &weighed : halves) weighed.init(4);
-    }
+    for (kwb::Mbarrier &weighed : shared.weighed) weighed.init(4);
     kwb::fence_mbarrier_init();
   }
   __syncthreads();  // the barriers are ready
@@ -248,7 +217,7 @@ extern "C" __global__ void __launch_bounds__(384, 1)
     kwb::cluster_wait();
   }
   kwb::release_next_kernel();
-  if (warp == 8 && kwb::elect_one()) loader.start(part);
+  if (warp == 5 && kwb::elect_one()) loader.start(problem, part);  // the planner
   __syncwarp();
 
   if (warp < 4) {

@@ -106,10 +106,10 @@ __device__ inline void combine_strip(const Problem &problem, Span span, int requ
   if (column == 0) write_final_lse(problem, request, row, {upper.lse(), lower.lse()});
 }
 
-// Each block takes 32 columns, of every `gridDim.y`th strip of every `gridDim.z`th request.
-extern "C" __global__ void __launch_bounds__(128, 1) combine(const __grid_constant__ Problem problem) {
+// Each warp takes eight columns, of every `gridDim.y`th strip of every `gridDim.z`th request.
+extern "C" __global__ void __launch_bounds__(32 * cfg::combine_warps, 1) combine(const __grid_constant__ Problem problem) {
   kwb::wait_for_previous_kernel();
-  const int column = blockIdx.x * 32 + threadIdx.x / 32 * 8;
+  const int column = (blockIdx.x * cfg::combine_warps + threadIdx.x / 32) * 8;
   for (int request = blockIdx.z; request < problem.batch; request += gridDim.z) {
     const Span span = problem.spans[request];
     if (span.first == span.last) continue;

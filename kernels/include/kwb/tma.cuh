@@ -23,11 +23,6 @@ __device__ inline void tma_prefetch_map(const TensorMap &map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
-// Brings contiguous bytes into L2. Their address and their number are multiples of 16.
-__device__ inline void tma_prefetch(const void *from, int bytes) {
-  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes) : "memory");
-}
-
 // Credits the box's bytes to `barrier` as they land.
 __device__ inline void tma_load(void *box, const TensorMap &map, Mbarrier &barrier, int row,
                                 int column, Evict evict = Evict::normal) {
