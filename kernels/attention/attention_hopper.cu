@@ -1,9 +1,10 @@
-// Attention on Hopper. One thread loads; each consumer warpgroup owns 64 queries, and walks the keys
-// from the last block to the first, so that only its first steps need a mask.
+// Attention on Hopper. One thread loads; each consumer warpgroup owns 64 queries, and walks the
+// keys from the last block to the first, so that only its first steps need a mask.
 //
 // In a step, a consumer starts two products, the new scores q k^T and the last step's p v, and does
-// the new scores' softmax while p v runs. The consumers start their products in turns, which puts
-// each one's softmax beside another's products. Steps run on from tile to tile without a pause.
+// the new scores' softmax while p v runs. With `take_turns` the consumers start their products in a
+// fixed order, which puts each one's softmax beside another's products. Steps run on from tile to
+// tile without a pause.
 #include <kwb/epilogue.cuh>
 #include <kwb/pipeline.cuh>
 #include <kwb/softmax.cuh>
@@ -123,8 +124,8 @@ struct Consumer {
 #pragma unroll
       for (int i = 0; i < cfg::head_dim / 16; i++) {
         const unsigned offset = (warp % 4 * 16 + lane % 16) * 128 + i % 4 * 32 + lane / 16 * 16;
-        kwb::load_matrices(q + 4 * i,
-                           kwb::shared_address(shared.q[index][i / 4]) + kwb::swizzled<128>(offset));
+        kwb::load_matrices(
+            q + 4 * i, kwb::shared_address(shared.q[index][i / 4]) + kwb::swizzled<128>(offset));
       }
     }
     return tile;
@@ -253,9 +254,11 @@ struct Consumer {
 };
 
 extern "C" __global__ void __launch_bounds__(cfg::threads, 1)
-    attention_hopper(const __grid_constant__ kwb::TensorMap q, const __grid_constant__ kwb::TensorMap k,
-                     const __grid_constant__ kwb::TensorMap v, const __grid_constant__ kwb::TensorMap o,
-                     float *lse, const __grid_constant__ Schedule schedule) {
+    attention_hopper(const __grid_constant__ kwb::TensorMap q,
+                     const __grid_constant__ kwb::TensorMap k,
+                     const __grid_constant__ kwb::TensorMap v,
+                     const __grid_constant__ kwb::TensorMap o, float *lse,
+                     const __grid_constant__ Schedule schedule) {
   extern __shared__ __align__(1024) char memory[];
   Shared &shared = *reinterpret_cast<Shared *>(memory);
   const int warp = kwb::uniform_warp_index();

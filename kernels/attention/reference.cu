@@ -26,5 +26,6 @@ extern "C" __global__ void reference(const T *q, const T *k, const T *v, Answers
   const int row = blockIdx.x % blocks_per_head * rows;
   const long long start = head / group * keys * cfg::head_dim;
   const Head problem = {k + start, v + start, keys, causal ? row + 1 + keys - s : keys};
-  attend<cfg::head_dim, cfg::head_dim>(problem, q, answers, head * s + row, min(rows, s - row), scale);
+  attend<cfg::head_dim, cfg::head_dim>(problem, q, answers, head * s + row, min(rows, s - row),
+                                       scale);
 }

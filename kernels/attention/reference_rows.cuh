@@ -34,7 +34,7 @@ struct Row {
 template <int Depth>
 struct Shared {
   double q[Depth][rows];
-  double p[threads][rows];   // first the scores
+  double p[threads][rows];     // first the scores
   float slack[threads][rows];  // first d, then ((4 r + 2 d) p)^2
   Row row[rows];
 };
@@ -158,7 +158,8 @@ __device__ void attend(const Problem &problem, const T *q, Answers answers, long
     for (int j = 0; j < min(keys - first, threads); j++) {
       const T *value = problem.value(first + j) + threadIdx.x;
 #pragma unroll
-      for (int c = 0; c < each; c++) columns[c].add(value[c * threads], shared.p[j], shared.slack[j]);
+      for (int c = 0; c < each; c++)
+        columns[c].add(value[c * threads], shared.p[j], shared.slack[j]);
     }
   }
   __syncthreads();  // the rows are loaded, even if there was no key

@@ -1,5 +1,6 @@
-// Latent attention at its plainest: a block answers one row, a page at a time, without tensor cores.
-// Each warp scores some of the page's tokens, and then each thread sums two columns of their values.
+// Latent attention at its plainest: a block answers one row, a page at a time, without tensor
+// cores. Each warp scores some of the page's tokens, and then each thread sums two columns of their
+// values.
 #include <kwb/reduce.cuh>
 
 using T = cfg::dtype;

@@ -13,10 +13,12 @@ struct Shared {
 };
 static_assert(sizeof(Shared) <= cfg::smem);
 
-__device__ void load_page(Page &page, kwb::Mbarrier &full, const kwb::TensorMap &map, int plane, int row) {
+__device__ void load_page(Page &page, kwb::Mbarrier &full, const kwb::TensorMap &map, int plane,
+                          int row) {
   if (threadIdx.x != 0) return;
   full.arrive_expecting(sizeof(Page));
-  for (int slab = 0; slab < slabs; slab++) kwb::tma_load(page[slab], map, full, plane, row, 64 * slab);
+  for (int slab = 0; slab < slabs; slab++)
+    kwb::tma_load(page[slab], map, full, plane, row, 64 * slab);
 }
 
 __device__ void multiply_scores(float (&scores)[32], const Page &queries, const Page &page) {
@@ -24,14 +26,16 @@ __device__ void multiply_scores(float (&scores)[32], const Page &queries, const 
   kwb::wgmma_fence();
 #pragma unroll
   for (int i = 0; i < 4 * slabs; i++) {
-    kwb::wgmma<T>(scores, (a + i / 4 * slab_bytes).step(i % 4), (b + i / 4 * slab_bytes).step(i % 4), i > 0);
+    kwb::wgmma<T>(scores, (a + i / 4 * slab_bytes).step(i % 4),
+                  (b + i / 4 * slab_bytes).step(i % 4), i > 0);
   }
   kwb::wgmma_commit();
   kwb::wgmma_wait<0>();
   kwb::wgmma_pin(scores);
 }
 
-__device__ void add_values(float (&sums)[128], const float (&probabilities)[32], const Page &page, int half) {
+__device__ void add_values(float (&sums)[128], const float (&probabilities)[32], const Page &page,
+                           int half) {
   unsigned p[16];
   kwb::round_to_operand<T>(probabilities, p);
   kwb::wgmma_pin(p);
@@ -45,7 +49,8 @@ __device__ void add_values(float (&sums)[128], const float (&probabilities)[32],
 }
 
 extern "C" __global__ void __launch_bounds__(256, 1)
-    mla_paged(const __grid_constant__ kwb::TensorMap q, const __grid_constant__ kwb::TensorMap cache,
+    mla_paged(const __grid_constant__ kwb::TensorMap q,
+              const __grid_constant__ kwb::TensorMap cache,
               const __grid_constant__ Problem problem) {
   extern __shared__ __align__(1024) char memory[];
   Shared &shared = *reinterpret_cast<Shared *>(memory);
@@ -64,7 +69,8 @@ extern "C" __global__ void __launch_bounds__(256, 1)
     const Piece piece = part.next(problem, blockIdx.x == 0 && threadIdx.x == 0);
     if (!piece.pages) return;
     const auto fetch = [&](int index, int stage) {
-      load_page(shared.pages[stage], shared.page_full[stage], cache, page_of(problem, piece, index), 0);
+      load_page(shared.pages[stage], shared.page_full[stage], cache, page_of(problem, piece, index),
+                0);
     };
     load_page(shared.queries, shared.queries_full, q, piece.request, blockIdx.x * 64);
     fetch(0, step % 2);
@@ -85,7 +91,8 @@ extern "C" __global__ void __launch_bounds__(256, 1)
       float scores[32];
       float2 decay;
       multiply_scores(scores, shared.queries, page);
-      kwb::mask_scores(scores, problem.tokens_seen(length, row), problem.tokens_seen(length, row + 8));
+      kwb::mask_scores(scores, problem.tokens_seen(length, row),
+                       problem.tokens_seen(length, row + 8));
       if (softmax.absorb(scores, problem.scale * kwb::log2_e, decay)) kwb::scale_rows(sums, decay);
       add_values(sums, scores, page, half);
       __syncthreads();  // the page, and after the last one the queries, may be overwritten

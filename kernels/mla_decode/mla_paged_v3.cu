@@ -21,8 +21,8 @@ using QueryStep = char[64 * 32];
 struct Shared {
   Page pages[stages];
   QueryStep queries[steps - held_steps];
-  // For each two rows: with a page, what the sums so far decay by; in the stage after a piece's last
-  // page, what to multiply the result by.
+  // For each two rows: with a page, what the sums so far decay by; in the stage after a piece's
+  // last page, what to multiply the result by.
   float2 factors[stages][32];
   kwb::Mbarrier weighed[stages];
   Ring ring;
@@ -52,11 +52,13 @@ struct Scorer {
 
   __device__ void take_queries() {
     const Page &queries = shared.pages[at.stage];
-    const unsigned offset = kwb::swizzled<32>(threadIdx.x / 32 * 512 + threadIdx.x % 16 * 32 + threadIdx.x % 32 / 16 * 16);
+    const unsigned offset = kwb::swizzled<32>(threadIdx.x / 32 * 512 + threadIdx.x % 16 * 32 +
+                                              threadIdx.x % 32 / 16 * 16);
 #pragma unroll
     for (int i = steps - 1; i >= 0; i--) {
       kwb::load_matrices(q + (i < held_steps ? 4 * i : 0), operand_row(queries[i / 4], i % 4));
-      if (i >= held_steps) kwb::store_matrices(kwb::shared_address(shared.queries[i - held_steps]) + offset, q);
+      if (i >= held_steps)
+        kwb::store_matrices(kwb::shared_address(shared.queries[i - held_steps]) + offset, q);
     }
     kwb::wgmma_pin(q);
     kwb::fence_async_proxy();
@@ -79,7 +81,8 @@ struct Scorer {
       for (int i = 4 * slab; i < 4 * slab + 4; i++) {
         const auto b = (keys + slab * slab_bytes).step(i % 4);
         if (i < held_steps) kwb::wgmma<T>(scores, q + 4 * i, b, i > 0);
-        if (i >= held_steps) kwb::wgmma<T>(scores, queries + (i - held_steps) * sizeof(QueryStep), b);
+        if (i >= held_steps)
+          kwb::wgmma<T>(scores, queries + (i - held_steps) * sizeof(QueryStep), b);
       }
     }
     kwb::wgmma_commit();
@@ -92,7 +95,8 @@ struct Scorer {
   __device__ void weigh(kwb::OnlineSoftmax &softmax, int length) {
     Page &page = shared.pages[at.stage];
     if (length < page_tokens + problem.s - 1) {
-      kwb::mask_scores(scores, problem.tokens_seen(length, own_row()), problem.tokens_seen(length, own_row() + 8));
+      kwb::mask_scores(scores, problem.tokens_seen(length, own_row()),
+                       problem.tokens_seen(length, own_row() + 8));
     }
     float2 decay;
     softmax.absorb(scores, problem.scale * kwb::log2_e, decay);
@@ -194,8 +198,9 @@ struct Adder {
 };
 
 extern "C" __global__ void __launch_bounds__(384, 1)
-    mla_paged(const __grid_constant__ kwb::TensorMap q, const __grid_constant__ kwb::TensorMap latents,
- const __grid_constant__ kwb::TensorMap rotaries,
+    mla_paged(const __grid_constant__ kwb::TensorMap q,
+              const __grid_constant__ kwb::TensorMap latents,
+              const __grid_constant__ kwb::TensorMap rotaries,
               const __grid_constant__ Problem problem) {
   extern __shared__ __align__(1024) char memory[];
   Shared &shared = *reinterpret_cast<Shared *>(memory);

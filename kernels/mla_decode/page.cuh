@@ -1,4 +1,5 @@
-// A page of the cache in shared memory, and the products over it. A tile of queries has the same shape.
+// A page of the cache in shared memory, and the products over it. A tile of queries has the same
+// shape.
 #pragma once
 
 #include <kwb/tma.cuh>
@@ -15,7 +16,8 @@ using Page = Slab[slabs];
 // The row that this lane points at, to move step `index` of its warp's 16 rows of a slab.
 __device__ inline kwb::SharedAddress operand_row(const Slab &slab, int index) {
   const int lane = threadIdx.x % 32;
-  const unsigned offset = (threadIdx.x / 32 % 4 * 16 + lane % 16) * 128 + index * 32 + lane / 16 * 16;
+  const unsigned offset =
+      (threadIdx.x / 32 % 4 * 16 + lane % 16) * 128 + index * 32 + lane / 16 * 16;
   return kwb::shared_address(slab) + kwb::swizzled<128>(offset);
 }
 

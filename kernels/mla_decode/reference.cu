@@ -19,11 +19,13 @@ struct Request {
   }
 };
 
-extern "C" __global__ void reference(const T *q, const T *cache, const int *table, const int *lengths,
-                                     Answers answers, int s, int heads, int table_width, double scale) {
+extern "C" __global__ void reference(const T *q, const T *cache, const int *table,
+                                     const int *lengths, Answers answers, int s, int heads,
+                                     int table_width, double scale) {
   const int blocks_per_request = (s * heads + rows - 1) / rows;
   const long long request = blockIdx.x / blocks_per_request;
   const int row = blockIdx.x % blocks_per_request * rows;
   const Request problem = {cache, table + request * table_width, lengths[request], s, heads, row};
-  attend<576, 512>(problem, q, answers, request * s * heads + row, min(rows, s * heads - row), scale);
+  attend<576, 512>(problem, q, answers, request * s * heads + row, min(rows, s * heads - row),
+                   scale);
 }

@@ -29,7 +29,8 @@ __device__ inline void write_final_sums(const Problem &problem, int request, int
   const int quarter = threadIdx.x % 4;
 #pragma unroll
   for (int lower = 0; lower < 2; lower++, row += 8) {
-    T *start = problem.o + (size_t(request) * problem.rows() + row) * latent + column;
+    T *start =
+        problem.o + (size_t(request) * problem.rows() + unsigned(row)) * latent + unsigned(column);
     uint2 *to = reinterpret_cast<uint2 *>(start) + quarter / 2 + quarter % 2 * 2;
 #pragma unroll
     for (int i = 2 * lower; i < 128; i += 8) {
@@ -46,7 +47,8 @@ __device__ inline void write_sums(const Problem &problem, const Piece &piece, in
                                   float (&sums)[128], float2 shares) {
   if (__all_sync(~0u, row >= problem.rows())) return;
   kwb::scale_rows(sums, shares);
-  if (__all_sync(~0u, piece.slot == whole)) return write_final_sums(problem, piece.request, row, column, sums);
+  if (__all_sync(~0u, piece.slot == whole))
+    return write_final_sums(problem, piece.request, row, column, sums);
   float4(*to)[32] = problem.partial_o[problem.strip(piece.slot, row)] + column / 8;
 #pragma unroll
   for (int i = 0; i < 128; i += 4) {
@@ -82,7 +84,8 @@ struct Blend {
 
 // A warp joins the eight columns from `column` on of one strip. It asks for `cfg::gather` pieces
 // before it uses any, since each is a trip to L2.
-__device__ inline void combine_strip(const Problem &problem, Span span, int request, int row, int column) {
+__device__ inline void combine_strip(const Problem &problem, Span span, int request, int row,
+                                     int column) {
   Blend upper, lower;
   for (int first = span.first; first <= span.last; first += cfg::gather) {
     float4 o[cfg::gather];
@@ -107,7 +110,8 @@ __device__ inline void combine_strip(const Problem &problem, Span span, int requ
 }
 
 // Each warp takes eight columns, of every `gridDim.y`th strip of every `gridDim.z`th request.
-extern "C" __global__ void __launch_bounds__(32 * cfg::combine_warps, 1) combine(const __grid_constant__ Problem problem) {
+extern "C" __global__ void __launch_bounds__(32 * cfg::combine_warps, 1)
+    combine(const __grid_constant__ Problem problem) {
   kwb::wait_for_previous_kernel();
   const int column = (blockIdx.x * cfg::combine_warps + threadIdx.x / 32) * 8;
   for (int request = blockIdx.z; request < problem.batch; request += gridDim.z) {

@@ -81,7 +81,8 @@ struct Loader {
     if (source == nothing) return;
 #pragma unroll
     for (int slab = 0; slab < slabs; slab++) {
-      kwb::tma_load(pages[stage][slab], q, full[slab >= 4], ~source, blockIdx.x * 64, 64 * slab, kwb::Evict::first);
+      kwb::tma_load(pages[stage][slab], q, full[slab >= 4], ~source, blockIdx.x * 64, 64 * slab,
+                    kwb::Evict::first);
     }
   }
 
@@ -93,11 +94,13 @@ struct Loader {
 #pragma unroll
     for (int half = 0; half < 2; half++) {
       const int slab = 4 * half + 2 * rank;
-      if (cfg::cluster > 1) kwb::tma_multicast(to[slab], latents, full[half], 0b11, slab, token, 0, evict);
+      if (cfg::cluster > 1)
+        kwb::tma_multicast(to[slab], latents, full[half], 0b11, slab, token, 0, evict);
       if (cfg::cluster == 1) kwb::tma_load(to[slab], latents, full[half], slab, token, 0, evict);
     }
     if (rank > 0) return;
-    if (cfg::cluster > 1) kwb::tma_multicast(to[rotary], rotaries, full[1], 0b11, token, latent, evict);
+    if (cfg::cluster > 1)
+      kwb::tma_multicast(to[rotary], rotaries, full[1], 0b11, token, latent, evict);
     if (cfg::cluster == 1) kwb::tma_load(to[rotary], rotaries, full[1], token, latent, evict);
   }
 };

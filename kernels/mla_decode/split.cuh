@@ -1,8 +1,8 @@
 // Sharing ragged requests out evenly.
 //
-// The requests' pages are laid end to end, with a unit before and after each request for the cost of
-// starting and ending it. That line is cut into equal parts, one for each block of a row tile. What
-// a part holds of one request is a piece.
+// The requests' pages are laid end to end, with a unit before and after each request for the cost
+// of starting and ending it. That line is cut into equal parts, one for each block of a row tile.
+// What a part holds of one request is a piece.
 #pragma once
 
 using T = cfg::dtype;
@@ -44,8 +44,8 @@ struct Problem {
     return length - max(s - 1 - row / heads, 0);
   }
 
-  __device__ size_t strip(int slot, int row) const {
-    return size_t(slot) * ((rows() + 15) / 16) + row / 16;
+  __device__ size_t strip(unsigned slot, unsigned row) const {
+    return size_t(slot) * ((rows() + 15u) / 16) + row / 16;
   }
 };
 
@@ -59,7 +59,8 @@ class Part {
  public:
   Part() = default;
 
-  __device__ Part(const Problem &problem, int index) : index(index), total(0), request(0), start(0) {
+  __device__ Part(const Problem &problem, int index)
+      : index(index), total(0), request(0), start(0) {
     const int lane = threadIdx.x % 32;
     for (int i = lane; i < problem.batch; i += 32) total += units(problem.lengths[i]);
     total = __reduce_add_sync(~0u, total);
@@ -95,7 +96,8 @@ class Part {
       start += pages + 2;
       if (first >= end) continue;
       if (records && first == 0) problem.spans[own] = {index, owner(offset + pages - 1)};
-      return {own, length, first, end - first, end - first == pages ? whole : slot_of(index, first == 0)};
+      return {own, length, first, end - first,
+              end - first == pages ? whole : slot_of(index, first == 0)};
     }
     return {};
   }

@@ -28,7 +28,8 @@ __device__ inline void scale_rows(float (&sums)[Length], float2 factors) {
 
 // Rounds an accumulator into the registers that are the left operand of the next product.
 template <class T, int Length>
-__device__ inline void round_to_operand(const float (&sums)[Length], unsigned (&pairs)[Length / 2]) {
+__device__ inline void round_to_operand(const float (&sums)[Length],
+                                        unsigned (&pairs)[Length / 2]) {
 #pragma unroll
   for (int i = 0; i < Length / 2; i++) pairs[i] = matrix_pair<T>(sums[2 * i], sums[2 * i + 1]);
 }
@@ -37,8 +38,8 @@ __device__ inline void round_to_operand(const float (&sums)[Length], unsigned (&
 // that is 2^8 ahead, so the sums so far seldom need rescaling. Whole warps call.
 class OnlineSoftmax {
  public:
-  // Turns scores into 2^(scale score - base), for a positive scale. If it returns true, which it does
-  // in all lanes or none, earlier sums must be multiplied by `decay`.
+  // Turns scores into 2^(scale score - base), for a positive scale. If it returns true, which it
+  // does in all lanes or none, earlier sums must be multiplied by `decay`.
   template <int Length>
   __device__ bool absorb(float (&scores)[Length], float scale, float2 &decay) {
     constexpr float lead = 8;
@@ -63,7 +64,8 @@ class OnlineSoftmax {
     const float upper = warp_sum<4>(totals[0]);
     const float lower = warp_sum<4>(totals[1]);
     constexpr float ln_2 = 1 / log2_e;
-    return {{upper > 0 ? approximate_reciprocal(upper) : 0, lower > 0 ? approximate_reciprocal(lower) : 0},
+    return {{upper > 0 ? approximate_reciprocal(upper) : 0,
+             lower > 0 ? approximate_reciprocal(lower) : 0},
             {(bases[0] + __log2f(upper)) * ln_2, (bases[1] + __log2f(lower)) * ln_2}};
   }
 
