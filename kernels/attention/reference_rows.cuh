@@ -5,7 +5,7 @@
 // does, by d, which moves its probability p by a share d. Over the keys these errors add up as a
 // random walk, and their common part moves the result itself:
 //
-//     bound = norm2((4 r + 2 d) p v) + (r + sum(p d) + u keys / 4) |o| + what underflows
+//     bound = norm2((4 r + 2 d) p v) + (r + sum(p d) + u keys) |o| + what underflows
 #pragma once
 
 #include <kwb/reference.cuh>
@@ -116,7 +116,7 @@ struct Column {
 
   __device__ void write(const Row &row, int r, double &o, double &bound) const {
     const double share = row.total > 0 ? 1 / row.total : 0;
-    const double common = rounding_error<T>(1) + row.drift * share + u * row.keys / 4;
+    const double common = rounding_error<T>(1) + row.drift * share + u * row.keys;
     const double underflow = fmax(rounding_error<T>(0), 0x1p-40) * magnitudes;
     o = sums[r] * share;
     bound = (sqrtf(slack[r]) + underflow) * share + common * fabs(o);
@@ -174,7 +174,7 @@ __device__ void attend(const Problem &problem, const T *q, Answers answers, long
     }
     if (threadIdx.x > 0) continue;
     const double lse = row.top + log(row.total);
-    const double roundings = sum_roundings(row.keys) + 4 * fabs(lse) + 32;
+    const double roundings = row.keys + 4 * fabs(lse) + 64;  // equal terms all round alike
     answers.lse[first_row + r] = lse;
     answers.lse_bound[first_row + r] = row.keys ? row.drift / row.total + u * roundings : 0;
   }

@@ -61,13 +61,20 @@ struct Blend {
   float top = -1e38f, total = 0;
   float2 sum = {};
 
-  __device__ void add(float lse, float left, float right) {
-    const float new_top = fmaxf(top, lse);
-    const float decay = __expf(top - new_top);
-    const float weight = __expf(lse - new_top);
-    sum = {sum.x * decay + left * weight, sum.y * decay + right * weight};
-    total = total * decay + weight;
+  __device__ void add(const float (&lse)[cfg::gather], const float2 (&o)[cfg::gather]) {
+    float new_top = top;
+#pragma unroll
+    for (const float one : lse) new_top = fmaxf(new_top, one);
+    const float decay = kwb::approximate_exp2((top - new_top) * kwb::log2_e);
+    sum = {sum.x * decay, sum.y * decay};
+    total *= decay;
     top = new_top;
+#pragma unroll
+    for (int i = 0; i < cfg::gather; i++) {
+      const float weight = kwb::approximate_exp2((lse[i] - top) * kwb::log2_e);
+      sum = {sum.x + o[i].x * weight, sum.y + o[i].y * weight};
+      total += weight;
+    }
   }
 
   __device__ void write(const Problem &problem, int request, int row, int column) const {
@@ -83,26 +90,28 @@ struct Blend {
 };
 
 // A warp joins the eight columns from `column` on of one strip. It asks for `cfg::gather` pieces
-// before it uses any, since each is a trip to L2.
+// before it uses any, since each is a trip to L2. A branch between them would undo that.
 __device__ inline void combine_strip(const Problem &problem, Span span, int request, int row,
                                      int column) {
   Blend upper, lower;
   for (int first = span.first; first <= span.last; first += cfg::gather) {
-    float4 o[cfg::gather];
-    float2 lse[cfg::gather];
+    float2 o[2][cfg::gather];
+    float lse[2][cfg::gather];
 #pragma unroll
     for (int i = 0; i < cfg::gather; i++) {
+      // Past the end the last piece is read again, and given no weight.
       const int part = min(first + i, span.last);
+      const float hidden = first + i > span.last ? __int_as_float(0xFF800000) : 0;
       const size_t strip = problem.strip(slot_of(part, part == span.first), row);
-      o[i] = problem.partial_o[strip][column / 8][threadIdx.x % 32];
-      lse[i] = problem.partial_lse[strip][row % 8];
+      const float4 sums = problem.partial_o[strip][column / 8][threadIdx.x % 32];
+      const float2 logs = problem.partial_lse[strip][row % 8];
+      o[0][i] = {sums.x, sums.y};
+      o[1][i] = {sums.z, sums.w};
+      lse[0][i] = logs.x + hidden;
+      lse[1][i] = logs.y + hidden;
     }
-#pragma unroll
-    for (int i = 0; i < cfg::gather; i++) {
-      if (first + i > span.last) break;
-      upper.add(lse[i].x, o[i].x, o[i].y);
-      lower.add(lse[i].y, o[i].z, o[i].w);
-    }
+    upper.add(lse[0], o[0]);
+    lower.add(lse[1], o[1]);
   }
   upper.write(problem, request, row, column + threadIdx.x % 4 * 2);
   lower.write(problem, request, row + 8, column + threadIdx.x % 4 * 2);
