@@ -41,7 +41,7 @@ def test_every_corpus_plan_exports_compiles_and_launches_as_planned(kwb, plan):
     if "rank" in planned["launches"][0]:
         assert "ranks" in kwb.error("export", "c", plan, *params)["message"]
         return
-    export(kwb, plan, *params)
+    export(kwb, plan, *params, "--tiling", json.dumps(planned["tiling"]))
     [launch] = record(kwb, [""])
     assert launch["status"] == 0
     assert geometry(launch["kernels"]) == geometry(planned["launches"])
