@@ -1,7 +1,9 @@
 # The tests. docs/development.md says what each kind covers.
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
-PYTEST ?= $(shell python3 -c 'import pytest' 2>/dev/null && echo python3 || echo /usr/bin/python3) -m pytest
+PYTEST ?= $(shell python3 -c 'import xdist' 2>/dev/null && echo python3 || echo /usr/bin/python3) -m pytest
+# Tests that time a GPU must have it to themselves.
+SIDE_BY_SIDE = $(if $(wildcard /dev/nvidiactl),,-n auto)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SUBMAKE = $(MAKE) --no-print-directory -j$$(nproc)
 
@@ -19,11 +21,11 @@ test-unit: $(UNIT_TESTS)
 test: setup
 	@$(SUBMAKE) all unit-tests
 	@$(SUBMAKE) test-unit
-	KWB=$(BUILD)/bin/kwb $(PYTEST) tests/cli tests/gpu
+	KWB=$(BUILD)/bin/kwb $(PYTEST) $(SIDE_BY_SIDE) tests/cli tests/gpu
 
 test-sanitize: setup
 	@$(SUBMAKE) BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZE)' all test-unit
-	KWB=$(BUILD)/sanitize/bin/kwb $(PYTEST) tests/cli -m 'not slow'
+	KWB=$(BUILD)/sanitize/bin/kwb $(PYTEST) $(SIDE_BY_SIDE) tests/cli -m 'not slow'
 
 test-gpu: setup
 	@$(SUBMAKE) dist

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 from pathlib import Path
 
@@ -55,6 +56,16 @@ class Kwb:
         assert done.returncode == status, reply
         assert reply["error"]["hint"], reply
         return reply["error"]
+
+    def result_within(self, megabytes, *words):
+        """The result of a command that is given only so much memory, and its CPU seconds."""
+        limit = (megabytes << 20,) * 2
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        result = self.result(
+            *words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, limit)
+        )
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return result, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
     def call(self, tool, **args):
         """The whole reply to a JSON call."""

@@ -1,7 +1,6 @@
 """Layouts as values in the expressions of plans."""
 
 import json
-import os
 import re
 
 import pytest
@@ -110,28 +109,26 @@ def test_a_layout_is_a_constant_expression_in_the_kernel(kwb):
 
 
 def walk(kwb, fields, let, that):
-    """The valid tilings, the CPU seconds and the kilobytes that counting them takes."""
+    """The valid tilings, and the CPU seconds that counting them takes in 50 MB."""
     tiling = {name: {"values": list(range(1, 11))} for name in fields}
     let = {"threads": 32, **let}
     plan = saxpy.install(kwb, tiling=tiling, let=let, require=[{"that": that, "why": "a test"}])
-    process = kwb.start("plan", plan, "--json")
-    space = json.loads(process.stdout.read())["result"]["space"]
-    _, _, usage = os.wait4(process.pid, 0)
-    return space["valid"], usage.ru_utime + usage.ru_stime, usage.ru_maxrss
+    result, seconds = kwb.result_within(50, "plan", plan)
+    return result["space"]["valid"], seconds
 
 
 @pytest.mark.slow
 def test_a_million_tilings_with_layouts_take_under_two_seconds(kwb):
     let = {"smem": "(32, 32 * e):(32 * e + f, 1)"}
     that = f"conflict_free(smem, {COLUMN}, 4) && cosize(smem) * a * b * c * d > 0"
-    valid, seconds, kilobytes = walk(kwb, "abcdef", let, that)
-    assert valid == 500_000 and seconds < 2 and kilobytes < 100_000
+    valid, seconds = walk(kwb, "abcdef", let, that)
+    assert valid == 500_000 and seconds < 2
 
 
 @pytest.mark.slow
 def test_layouts_that_differ_in_every_tiling_do_not_pile_up(kwb):
-    valid, _, kilobytes = walk(kwb, "abcde", {}, "size(row_major((a, b, c, d, e))) % 2")
-    assert valid == 5**5 and kilobytes < 50_000
+    valid, _ = walk(kwb, "abcde", {}, "size(row_major((a, b, c, d, e))) % 2")
+    assert valid == 5**5
 
 
 def test_an_index_function_is_only_shifts_and_masks(kwb):

@@ -1,7 +1,6 @@
 """Validation, the roofline and the space of tilings."""
 
 import itertools
-import os
 import random
 import time
 
@@ -151,12 +150,9 @@ def test_a_million_tilings_take_under_two_seconds_and_100_mb(kwb):
         let={"threads": "32 * a", "smem": "(a * b + c * d) * e * f * 16"},
         require=[{"that": "smem <= target.smem_per_block / 2", "why": "two blocks share an SM"}],
     )
-    process = kwb.start("plan", plan, "--json")
-    output = process.stdout.read()
-    _, _, usage = os.wait4(process.pid, 0)
-    print(f"{usage.ru_utime + usage.ru_stime:.2f} s of CPU time, {usage.ru_maxrss} kB")
-    assert '"total":1000000,' in output and '"valid":null' not in output
-    assert usage.ru_utime + usage.ru_stime < 2 and usage.ru_maxrss < 100_000
+    result, seconds = kwb.result_within(100, "plan", plan)
+    assert result["space"]["total"] == 10**6 and 0 < result["space"]["valid"] < 10**6
+    assert seconds < 2
 
 
 def test_an_endless_space_is_refused_at_once(kwb):

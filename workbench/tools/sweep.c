@@ -10,7 +10,7 @@ static bool has_several(const Json *value) {
   return json_kind(value) == JSON_ARRAY || (json_text(value) && strchr(json_text(value), ','));
 }
 
-// The member of `params` that is swept, if any. A param that is a list has several values anyway.
+// The member of `params` that is swept, if any. Lists and layouts have commas of their own.
 static bool find_swept(const Context *context, const Json *args, const Json **swept, Error *error) {
   const Workspace *workspace = &context->lab->workspace;
   JSON_EACH (given, json_get(args, "params")) {
@@ -21,7 +21,9 @@ static bool find_swept(const Context *context, const Json *args, const Json **sw
     const Op *op = op_load(context->arena, workspace, entry.op, error);
     if (!op) return false;
     const int index = params_find(op->params, json_key(given));
-    if (index < 0 || op->params.items[index].type == PARAM_LIST) continue;
+    if (index < 0) continue;
+    const ParamType type = op->params.items[index].type;
+    if (type == PARAM_LIST || type == PARAM_LAYOUT) continue;
     if (*swept) {
       error_set(error, ERROR_BAD_INPUT, "both `%s` and `%s` have several values", json_key(*swept),
                 json_key(given));
