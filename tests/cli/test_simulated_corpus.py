@@ -18,7 +18,7 @@ def check(kwb, plan, params, target="h100"):
 @pytest.mark.slow
 @pytest.mark.parametrize("plan", corpus_plans())
 def test_plan_passes(kwb, plan):
-    assert check(kwb, plan, corpus_table.admitted_params(kwb, plan))["cases_run"] >= 2
+    assert check(kwb, plan, corpus_table.small_params(kwb, plan))["cases_run"] >= 2
 
 
 @pytest.mark.parametrize("probe", probe_table.PROBES, ids=str)

@@ -1,5 +1,8 @@
 // Any text, taken as PTX, is refused or runs to a verdict, and never touches the host's memory.
 // Its kernel `fuzzed` gets a tensor and a tensor map, and runs in a cluster of two warpgroups.
+#include <stdio.h>
+#include <string.h>
+
 #include "exec/sim/sim.h"
 #include "fuzz.h"
 
@@ -62,4 +65,36 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   ops->close(executor);
   arena_close(arena);
   return 0;
+}
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
+
+// The run of characters around `at` that holds none of `stops`.
+static Bytes piece_at(const uint8_t *data, size_t size, size_t at, const char *stops) {
+  size_t end = at;
+  while (at > 0 && !strchr(stops, data[at - 1])) at--;
+  while (end < size && !strchr(stops, data[end])) end++;
+  return (Bytes){(const char *)data + at, end - at};
+}
+
+// Changed bytes seldom get past the reader. So mostly this swaps in another modifier, operand or
+// statement of the same text, or an extreme number.
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed) {
+  static const char *const STOPS[] = {" \n.,;[]{}()+|", " \n,;[]{}()+|", ";\n"};
+  if (!size || seed % 8 == 0) return LLVMFuzzerMutate(data, size, max_size);
+  const uint64_t bits = (seed + 1ULL) * 0x9E3779B97F4A7C15ULL;
+  const char *stops = STOPS[seed % COUNT_OF(STOPS)];
+  const Bytes old = piece_at(data, size, (bits >> 16) % size, stops);
+  const Bytes other = piece_at(data, size, (bits >> 40) % size, stops);
+  char fresh[256];
+  snprintf(fresh, sizeof fresh, "%.*s", (int)other.size, other.data);
+  if (old.size && strchr("-0123456789", *old.data))
+    snprintf(fresh, sizeof fresh, "%llu", (1ULL << (bits >> 58) % (seed & 16 ? 64 : 9)) - seed % 5 % 3);
+  const size_t start = (size_t)(old.data - (const char *)data);
+  const size_t length = strlen(fresh);
+  if (size - old.size + length > max_size) return size;
+  memmove(data + start + length, old.data + old.size, size - start - old.size);
+  for (size_t i = 0; i < length; i++) data[start + i] = (uint8_t)fresh[i];
+  return size - old.size + length;
 }

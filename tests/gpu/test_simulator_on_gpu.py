@@ -66,7 +66,7 @@ def test_every_instruction_family_agrees(hopper):
 
 def compare_plan(kwb, plan):
     """Whether the outputs are the same to the bit, and None if this GPU cannot run the plan."""
-    params = corpus_table.admitted_params(kwb, plan)
+    params = corpus_table.usual_params(kwb, plan)
     measured, theirs = probe_table.dump(kwb, "cuda:0", plan, params)
     simulated, ours = probe_table.dump(kwb, "sim", plan, params)
     assert simulated["verdict"] == "pass", (plan, simulated)

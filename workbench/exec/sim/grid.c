@@ -30,6 +30,7 @@ static _Noreturn void refuse(Grid *grid, Verdict verdict, const char *why) {
 static uint64_t allocate_for_launch(Grid *grid, const char *name, size_t bytes, bool read_only) {
   const uint64_t address = space_allocate(grid->machine->space, name, bytes);
   if (!address) refuse(grid, VERDICT_UNSUPPORTED, "there is no memory left");
+  grid->machine->own_memory[grid->machine->own_count++] = address;
   Region *region = space_region(grid->machine->space, address);
   region->visible = region->settled = true;
   region->read_only = read_only;
@@ -162,8 +163,6 @@ void grid_begin(Machine *machine, const Assignment *assignment, int index) {
 void grid_end(Grid *grid) {
   if (!grid->arena) return;
   EACH (cluster, grid->made) cluster_free(*cluster);
-  space_release(grid->machine->space, grid->parameters);
-  space_release(grid->machine->space, grid->workspace);
   arena_close(grid->arena);
   *grid = (Grid){0};
 }

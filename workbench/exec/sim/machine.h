@@ -205,6 +205,8 @@ struct Machine {
   jmp_buf failure;
   Grid grids[MAX_STAGES];
   int grid_count;
+  uint64_t own_memory[2 * MAX_STAGES];  // the grids' parameters and barriers
+  int own_count;
   unsigned char poison;  // what shared memory holds at first
   uint64_t steps;        // instructions run, each by a whole warp
   uint64_t slept;        // nanoseconds

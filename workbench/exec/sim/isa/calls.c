@@ -117,6 +117,10 @@ static void call(Warp *warp, const Instruction *in, uint32_t mask) {
     const Function *callee = &ptx->functions.items[index];
     (callee->defined ? enter : call_library)(warp, in, lane, callee);
   }
+  // Recursion can go on for as long as any loop.
+  warp->pausing = --warp->loops_left < 0;
+  warp->machine->changes += warp->pausing;
+  warp->meet = 0;
 }
 
 static void leave(Warp *warp, const Instruction *in, uint32_t mask) {

@@ -76,6 +76,17 @@ static uint64_t add_distance(const Instruction *in, const uint64_t *x) {
   return (uint64_t)(difference < 0 ? -difference : difference) + x[2];
 }
 
+// The distances between packed bytes or halves, side by side or summed. The variant is their width.
+static uint64_t packed_distances(const Instruction *in, const uint64_t *x) {
+  uint64_t result = in->combine ? x[2] : 0;
+  for (int bit = 0; bit < 32; bit += in->variant) {
+    const uint64_t a = low_bits(x[0] >> bit, in->variant);
+    const uint64_t b = low_bits(x[1] >> bit, in->variant);
+    result += (a > b ? a - b : b - a) << (in->combine ? 0 : bit);
+  }
+  return result;
+}
+
 static uint64_t dot_4(const Instruction *in, const uint64_t *x) {
   const Type a = TYPES[in->types[0]].is_signed ? TYPE_S8 : TYPE_U8;
   const Type b = TYPES[in->types[1]].is_signed ? TYPE_S8 : TYPE_U8;
@@ -135,6 +146,8 @@ const Opcode INTEGER_OPCODES[] = {
     {"min", "dss", INTEGER_TYPES | PAIRS, "relu", .scalar = minimum},
     {"max", "dss", INTEGER_TYPES | PAIRS, "relu", .scalar = maximum},
     {"sad", "dsss", INTEGER_TYPES, .scalar = add_distance},
+    {"vabsdiff2", "dsss", ONLY(U32), "add", packed_distances, .variant = 16},
+    {"vabsdiff4", "dsss", ONLY(U32), "add", packed_distances, .variant = 8},
     {"dp4a", "dsss", INT32_TYPES, .scalar = dot_4},
     {"dp2a.lo", "dsss", INT32_TYPES, .scalar = dot_2},
     {"dp2a.hi", "dsss", INT32_TYPES, .scalar = dot_2, .variant = 2},

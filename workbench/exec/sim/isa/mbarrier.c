@@ -180,7 +180,10 @@ static uint64_t pending_count(const Instruction *in, const uint64_t *x) {
 }
 
 const char *mbarrier_describe_wait(const Warp *warp, uint64_t address) {
-  const Mbarrier *barrier = lookup(shared_place(warp, address));
+  const Grid *grid = grid_of(warp);
+  const bool inside = address - SHARED_BASE < (uint64_t)grid->cluster_blocks << RANK_SHIFT &&
+                      low_bits(address, RANK_SHIFT) + MBARRIER_BYTES <= grid->shared_end;
+  const Mbarrier *barrier = inside ? lookup(shared_place(warp, address)) : NULL;
   if (!barrier) return "waits at an mbarrier that has been overwritten";
   Text text = text_open(report_arena(warp));
   text_printf(

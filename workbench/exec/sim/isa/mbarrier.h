@@ -18,5 +18,5 @@ void delivery_complete(const Delivery *delivery, uint64_t bytes);
 int delivery_targets(Warp *warp, const Instruction *in, int lane, int mbarrier_term, int mask_term,
                      uint64_t addresses[MAX_CLUSTER]);
 
-// "waits for ...", of the mbarrier at an address that has been resolved before.
+// "waits for ...", of the mbarrier at an address.
 const char *mbarrier_describe_wait(const Warp *warp, uint64_t address);
