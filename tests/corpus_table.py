@@ -3,7 +3,8 @@
 
 def first_valid(kwb, plan, choices):
     for params in choices:
-        if kwb.call("plan", plan=plan, params=params, target="h100")["result"]["valid"]:
+        reply = kwb.call("plan", plan=plan, params=params, target="h100")
+        if reply["ok"] and reply["result"]["valid"]:
             return params
     raise AssertionError(f"{plan} admits none of {choices}")
 
@@ -12,15 +13,16 @@ def definition(kwb, name, kind):
     return kwb.result("show", name, "--kind", kind)["definition"]
 
 
+def near_defaults(own):
+    """The op's defaults, and then those with one param taken from the plan's cases."""
+    return [{}, *({key: case[key]} for case in own.get("cases", []) for key in case)]
+
+
 def usual_params(kwb, plan):
-    """The op's defaults, or else those with one param taken from the plan's cases."""
-    cases = definition(kwb, plan, "plan").get("cases", [])
-    return first_valid(kwb, plan, [{}, *({key: case[key]} for case in cases for key in case)])
+    return first_valid(kwb, plan, near_defaults(definition(kwb, plan, "plan")))
 
 
 def small_params(kwb, plan):
-    """The first of the op's or the plan's cases that it admits as it stands."""
     own = definition(kwb, plan, "plan")
     cases = definition(kwb, own["op"], "op").get("cases", []) + own.get("cases", [])
-    valid = (c for c in cases if kwb.call("plan", plan=plan, params=c)["result"]["valid"])
-    return next(valid, None) or usual_params(kwb, plan)
+    return first_valid(kwb, plan, cases + near_defaults(own))

@@ -90,7 +90,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
   char fresh[256];
   snprintf(fresh, sizeof fresh, "%.*s", (int)other.size, other.data);
   if (old.size && strchr("-0123456789", *old.data))
-    snprintf(fresh, sizeof fresh, "%llu", (1ULL << (bits >> 58) % (seed & 16 ? 64 : 9)) - seed % 5 % 3);
+    snprintf(fresh, sizeof fresh, "%llu",
+             (1ULL << (bits >> 58) % (seed & 16 ? 64 : 9)) - seed % 5 % 3);
   const size_t start = (size_t)(old.data - (const char *)data);
   const size_t length = strlen(fresh);
   if (size - old.size + length > max_size) return size;

@@ -180,5 +180,6 @@ void machine_run(Executor *executor, AddressSpace *space, const Assignment *assi
   show_memory(space, assignment);
   run_until_failure(&schedule);
   for (int i = 0; i < schedule.machine.grid_count; i++) grid_end(&schedule.machine.grids[i]);
-  for (int i = 0; i < schedule.machine.own_count; i++) space_release(space, schedule.machine.own_memory[i]);
+  for (int i = 0; i < schedule.machine.own_count; i++)
+    space_release(space, schedule.machine.own_memory[i]);
 }

@@ -69,16 +69,24 @@ __device__ void calls(Probe &p) {
                : "=r"(old)                         \
                : "l"(word), "r"(p.draw() & (kept)) \
                : "memory");                        \
-  p.put(old ^ *(volatile unsigned *)word * 3);
+  p.put(old ^ *(volatile unsigned *)word * 3)
 
 __device__ void atomics(Probe &p, unsigned *word) {
   unsigned old;
-  ATOMIC("add.u32", ~0u)
-  ATOMIC("min.s32", ~0u) ATOMIC("max.u32", ~0u) ATOMIC("inc.u32", 7) ATOMIC("dec.u32", 7)
-      ATOMIC("and.b32", ~0u) ATOMIC("or.b32", ~0u) ATOMIC("xor.b32", ~0u) ATOMIC("exch.b32", ~0u)
-          ATOMIC("add.f32", 0xC3FFFFFF) ATOMIC("add.f32", 0x80FFFFFF)
-              ATOMIC("add.noftz.f16x2", 0xBFFFBFFF) ATOMIC("add.noftz.bf16x2", 0xC3FFC3FF) *word =
-                  p.draw() % 2;
+  ATOMIC("add.u32", ~0u);
+  ATOMIC("min.s32", ~0u);
+  ATOMIC("max.u32", ~0u);
+  ATOMIC("inc.u32", 7);
+  ATOMIC("dec.u32", 7);
+  ATOMIC("and.b32", ~0u);
+  ATOMIC("or.b32", ~0u);
+  ATOMIC("xor.b32", ~0u);
+  ATOMIC("exch.b32", ~0u);
+  ATOMIC("add.f32", 0xC3FFFFFF);
+  ATOMIC("add.f32", 0x80FFFFFF);
+  ATOMIC("add.noftz.f16x2", 0xBFFFBFFF);
+  ATOMIC("add.noftz.bf16x2", 0xC3FFC3FF);
+  *word = p.draw() % 2;
   p.put(atomicCAS(word, p.draw() % 2, 9) + 16 * *(volatile unsigned *)word);
 }
 

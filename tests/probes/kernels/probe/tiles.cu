@@ -12,14 +12,14 @@ using namespace nvcuda;
                : "+r"(r[0]), "+r"(r[1]), "+r"(r[2]), "+r"(r[3])                     \
                : "r"(row)                                                           \
                : "memory");                                                         \
-  for (unsigned word : r) p.put(word);
+  for (unsigned word : r) p.put(word)
 #define STORE(form, registers)                                                  \
   __syncthreads();                                                              \
   asm volatile("stmatrix.sync.aligned.m8n8" form ".shared.b16 [%4], " registers \
                ";" ::"r"(p.draw()),                                             \
                "r"(p.draw()), "r"(p.draw()), "r"(p.draw()), "r"(row)            \
                : "memory");                                                     \
-  p.put_shared(tile, sizeof tile);
+  p.put_shared(tile, sizeof tile)
 
 template <int M, int N, typename T, typename Sum, typename A, typename B>
 __device__ void multiply(Probe &p, unsigned kept, unsigned set) {
@@ -48,12 +48,15 @@ extern "C" __global__ void probe(const unsigned *x, unsigned *out) {
                : "memory");
   p.put_shared(tile, sizeof tile);
   unsigned r[4] = {};
-  LOAD(".x1", "{%0}")
-  LOAD(".x2.trans", "{%0, %1}") LOAD(".x4", FOUR) LOAD(".x4.trans", FOUR) STORE(".x1.trans", "{%0}")
-      STORE(".x2", "{%0, %1}") STORE(".x4", FOUR)
-          STORE(".x4.trans", FOUR) asm("movmatrix.sync.aligned.m8n8.trans.b16 %0, %1;"
-                                       : "=r"(r[0])
-                                       : "r"(p.draw()));
+  LOAD(".x1", "{%0}");
+  LOAD(".x2.trans", "{%0, %1}");
+  LOAD(".x4", FOUR);
+  LOAD(".x4.trans", FOUR);
+  STORE(".x1.trans", "{%0}");
+  STORE(".x2", "{%0, %1}");
+  STORE(".x4", FOUR);
+  STORE(".x4.trans", FOUR);
+  asm("movmatrix.sync.aligned.m8n8.trans.b16 %0, %1;" : "=r"(r[0]) : "r"(p.draw()));
   p.put(r[0]);
   multiply<16, 16, __half, float, wmma::row_major, wmma::col_major>(p, 0x9FFF9FFF, 0x20002000);
   multiply<32, 8, __half, __half, wmma::col_major, wmma::row_major>(p, 0x9FFF9FFF, 0x20002000);

@@ -2,11 +2,8 @@
 #include "probe.cuh"
 
 #define SPECIAL(name)                                      \
-  {                                                        \
-    unsigned value;                                        \
-    asm volatile("mov.u32 %0, %%" name ";" : "=r"(value)); \
-    p.put(value);                                          \
-  }
+  asm volatile("mov.u32 %0, %%" name ";" : "=r"(special)); \
+  p.put(special)
 
 __device__ void shuffles(Probe &p) {
   for (int width = 4; width <= 32; width *= 2) {
@@ -79,11 +76,19 @@ extern "C" __global__ void probe(const unsigned *x, unsigned *out) {
   votes(p);
   barriers(p);
   carries(p);
-  SPECIAL("laneid")
-  SPECIAL("lanemask_lt") SPECIAL("lanemask_le") SPECIAL("lanemask_gt") SPECIAL("lanemask_ge")
-      SPECIAL("lanemask_eq") SPECIAL("nctaid.x") SPECIAL("clusterid.x") SPECIAL("cluster_ctarank")
-          SPECIAL("cluster_nctarank")
-              SPECIAL("dynamic_smem_size") if (threadIdx.x % 64 > 40) return;
+  unsigned special;
+  SPECIAL("laneid");
+  SPECIAL("lanemask_lt");
+  SPECIAL("lanemask_le");
+  SPECIAL("lanemask_gt");
+  SPECIAL("lanemask_ge");
+  SPECIAL("lanemask_eq");
+  SPECIAL("nctaid.x");
+  SPECIAL("clusterid.x");
+  SPECIAL("cluster_ctarank");
+  SPECIAL("cluster_nctarank");
+  SPECIAL("dynamic_smem_size");
+  if (threadIdx.x % 64 > 40) return;
   p.put(__syncthreads_count(1));
   p.put(__ballot_sync(~0u, 1));
 }
