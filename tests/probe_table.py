@@ -101,8 +101,7 @@ def install(kwb, probe):
 def run(kwb, probe, device):
     """For each part of an installed probe: its name, the part or None, and the words it wrote."""
     report, folder = dump(kwb, device, probe.name, {"rows": probe.rows})
-    # It ran to the end. CUB loads shared memory that nothing wrote, and throws the values away.
-    assert report["verdict"] == "wrong" or report["cause"] == "uninitialized_shared", report
+    assert report["verdict"] == "wrong", report  # it ran to the end
     written = (folder / "out").read_bytes()
     if not probe.parts:
         return [(probe.name, None, array("I", written))]

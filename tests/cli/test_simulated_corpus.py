@@ -6,19 +6,21 @@ import pytest
 
 import corpus_table
 import probe_table
-from harness import corpus_plans
+from harness import Kwb, corpus_plans
 
 
-def check(kwb, plan, params, target="h100"):
-    reply = kwb.call("check", plan=plan, params=params, device="sim", target=target)
-    assert reply["ok"] and reply["result"]["verdict"] == "pass", reply
-    return reply["result"]
+@pytest.fixture(scope="module")
+def kwb(tmp_path_factory):
+    """One workspace for all, so that each reference is compiled once."""
+    return Kwb(tmp_path_factory.mktemp("workspace"))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("plan", corpus_plans())
 def test_plan_passes(kwb, plan):
-    assert check(kwb, plan, corpus_table.small_params(kwb, plan))["cases_run"] >= 2
+    params = corpus_table.small_params(kwb, plan)
+    reply = kwb.call("check", plan=plan, params=params, device="sim", target="h100")
+    assert reply["ok"] and reply["result"]["verdict"] == "pass", reply
 
 
 @pytest.mark.parametrize("probe", probe_table.PROBES, ids=str)

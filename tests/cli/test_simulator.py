@@ -1,4 +1,4 @@
-"""The simulator finds each hazard at its line, and lets the right versions of the same code pass."""
+"""The simulator finds each hazard at its line, and passes the right forms of the same code."""
 
 import re
 import shutil
@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import defect_table
-from harness import ROOT
+from harness import ROOT, Kwb
 
 HAZARDS = ROOT / "tests/hazards"
 
@@ -53,6 +53,12 @@ COPIES = [
     ("leaves_early", "fault block_exited", "shared memory of block 1"),
     ("outlives_neighbour", "fault block_exited", "shared memory of block 0"),
 ]
+
+
+@pytest.fixture(scope="module")
+def kwb(tmp_path_factory):
+    """One workspace for all, so that each reference is compiled once."""
+    return Kwb(tmp_path_factory.mktemp("workspace"))
 
 
 def check(kwb, file, hazard, *words, **stage):
@@ -103,11 +109,21 @@ def test_an_endless_loop_is_located_before_the_watchdog_fires(kwb):
     assert_points_at(result, "threads", "endless")
 
 
+@pytest.mark.slow
 def test_blocks_that_cannot_all_be_resident_deadlock(kwb):
     result = check(kwb, "threads", "waits_for_last_block", "rows=2200")
     assert (result["verdict"], result["cause"]) == ("timeout", "deadlock"), result
     assert "polls byte 0 of `flags`" in result["reason"]
     assert "holds only 2112 of the 2200 blocks" in result["reason"]
+
+
+def test_unwritten_memory_is_not_blamed_for_another_fault(kwb):
+    assert check(kwb, "threads", "wrong_beside_unwritten")["cause"] == "constant_factor"
+
+
+@pytest.mark.slow
+def test_a_long_loop_that_also_reads_a_flag_is_no_deadlock(kwb):
+    assert check(kwb, "threads", "walks_while_polling", "rows=1")["verdict"] == "pass"
 
 
 def test_printf(kwb):

@@ -14,7 +14,7 @@ import defect_table
 import probe_table
 from harness import corpus_plans
 
-# What leaves bits open: approximations, products that the assembler may fuse, and sums in any order.
+# What leaves bits open: approximations, products that ptxas may fuse, and sums in any order.
 INEXACT = re.compile(r"\.approx|div\.full|\bmul(\.ftz)?\.b?f\d|\b(atom|red|cp\.reduce)\S*\.b?f\d")
 
 
@@ -43,8 +43,9 @@ def differences(simulated, measured):
             if a != b and not (part and part.bound and within_bound(part, a, b))
         ]
         if places:
-            first = places[0]
-            yield f"{name}: {len(places)} differ; word {first} is {ours[first]:x}, not {theirs[first]:x}"
+            at = places[0]
+            given = part.sources(at) if hasattr(part, "sources") else f"word {at}"
+            yield f"{name}: {len(places)} differ; {given} gives {ours[at]:x}, not {theirs[at]:x}"
 
 
 def test_every_instruction_family_agrees(hopper):
@@ -65,7 +66,7 @@ def test_every_instruction_family_agrees(hopper):
 
 
 def compare_plan(kwb, plan):
-    """Whether the outputs are the same to the bit, and None if this GPU cannot run the plan."""
+    """Whether the outputs are the same to the bit, or None if this GPU cannot run the plan."""
     params = corpus_table.usual_params(kwb, plan)
     measured, theirs = probe_table.dump(kwb, "cuda:0", plan, params)
     simulated, ours = probe_table.dump(kwb, "sim", plan, params)

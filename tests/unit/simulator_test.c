@@ -105,7 +105,7 @@ static void small_formats_agree_with_the_judge_s(void **state) {
   for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
     const Type type = FORMATS[i].type;
     const NumberFormat format = number_format(FORMATS[i].dtype);
-    for (uint64_t code = 0; code + 1 < 1ULL << format.bits; code++) {
+    for (uint64_t code = 0; code < low_bits(~0ULL, format.bits); code++) {
       const double value = real_decode(type, code);
       const double middle = (value + real_decode(type, code + 1)) / 2;
       assert_true(isnan(value) ? isnan(number_decode(&format, code))

@@ -94,8 +94,10 @@ struct Executor {
   double patience_s;     // after which it gives up on a launch and says where that was; 0 for never
   bool trusting;  // the op's own kernels are running, of which only a sample is watched for races
   Json *counts;   // if set, an array that gets each stage's memory traffic
-  // What the last launch did that is harmless if its outputs are right, and else the likely cause.
+  // A read of shared memory that nothing wrote, by the last launch. That is harmless if the value
+  // is thrown away, which another launch can tell, with zeros there instead of poison.
   Finding suspicion;
+  bool clears_shared;
 };
 
 // `device` is "cuda:N" or "sim". NULL on failure.

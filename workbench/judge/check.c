@@ -1,7 +1,7 @@
 // Checking: one loaded contender, run on new values again and again.
 #include "judge/court.h"
 
-static bool run_trial(Judge *judge, Trial *trial, CheckResult *result, Error *error) {
+static bool run_once(Judge *judge, Trial *trial, CheckResult *result, Error *error) {
   Executor *executor = judge->executor;
   trial->tallies = judge_clear_tallies(judge, 0);
   trial_load_inputs(judge, trial);
@@ -12,15 +12,10 @@ static bool run_trial(Judge *judge, Trial *trial, CheckResult *result, Error *er
 
   bool ok = true;
   if (finding_passed(&result->finding)) {
-    const Finding suspicion = executor->suspicion;
     trial_compare_outputs(judge, trial);
     const Finding verified = judge_finish(judge, PHASE_OP, NULL);
     ok = judge_blame_op(&verified, "verifier", error) &&
          trial_read_outputs(judge, trial, true, result, error);
-    if (!finding_passed(&result->finding) && !finding_passed(&suspicion)) {
-      json_set_string(suspicion.evidence, "effect", result->finding.reason);
-      result->finding = suspicion;
-    }
     // A stray write explains wrong values better than they explain themselves.
     Finding traces = {0};
     trial_inspect(judge, trial, &traces);
@@ -32,6 +27,25 @@ static bool run_trial(Judge *judge, Trial *trial, CheckResult *result, Error *er
                     distribution_name(trial->fixture->distribution));
   }
   return ok;
+}
+
+// A failure is blamed on unwritten shared memory if it changes with what that memory holds.
+static bool run_trial(Judge *judge, Trial *trial, CheckResult *result, Error *error) {
+  Executor *executor = judge->executor;
+  executor->suspicion = (Finding){0};
+  if (!run_once(judge, trial, result, error)) return false;
+  const Finding suspicion = executor->suspicion;
+  if (finding_passed(&result->finding) || finding_passed(&suspicion) ||
+      result->finding.verdict == VERDICT_TIMEOUT)
+    return true;
+  CheckResult again = {0};
+  executor->clears_shared = true;
+  const bool ok = run_once(judge, trial, &again, error);
+  executor->clears_shared = false;
+  if (!ok || str_equal(again.finding.reason, result->finding.reason)) return ok;
+  json_set_string(suspicion.evidence, "effect", result->finding.reason);
+  result->finding = suspicion;
+  return true;
 }
 
 // Answers with zeros, or with a copy of the input `source`, and marks the outputs that pass.

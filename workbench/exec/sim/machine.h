@@ -257,12 +257,16 @@ static inline uint32_t pc_of(const Warp *warp, const Instruction *in) {
   return (uint32_t)(in - warp->code);
 }
 
+static inline void warp_note_read(Warp *warp, uint64_t address) {
+  warp->poll.trace = warp->poll.trace * 31 + address;
+}
+
 // schedule.c: runs a launch to its end, or to the first finding.
 void machine_run(Executor *executor, AddressSpace *space, const Assignment *assignment,
                  unsigned char poison);
 
 // grid.c
-void grid_begin(Machine *machine, const Assignment *assignment, int stage);
+void grid_begin(Machine *machine, const Assignment *assignment, int index);
 void grid_end(Grid *grid);
 void *grid_allocate(Grid *grid, size_t count, size_t size);  // aligned for vector instructions
 

@@ -120,13 +120,13 @@ static void note_visit(const Accessor *accessor, Block *block) {
   if (accessor->stamp.time > visit->time) *visit = (Visit){accessor->stamp.time, accessor->in};
 }
 
-// Right kernels load such bytes and throw them away, so this counts only if the outputs are wrong.
+// Right kernels load such bytes and throw them away, so this is only noted.
 static void note_unwritten(const Accessor *accessor, const Cell *cell, uint32_t offset,
                            uint32_t bytes) {
   const Warp *warp = accessor->warp;
   if (cell->is_gap) access_fail_shared(warp, accessor->in, accessor->lane, offset, bytes, false);
   Finding *suspicion = &warp->machine->executor->suspicion;
-  if (!finding_passed(suspicion)) return;
+  if (!finding_passed(suspicion) || warp->machine->executor->trusting) return;
   warp_report(warp, accessor->in, accessor->lane, suspicion, VERDICT_FAULT, "uninitialized_shared",
               str_format(report_arena(warp), "reads %s, which nothing has written",
                          report_shared(warp, offset)));

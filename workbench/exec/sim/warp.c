@@ -25,7 +25,8 @@ void warp_wake(Warp *warp, Wait wait, uint32_t lanes, bool after) {
 
 void warp_note_poll(Warp *warp, const Instruction *in, int lane, uint64_t address) {
   Poll *poll = &warp->poll;
-  *poll = (Poll){true, poll->trace * 31 + address, poll->last_trace, in, lane, address};
+  warp_note_read(warp, address);
+  *poll = (Poll){true, poll->trace, poll->last_trace, in, lane, address};
 }
 
 // A loop that looks at new addresses is making its way through them, and is not stuck.

@@ -49,14 +49,18 @@ extern "C" __global__ void mirror(const float *x, float *y, int *flags) {
   if constexpr (HAS(no_barrier)) __syncwarp();
   if constexpr (!HAS(no_barrier)) __syncthreads();
   float result = tile[127 - t];  // at: unwritten reuses_early
-  if constexpr (HAS(discards_unwritten)) result += 0 * *(volatile int *)&spare[t];
+  if constexpr (HAS(discards_unwritten) || HAS(wrong_beside_unwritten))
+    result += 0 * *(volatile int *)&spare[t];
   if constexpr (HAS(reuses_early)) *(volatile float *)&tile[t] = 7;  // at: reuses_early
   if constexpr (HAS(no_syncwarp) || HAS(with_syncwarp)) {
     spare[t] = result;
     if constexpr (HAS(with_syncwarp)) __syncwarp();
     result = __shfl_xor_sync(~0u, spare[t ^ 1], 1);  // at: no_syncwarp
   }
-  y[row + t] = result;
+  if constexpr (HAS(walks_while_polling)) {
+    for (int i = 0; i < 100000; i++) result += *(volatile int *)flags * x[i % 128];
+  }
+  y[row + t] = HAS(wrong_beside_unwritten) ? 2 * result : result;
   __syncthreads();
   stray(x, y, tile, spare, flags);
   __syncthreads();

@@ -72,7 +72,7 @@ static uint64_t convert(const Instruction *in, const uint64_t *x) {
   const Type from = type_element(in->types[1]);
   const bool paired = TYPES[in->types[1]].half;
   const uint64_t upper = convert_one(in, to, from, paired ? x[0] >> TYPES[from].bits : x[0]);
-  return upper << TYPES[to].bits | convert_one(in, to, from, paired ? x[0] : x[1]);
+  return upper << TYPES[in->types[0]].bits / 2 | convert_one(in, to, from, paired ? x[0] : x[1]);
 }
 
 static bool check_convert(const Ptx *ptx, Instruction *in) {

@@ -45,9 +45,12 @@ static void load(Warp *warp, const Instruction *in, uint32_t mask) {
   const uint32_t bytes = size * part_count(in);
   Access access;
   access_resolve(warp, in, &in->terms.items[1], in->spaces[0], mask, bytes, USE_READ, &access);
+  const uint64_t first = access.address[first_lane(mask)];
   if (in->flags & FLAG_STRONG) {
     access_observe(warp);
-    warp_note_poll(warp, in, first_lane(mask), access.address[first_lane(mask)]);
+    warp_note_poll(warp, in, first_lane(mask), first);
+  } else {
+    warp_note_read(warp, first);
   }
   if (access.shared && warp->block->cluster->watched) {
     Accessor accessor = accessor_thread(warp, in, 0);

@@ -53,7 +53,7 @@ static inline bool type_is_real(Type type) {
 }
 
 static inline uint64_t low_bits(uint64_t value, int count) {
-  return count >= 64 ? value : value & ((1ULL << count) - 1);
+  return (unsigned)count >= 64 ? value : value & ((1ULL << count) - 1);
 }
 
 // The low bits of `value`, extended to 64 as the type's sign says.

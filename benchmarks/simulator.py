@@ -1,0 +1,56 @@
+"""Times whole checks in the simulator: with nothing compiled yet, and then for growing work.
+
+Run it as `taskset -c 0,1 python3 benchmarks/simulator.py build/bin/kwb`.
+"""
+
+import json
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+RUNS = 3
+FRESH = ["rmsnorm_rows tokens=8 hidden=4096", "gemm_hopper m=256 n=512 k=256"]
+GROWING = [
+    *(f"rmsnorm_rows tokens={tokens} hidden=4096" for tokens in (56, 112, 168, 224)),
+    *(f"gemm_hopper m=256 n=512 k={k}" for k in (128, 256, 384, 512)),
+]
+
+
+def cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def check(kwb: str, workspace: str, request: str) -> tuple[float, float]:
+    """The seconds that it takes: on the clock, and of CPU time."""
+    command = [kwb, "check", *request.split(), "--device", "sim", "--workspace", workspace]
+    started, used = time.monotonic(), cpu_seconds()
+    done = subprocess.run([*command, "--json"], capture_output=True, text=True, check=True)
+    assert json.loads(done.stdout)["result"]["cases"][0]["origin"] == "request"
+    return time.monotonic() - started, cpu_seconds() - used
+
+
+def report(request: str, times: list[tuple[float, float]]) -> None:
+    wall, cpu = (statistics.median(column) for column in zip(*times, strict=True))
+    print(f"  {request:40} {wall:5.2f} s, {cpu:5.2f} s of CPU", flush=True)
+
+
+def main(kwb: str) -> None:
+    print("With an empty cache")
+    for request in FRESH:
+        times = []
+        for _ in range(RUNS):
+            with tempfile.TemporaryDirectory() as workspace:
+                times.append(check(kwb, workspace, request))
+        report(request, times)
+    print("Compiled already")
+    with tempfile.TemporaryDirectory() as workspace:
+        for request in GROWING:
+            report(request, [check(kwb, workspace, request) for _ in range(1 + RUNS)][1:])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
