@@ -15,7 +15,7 @@ RUNS = 3
 FRESH = ["rmsnorm_rows tokens=8 hidden=4096", "gemm_hopper m=256 n=512 k=256"]
 GROWING = [
     *(f"rmsnorm_rows tokens={tokens} hidden=4096" for tokens in (56, 112, 168, 224)),
-    *(f"gemm_hopper m=256 n=512 k={k}" for k in (128, 256, 384, 512)),
+    *(f"gemm_simple m={m} n=512 k=512" for m in (64, 128, 192, 256)),
 ]
 
 

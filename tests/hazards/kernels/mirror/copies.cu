@@ -14,6 +14,12 @@ __device__ void copy_by_threads(const float *row) {
   __syncthreads();
 }
 
+__device__ void wait_phase(unsigned barrier, int parity) {
+  PTX("{ .reg .pred p; again: mbarrier.try_wait.parity.shared.b64 p, [%0], %1; @!p bra again; }" ::
+          "r"(barrier),
+      "r"(parity));  // at: expects_too_much init_unpublished
+}
+
 __device__ void copy_in_bulk(const float *row) {
   const unsigned barrier = shared_address(&full);
   const int expected = HAS(expects_too_much) ? 1024 : HAS(expects_too_little) ? 256 : 512;
@@ -29,8 +35,7 @@ __device__ void copy_in_bulk(const float *row) {
     __syncwarp(1);
   }
   if constexpr (HAS(barrier_is_no_wait)) __syncthreads();
-  if constexpr (!HAS(barrier_is_no_wait))
-    wait_phase(barrier, 0);  // at: expects_too_much init_unpublished
+  if constexpr (!HAS(barrier_is_no_wait)) wait_phase(barrier, 0);
 }
 
 // Multiplies the tile by itself, and throws the sums away.

@@ -8,9 +8,3 @@
 __device__ inline unsigned shared_address(const void *pointer) {
   return __cvta_generic_to_shared(pointer);
 }
-
-__device__ inline void wait_phase(unsigned barrier, int parity) {
-  PTX("{ .reg .pred p; again: mbarrier.try_wait.parity.shared.b64 p, [%0], %1; @!p bra again; }" ::
-          "r"(barrier),
-      "r"(parity));
-}

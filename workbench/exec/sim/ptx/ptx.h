@@ -190,6 +190,6 @@ typedef struct {
 
 SourceLine ptx_place_line(const Ptx *ptx, int place);
 
-// The innermost line that lies in the kernel's own file, rather than in a header that it calls.
+// The innermost line that is the author's, rather than the toolkit's or a primitive's.
 // Without line information, the line of the PTX.
 SourceLine ptx_source_line(const Ptx *ptx, const Instruction *in);
