@@ -16,7 +16,7 @@ def kwb(tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("plan", corpus_plans())
+@pytest.mark.parametrize("plan", corpus_plans(("cuda", "ptx")))
 def test_plan_passes(kwb, plan):
     params = corpus_table.small_params(kwb, plan)
     reply = kwb.call("check", plan=plan, params=params, device="sim", target="h100")
