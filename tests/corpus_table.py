@@ -22,7 +22,13 @@ def usual_params(kwb, plan):
     return first_valid(kwb, plan, near_defaults(definition(kwb, plan, "plan")))
 
 
+def aligned(case):
+    """The case with its sizes rounded up, for plans that take only whole tiles."""
+    sizes = {key: value for key, value in case.items() if isinstance(value, int) and value > 8}
+    return {**case, **{key: -(-value // 128) * 128 for key, value in sizes.items()}}
+
+
 def small_params(kwb, plan):
     own = definition(kwb, plan, "plan")
     cases = definition(kwb, own["op"], "op").get("cases", []) + own.get("cases", [])
-    return first_valid(kwb, plan, cases + near_defaults(own))
+    return first_valid(kwb, plan, [*cases, *map(aligned, cases), *near_defaults(own)])

@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+import corpus_table
 import defect_table
 from harness import corpus_plans
 
@@ -61,14 +62,9 @@ def test_defect_gets_its_verdict(kwb, defect):
 
 @pytest.mark.parametrize("plan", corpus_plans())
 def test_corpus_plan_passes_on_twenty_seeds(kwb, plan):
-    definition = kwb.result("show", plan, "--kind", "plan")["definition"]
     if "multimem" in plan:
         pytest.skip("multicast needs a GPU for each rank")
-    op = kwb.result("show", definition["op"], "--kind", "op")["definition"]
-    small = [*definition.get("cases", []), *op.get("cases", []), {}]
-    params = next(
-        case for case in small if kwb.call("plan", plan=plan, params=case)["result"]["valid"]
-    )
+    params = corpus_table.small_params(kwb, plan)
     results = serve(kwb, [("check", {"plan": plan, "params": params})] * 20)
     assert [result["verdict"] for result in results] == ["pass"] * 20, results
     assert len({result["seed"] for result in results}) == 20
