@@ -29,6 +29,7 @@ TABLES = {
         mad24.{{lo,hi}}.{{s32,u32}} T T T T
         {{abs,neg}}.{{s16,s32,s64}} T T
         {{dp4a,dp2a.lo,dp2a.hi}}.{{s32,u32}}.{{s32,u32}} T T T T
+        vabsdiff{{2,4}}.u32.u32.u32{{,.add}} b32 b32 b32 b32
         {{and,or,xor}}.{{b16,b32,b64,pred}} T T T
         {{not,cnot}}.{{b16,b32,b64}} T T
         lop3.b32 T T T T 0xB6
