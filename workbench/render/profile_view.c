@@ -120,7 +120,7 @@ static void view_counters(Screen *screen, const Json *report, const Json *counte
     return;
   }
   screen_status(screen, TONE_NOTE, "Busy",
-                "device memory %s, L2 %s, L1 %s, issue %s, tensor cores %s; occupancy %s",
+                "device memory %s, L2 %s, L1 %s, issue slots %s, tensor cores %s; occupancy %s",
                 share_of(counters, "dram_share"), share_of(counters, "l2_share"),
                 share_of(counters, "l1_share"), share_of(counters, "issue_share"),
                 share_of(counters, "tensor_share"), share_of(counters, "achieved_occupancy"));
