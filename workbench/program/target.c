@@ -22,8 +22,8 @@ static const Key OTHER_KEYS[] = {
     {"title", IS_STRING},
     {"device_names", IS_ARRAY},
     {"arch", IS_STRING | IS_REQUIRED},
-    {"bandwidth_gbs", IS_NUMBER | IS_NULL},
-    {"clock_mhz", IS_NUMBER | IS_NULL},
+    {"bandwidth_gbs", IS_NUMBER | IS_STRING | IS_NULL},
+    {"clock_mhz", IS_NUMBER | IS_STRING | IS_NULL},
     {"peak_tflops", IS_OBJECT},
     {"sources", IS_OBJECT},
 };
