@@ -47,7 +47,7 @@ def centered(x, gain=3):
 
 
 def test_a_miss_is_checked_once_and_serves_other_sizes(kwb):
-    rmsnorm, w = package.load("rmsnorm", workspace=kwb.workspace), normal(1024)
+    rmsnorm, w = package.load("rmsnorm_rows", workspace=kwb.workspace), normal(1024)
     for tokens in (7, 300, 1):
         x = normal(tokens, 1024)
         assert_normed(rmsnorm(x, w), x, w)

@@ -56,6 +56,7 @@ def test_the_judge_tells_right_from_wrong(kwb, plan):
 def test_cutile_compiles_but_is_not_simulated(kwb):
     [kernel] = kwb.result("compile", "gemm_cutile", status=0)["kernels"]
     assert kernel["registers"] > 64 and kernel["smem_bytes"] > 32768 and not kernel["spill_bytes"]
+    assert "cp.async.bulk.tensor" in kwb.result("compile", "gemm_cutile", "--emit", "ptx")["ptx"]
     assert kwb.result("check", "rmsnorm_cutile", *SMALL)["verdict"] == "unsupported"
 
 

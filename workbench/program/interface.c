@@ -1,8 +1,28 @@
 #include "program/interface.h"
 
+static bool cell_varies(Arena *arena, const Program *program, CellId cell);
+
+// A size such as `layout == 'mk' ? k : m` names a dynamic m, and yet is fixed.
+static bool expr_varies(Arena *arena, const Program *program, const Expr *expr) {
+  if (expr->kind == EXPR_NAME) return cell_varies(arena, program, expr->cell);
+  EACH (operand, expr->operands) {
+    if (expr_varies(arena, program, *operand)) return true;
+    if (expr->kind != EXPR_CHOICE) continue;
+    const bool truth = value_is_true(expr_evaluate(*operand, program->values, arena));
+    return expr_varies(arena, program, expr->operands.items[truth ? 1 : 2]);
+  }
+  return false;
+}
+
+static bool cell_varies(Arena *arena, const Program *program, CellId cell) {
+  const Cell *its = &program->blueprint->sheet.items[cell];
+  return its->depends & DEPENDS_ON_DYNAMIC &&
+         (!its->formula || expr_varies(arena, program, its->formula));
+}
+
 static Json *known(Arena *arena, const Program *program, CellId cell) {
-  const bool dynamic = program->blueprint->sheet.items[cell].depends & DEPENDS_ON_DYNAMIC;
-  return dynamic ? json_null(arena) : value_to_json(arena, program->values[cell]);
+  return cell_varies(arena, program, cell) ? json_null(arena)
+                                           : value_to_json(arena, program->values[cell]);
 }
 
 static void set_known(Json *object, const char *key, const Program *program, const CellId *cells,

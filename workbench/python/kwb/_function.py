@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.compiler import is_compiling
+from torch.compiler import is_compiling, is_dynamo_compiling
 
 from . import _operators
 from ._kernel import Kernel
@@ -47,16 +47,16 @@ class Function:
         return _operators.function_of, (self._recipe,)
 
     def __call__(self, /, *args: Any, **named: Any) -> Any:
-        if is_compiling():
-            return self._call_operator(args, named)
-        if not named:
+        if not named and not is_dynamo_compiling():
             try:
-                fits, has_grad, run = self._shortcuts[len(args), args[0].shape, args[-1].shape]
-            except (LookupError, AttributeError):
+                fits, has_grad, run = self._shortcuts[len(args), args[0].numel(), args[-1].numel()]
+            except (LookupError, AttributeError, TypeError):
                 pass
             else:
                 if fits(*args) and not (has_grad and torch.is_grad_enabled()):
                     return run(args)
+        if is_compiling():
+            return self._call_operator(args, named)
         return self._call_by_facts(args, named)
 
     def _call_by_facts(self, args: tuple[Any, ...], named: dict[str, Any]) -> Any:
@@ -80,7 +80,11 @@ class Function:
                 self._shortcuts.clear()
             self._kernels[key] = kernel
         if not named and (fits := make_guard(args)):
-            self._shortcuts[len(args), args[0].shape, args[-1].shape] = fits, has_grad, kernel.run
+            self._shortcuts[len(args), args[0].numel(), args[-1].numel()] = (
+                fits,
+                has_grad,
+                kernel.run,
+            )
         return kernel.run(values)
 
     def choice(self, /, *args: Any, **named: Any) -> dict[str, Any]:

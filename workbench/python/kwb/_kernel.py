@@ -64,8 +64,20 @@ class Kernel:
         written = (position(tensor["name"]) for tensor in present if tensor["role"] != "in")
         self.overwritten = [at for at in written if at < len(names)]
         self.pack = struct.Struct("".join("Q" if t["present"] else "8x" for t in tensors)).pack
+        self.run: Callable[[Sequence[Any]], Any] = self.run_any
+        in_order = passed == list(range(len(names) + 1)) and self.returned == [len(names)]
+        if in_order and not self.scratch_bytes and not self.overwritten:
+            self.run = self.run_plain
 
-    def run(self, arguments: Sequence[Any]) -> Any:
+    def run_plain(self, inputs: Sequence[Any]) -> Any:
+        """The usual case, of inputs in order and one new output, without the loops."""
+        output = self.allocate(*self.layouts[0])
+        pointers = self.pack(*map(data_ptr, inputs), data_ptr(output))
+        if launch(self.handle, pointers, None, current_stream(self.index), self.error_address):
+            return output
+        raise self.error.exception()
+
+    def run_any(self, arguments: Sequence[Any]) -> Any:
         pool = [*arguments]
         for shape, strides, dtype in self.layouts:
             pool.append(self.allocate(shape, strides, dtype))
