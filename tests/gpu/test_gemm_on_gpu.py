@@ -42,3 +42,16 @@ def test_a_tune_is_kept_and_found_by_a_new_workspace(kwb, tmp_path):
     assert kwb.result("export", "tuned", "shapes.csv")["rows"] == 1
     (kwb.workspace / ".kwb").rename(tmp_path / "old_store")
     assert kwb.result("plan", "gemm", *shape)["tiling"] == tuned["best"]["tiling"]
+
+
+def test_a_search_without_top_polishes_its_winner(kwb):
+    held = "--tiling=block_m=128,block_n=128,cluster_m=1,cluster_n=1,pingpong=true,split=1"
+    assert kwb.result("tune", "gemm_hopper", "k=512", held)["tried"] == 8
+    assert kwb.result("tune", "gemm_hopper", "k=512", held, "--top", 4)["tried"] == 1
+
+
+def test_a_search_without_a_model_learns_in_rounds(kwb):
+    search = ("tune", "rmsnorm_rows", "tokens=2048")
+    learned = kwb.result(*search, "--top", 8)
+    assert learned["counts"] == {"pass": 8} and learned["valid_tilings"] > 16
+    assert learned["best"]["time_us"] < 1.1 * kwb.result(*search, "--exhaustive")["best"]["time_us"]
