@@ -40,4 +40,4 @@ lint:
 
 format:
 	@git ls-files -co --exclude-standard '*.[ch]' '*.cu' '*.cuh' | xargs clang-format -i
-	@ruff format --quiet
+	@git ls-files -co --exclude-standard '*.py' | xargs ruff format --quiet

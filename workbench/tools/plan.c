@@ -206,11 +206,12 @@ static void view_once(Screen *screen, const Json *result) {
   JSON_EACH (launch, json_get(result, "launches")) {
     if (json_get_int(launch, "rank", 0)) continue;
     const char *cluster = show_extent(arena, json_get(launch, "cluster"));
-    screen_status(screen, TONE_NOTE, "Launch", "%s%s: %s blocks of %s threads%s, %s of dynamic smem",
-                  json_get_text(launch, "kernel"), json_get(launch, "rank") ? " on each rank" : "", show_extent(arena, json_get(launch, "grid")),
-                  show_extent(arena, json_get(launch, "block")),
-                  str_equal(cluster, "1") ? "" : str_format(arena, " in clusters of %s", cluster),
-                  show_quantity(arena, json_get_number(launch, "smem_bytes"), "B"));
+    screen_status(
+        screen, TONE_NOTE, "Launch", "%s%s: %s blocks of %s threads%s, %s of dynamic smem",
+        json_get_text(launch, "kernel"), json_get(launch, "rank") ? " on each rank" : "",
+        show_extent(arena, json_get(launch, "grid")), show_extent(arena, json_get(launch, "block")),
+        str_equal(cluster, "1") ? "" : str_format(arena, " in clusters of %s", cluster),
+        show_quantity(arena, json_get_number(launch, "smem_bytes"), "B"));
   }
   if (json_get_text(space, "note")) {
     screen_status(screen, TONE_WARNING, "Space", "%s", json_get_text(space, "note"));
