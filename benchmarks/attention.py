@@ -9,11 +9,12 @@ Usage: PYTHONPATH=build/share/kwb/python benchmarks/attention.py
 import json
 import statistics
 
-import kwb
 import torch
 from matrix_peers import SUITES, Call, Params, normal, times_us
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
+
+import kwb
 
 
 def calls_for(params: Params) -> tuple[Call, Call]:
