@@ -25,6 +25,10 @@ bool attempt_check(Study *study, Attempt *attempt, Error *error);
 // A `quick` timing only ranks; a careful one also times the op's baseline.
 bool attempts_time(Study *study, Attempt *const *attempts, size_t count, bool quick, Error *error);
 
+// Has the worker load the op's baseline, if it has one, and choose among its kernels. A careful
+// timing would do that anyway; this is for when the GPU would otherwise wait for the compiler.
+bool study_prepare_baseline(Study *study, const Request *request, const Posed *posed, Error *error);
+
 // Stores the attempt as a run of this kind, and adds the run's id to the report.
 // One that breaks a rule has no program, and is not stored.
 bool attempt_record(Study *study, Attempt *attempt, const char *kind, Error *error);

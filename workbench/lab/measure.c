@@ -108,3 +108,19 @@ bool attempts_time(Study *study, Attempt *const *attempts, size_t count, bool qu
   }
   return true;
 }
+
+bool study_prepare_baseline(Study *study, const Request *request, const Posed *posed,
+                            Error *error) {
+  const Op *op = request->plan->op;
+  const char *baseline = json_get_text(op->json, "baseline");
+  if (!baseline) return true;
+  const Question *question = build_question(study, posed, error);
+  if (!question) return false;
+  Packet job = study_job(study, "time");
+  json_set_bool(job.head, "warm", study->warm);
+  json_set_bool(job.head, "quick", true);
+  study_add_question(study, &job, question);
+  study_add_baseline(&job, baseline, params_to_json(study->arena, op->params, &request->params));
+  Answer unused;
+  return study_run(study, &job, &unused, error);
+}

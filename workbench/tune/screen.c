@@ -93,7 +93,11 @@ bool search_screen(Search *search, Error *error) {
     for (; prefetched < MIN_OF(i + lookahead, search->field.count); prefetched++) {
       prefetch_unless_stored(search, &study, &search->field.items[prefetched].candidate.request);
     }
-    ok = screen_one(search, &study, &search->field.items[i], error);
+    Prospect *prospect = &search->field.items[i];
+    const bool prepares = i == 0 && !search->options.shard.count;
+    ok = (!prepares ||
+          study_prepare_baseline(&study, &prospect->candidate.request, search->posed, error)) &&
+         screen_one(search, &study, prospect, error);
     arena_close(study.arena);
     if (ok && i + 1 == search->field.count) ok = search_extend(search, error);
   }
