@@ -21,7 +21,7 @@ def test_variant_passes(kwb, plan, params, tiling):
     [
         "gemm_simple m=256 n=512 k=53248",
         "gemm_simple m=16 n=512 k=4096 dtype=f16",
-        # At unaligned sizes the library adds its bias to a sum that it has already rounded.
+        # At unaligned sizes the library's epilogue is less precise than the op allows.
         "gemm_hopper m=256 n=512 k=1024 alpha=2 beta=0.5 with_bias=true activation=relu",
         f"gemm_hopper m=256 n=512 k=1024 batch=3 {LAYOUTS[-1]}",
         "gemm_fp8_hopper m=256 n=512 k=4096",
