@@ -39,7 +39,7 @@ def test_a_launch_spreads_over_the_sms_before_its_blocks_grow(kwb):
         (8, 1),
         (128, 1),
         (132, 2),
-        (4096, 8),
+        (2048, 16),
     ]
 
 
