@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import saxpy
-from harness import Kwb
+from harness import ROOT, Kwb
 
 SMALL = ["n=64", "--device", "sim"]
 
@@ -192,3 +192,30 @@ def test_a_harmed_file_imports_nothing(used, other, tmp_path, harm):
     file.write_text(harm(file.read_text()))
     assert "runs.jsonl" in other.error("import", "runs", file)["message"]
     assert runs(other) == []
+
+
+@pytest.mark.parametrize("column", ["toolchain", "device", "target", "judge", "op_hash"])
+def test_a_result_is_reused_only_where_all_else_is_equal(used, column):
+    words = ["tune", saxpy.PLAN, *SMALL, "--top", "1"]
+    assert [used.result(*words)["reused"] for _ in range(2)] == [0, 1]
+    with contextlib.closing(sqlite3.connect(store_path(used))) as store, store:
+        store.execute(f"UPDATE runs SET {column} = 0")
+    assert used.result(*words)["reused"] == 0
+
+
+@pytest.mark.parametrize("dump", sorted(ROOT.glob("tests/stores/*.sql")), ids=lambda p: p.stem)
+def test_the_store_of_every_version_opens_whole(kwb, dump):
+    store_path(kwb).parent.mkdir()
+    with contextlib.closing(sqlite3.connect(store_path(kwb))) as store:
+        store.executescript(dump.read_text())
+    stored = {run_id for (run_id,) in query(kwb, "SELECT id FROM runs")}
+    assert stored and {run["id"] for run in runs(kwb)} == stored
+
+    # The plan that it holds still loads, and passes.
+    sources = dict(query(kwb, "SELECT hash, text FROM sources"))
+    ((files,),) = query(kwb, "SELECT files FROM plans")
+    saxpy.install(kwb)
+    for path, digest in json.loads(files).items():
+        kwb.write(path, sources[digest])
+    kwb.result("check", saxpy.PLAN, *SMALL, status=0)
+    assert len(runs(kwb)) == len(stored) + 1
