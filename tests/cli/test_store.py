@@ -196,11 +196,11 @@ def test_a_harmed_file_imports_nothing(used, other, tmp_path, harm):
 
 @pytest.mark.parametrize("column", ["toolchain", "device", "target", "judge", "op_hash"])
 def test_a_result_is_reused_only_where_all_else_is_equal(used, column):
-    words = ["tune", saxpy.PLAN, *SMALL, "--top", "1"]
-    assert [used.result(*words)["reused"] for _ in range(2)] == [0, 1]
+    words = ["tune", saxpy.PLAN, *SMALL, "--top"]
+    assert [used.result(*words, top)["reused"] for top in (1, 2)] == [0, 1]
     with contextlib.closing(sqlite3.connect(store_path(used))) as store, store:
         store.execute(f"UPDATE runs SET {column} = 0")
-    assert used.result(*words)["reused"] == 0
+    assert used.result(*words, 3)["reused"] == 0
 
 
 @pytest.mark.parametrize("dump", sorted(ROOT.glob("tests/stores/*.sql")), ids=lambda p: p.stem)
