@@ -117,8 +117,7 @@ def test_a_plan_cannot_reach_past_its_keys(kwb, changes):
 
 
 def test_a_compile_that_never_ends_is_stopped(kwb):
-    macros = "".join(f"#define M{i + 1} M{i} M{i} M{i} M{i}\n" for i in range(30))
-    plan = saxpy.install(kwb, "#define M0\n" + macros + "M30\n" + SOURCE)
+    plan = saxpy.install(kwb, saxpy.ENDLESS_COMPILE)
     result = kwb.result("compile", plan, "--timeout", "0.5", status=1)
     assert result["verdict"] == "timeout" and "--timeout" in result["reason"]
 

@@ -65,9 +65,8 @@ def test_a_search_outlives_every_kind_of_failure(kwb):
 
 
 def test_calls_go_on_after_a_worker_is_killed_on_time(kwb):
-    endless = "for (long long k = 1; k; k++) *(volatile float *)y = k;\n  const long long stride"
     saxpy.install(kwb)
-    kwb.add_plan(saxpy.plan(name="endless"), SOURCE.replace("const long long stride", endless))
+    kwb.add_plan(saxpy.plan(name="endless"), saxpy.ENDLESS_RUN)
     kwb.result("compile", "endless", status=0)
     calls = [{"plan": saxpy.PLAN}, {"plan": "endless", "timeout": 1}, {"plan": saxpy.PLAN}]
     lines = [{"tool": "check", "args": {"params": {"n": 64}, "device": "sim", **c}} for c in calls]

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import random
 import resource
 import signal
@@ -219,3 +220,27 @@ def test_the_store_of_every_version_opens_whole(kwb, dump):
         kwb.write(path, sources[digest])
     kwb.result("check", saxpy.PLAN, *SMALL, status=0)
     assert len(runs(kwb)) == len(stored) + 1
+
+
+@pytest.mark.parametrize(
+    ("program", "source"),
+    [("kwb-nvrtc", saxpy.ENDLESS_COMPILE), ("kwb-worker", saxpy.ENDLESS_RUN)],
+    ids=["compiler", "worker"],
+)
+def test_a_process_that_is_ended_from_outside_leaves_no_verdict(used, program, source):
+    def busy_children():
+        for pid in processes_of(used):
+            with contextlib.suppress(OSError):
+                fields = Path(f"/proc/{pid}/stat").read_text().split()
+                if fields[1] == f"({program})" and int(fields[13]) > os.sysconf("SC_CLK_TCK"):
+                    yield int(pid)
+
+    before = runs(used)
+    used.write(saxpy.SOURCE_PATH, source)
+    process = used.start("check", saxpy.PLAN, *SMALL, "--json")
+    while not (victims := list(busy_children())):
+        assert process.poll() is None
+        time.sleep(0.05)
+    os.kill(victims[0], signal.SIGTERM)
+    assert "from outside" in json.loads(process.communicate()[0])["error"]["message"]
+    assert runs(used) == before

@@ -8,6 +8,7 @@
 #include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -69,25 +70,55 @@ static int stop(Child *child) {
   return status;
 }
 
-const char *child_stop(Child *child, Arena *arena) {
-  if (!child->pid) return "not running";
-  const int status = stop(child);
-  if (!arena) return "stopped";
-  if (WIFEXITED(status)) return str_format(arena, "exit status %d", WEXITSTATUS(status));
-  return str_format(arena, "signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)));
+void child_stop(Child *child) {
+  if (child->pid) stop(child);
 }
 
-static void *exit_with_parent(void *unused) {
+// The signals by which people and batch systems ask a process to end.
+static sigset_t ending_signals(void) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGHUP);
+  return signals;
+}
+
+const char *child_examine(Child *child, Arena *arena, Error *error) {
+  if (!child->pid) return "not running";
+  const int status = stop(child);
+  if (WIFEXITED(status)) return str_format(arena, "exit status %d", WEXITSTATUS(status));
+  const int number = WTERMSIG(status);
+  const char *ending = str_format(arena, "signal %d (%s)", number, strsignal(number));
+  const sigset_t signals = ending_signals();
+  if (!sigismember(&signals, number)) return ending;
+  error_set(error, ERROR_MISSING, "a process of kwb's was ended from outside, by %s", ending);
+  error_hint(error, "finished results are kept; run the command again to go on");
+  return NULL;
+}
+
+static void *watch_over_helper(void *unused) {
   (void)unused;
-  struct pollfd parent = {.fd = CHILD_SOCKET, .events = POLLRDHUP};
-  while (poll(&parent, 1, -1) <= 0) {
+  const sigset_t signals = ending_signals();
+  struct pollfd watched[] = {{.fd = CHILD_SOCKET, .events = POLLRDHUP},
+                             {.fd = signalfd(-1, &signals, SFD_CLOEXEC), .events = POLLIN}};
+  while (poll(watched, COUNT_OF(watched), -1) <= 0) {
+  }
+  struct signalfd_siginfo received;
+  if (watched[1].revents && read(watched[1].fd, &received, sizeof received) > 0) {
+    signal((int)received.ssi_signo, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+    raise((int)received.ssi_signo);
   }
   _exit(0);
 }
 
+// The signals are kept from NVRTC, whose own handler makes them look like a failed compile.
 int child_attach(void) {
+  const sigset_t signals = ending_signals();
+  pthread_sigmask(SIG_BLOCK, &signals, NULL);
   pthread_t watchdog;
-  if (pthread_create(&watchdog, NULL, exit_with_parent, NULL) == 0) pthread_detach(watchdog);
+  if (pthread_create(&watchdog, NULL, watch_over_helper, NULL) == 0) pthread_detach(watchdog);
   return CHILD_SOCKET;
 }
 

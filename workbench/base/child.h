@@ -18,8 +18,13 @@ typedef enum { RECEIVED, RECEIVE_CLOSED, RECEIVE_TIMEOUT, RECEIVE_CANCELLED } Re
 // Starts `argv[0]`, an absolute path. `log` takes its standard output and error; -1 discards them.
 bool child_start(Child *child, const char *const *argv, int log, Error *error);
 
-// Kills the child's group and returns how it had ended, such as "signal 11 (Segmentation fault)".
-const char *child_stop(Child *child, Arena *arena);
+// Kills the child's group.
+void child_stop(Child *child);
+
+// The same, for a child that has stopped answering. Returns how it had ended, such as "signal 11
+// (Segmentation fault)". Fails if someone told it to end, as a batch system does: that says nothing
+// about its job.
+const char *child_examine(Child *child, Arena *arena, Error *error);
 
 // Hangs up on the child, and waits until it has exited or the time is up. Stop it afterwards.
 void child_finish(Child *child, double timeout_s, const Watch *watch);

@@ -77,7 +77,7 @@ static void run_job(const Jit *jit, Helper *helper, Job *job) {
   if (job->cached || job->compiler->absence) return;
   const bool running = helper->compiler && helper->compiler == job->compiler;
   if (!running || !channel_send(helper->child.socket, &job->request)) {
-    child_stop(&helper->child, NULL);
+    child_stop(&helper->child);
     helper->compiler = NULL;
     if (!child_start(&helper->child, job->compiler->argv, -1, &job->error)) return;
     helper->compiler = job->compiler;
@@ -87,8 +87,9 @@ static void run_job(const Jit *jit, Helper *helper, Job *job) {
   const Reception reception = channel_receive(
       helper->child.socket, job->arena, clock_seconds() + job->timeout_s, &job->watch, &job->reply);
   if (reception != RECEIVED) {
-    const char *ending = child_stop(&helper->child, job->arena);
+    const char *ending = child_examine(&helper->child, job->arena, &job->error);
     helper->compiler = NULL;
+    if (!ending) return;
     job->timed_out = reception == RECEIVE_TIMEOUT;
     reply_with_failure(
         job,
@@ -134,7 +135,7 @@ static void *serve_jobs(void *context) {
     pthread_cond_broadcast(&jit->changed);
   }
   pthread_mutex_unlock(&jit->mutex);
-  child_stop(&helper.child, NULL);
+  child_stop(&helper.child);
   return NULL;
 }
 

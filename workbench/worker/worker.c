@@ -35,13 +35,13 @@ Worker *worker_open(const char *device, Strings wrapper, Error *error) {
 
 void worker_close(Worker *worker) {
   if (!worker) return;
-  child_stop(&worker->child, NULL);
+  child_stop(&worker->child);
   if (worker->log >= 0) close(worker->log);
   arena_close(worker->arena);
 }
 
 void worker_rest(Worker *worker) {
-  child_stop(&worker->child, NULL);
+  child_stop(&worker->child);
 }
 
 void worker_finish(Worker *worker, double timeout_s, const Watch *watch) {
@@ -50,7 +50,7 @@ void worker_finish(Worker *worker, double timeout_s, const Watch *watch) {
 
 static bool send_job(Worker *worker, const Packet *job, Error *error) {
   if (worker->child.pid && channel_send(worker->child.socket, job)) return true;
-  child_stop(&worker->child, NULL);
+  child_stop(&worker->child);
   if (!start(worker, error)) return false;
   channel_send(worker->child.socket, job);  // a failure shows when receiving
   return true;
@@ -104,8 +104,9 @@ bool worker_run(Worker *worker, Arena *arena, const Packet *job, double timeout_
   }
 
   const bool lost = reception != RECEIVED || json_get_bool(reply.head, "lost");
-  const char *ending = lost ? child_stop(&worker->child, arena) : NULL;
+  const char *ending = lost ? child_examine(&worker->child, arena, error) : "";
   answer->output = child_log_take(arena, worker->log, MAX_OUTPUT_BYTES);
+  if (!ending) return false;
   if (reception == RECEIVE_CANCELLED) return watch_continue(watch, error);
   if (reception != RECEIVED)
     return blame(arena, phase, reception, ending, timeout_s, answer, error);
