@@ -88,6 +88,5 @@ Value expr_evaluate(const Expr *expr, const Value *cells, Arena *arena);
 bool expr_report(Value fault, Error *error);
 void expr_error(Error *error, const ExprSource *source, size_t offset, const char *problem);
 
-const char *expr_operator(ExprKind kind);  // the spelling of a binary operator
 const Function *expr_find_function(const char *name);
 Strings expr_function_names(Arena *arena);

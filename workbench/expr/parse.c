@@ -33,10 +33,6 @@ typedef struct {
 static Expr *parse_choice(Parser *parser);
 static Expr *descend(Parser *parser, Expr *(*parse)(Parser *));
 
-const char *expr_operator(ExprKind kind) {
-  return OPERATORS[kind].spelling;
-}
-
 static Expr *refuse(const Parser *parser, size_t offset, const char *problem) {
   expr_error(parser->error, parser->source, offset, problem);
   error_hint(parser->error, "expressions are written as in C; see `kwb show formats`");

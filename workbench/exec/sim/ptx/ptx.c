@@ -9,13 +9,6 @@ const Function *ptx_find_kernel(const Ptx *ptx, const char *symbol) {
   return NULL;
 }
 
-const Function *ptx_function_at(const Ptx *ptx, uint32_t pc) {
-  EACH (function, ptx->functions) {
-    if (pc >= function->start && pc < function->end) return function;
-  }
-  return NULL;
-}
-
 SourceLine ptx_place_line(const Ptx *ptx, int place) {
   const Place *at = &ptx->places.items[place];
   EACH (file, ptx->files) {

@@ -181,7 +181,6 @@ typedef struct {
 Ptx *ptx_read(Arena *arena, const char *text, size_t length, Error *error);
 
 const Function *ptx_find_kernel(const Ptx *ptx, const char *symbol);
-const Function *ptx_function_at(const Ptx *ptx, uint32_t pc);
 
 typedef struct {
   const char *file;
