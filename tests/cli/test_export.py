@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+import corpus_table
 from exporting import STRICT, add_center, cc, export, record
 from harness import corpus_plans
 
@@ -23,21 +24,11 @@ def pointer(index):
     return (index + 1) << 40
 
 
-def find_valid_params(kwb, plan):
-    """The defaults; else one of the plan's cases, or one param of such a case."""
-    cases = kwb.result("show", plan)["definition"].get("cases", [])
-    singles = [{name: value} for listed in cases for name, value in listed.items()]
-    for case in [{}, *cases, *singles]:
-        planned = kwb.call("plan", plan=plan, params=case).get("result")
-        if planned and planned["valid"]:
-            return ["--params", json.dumps(case)], planned
-    raise AssertionError(f"{plan} takes neither its op's defaults nor any of its cases")
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("plan", corpus_plans())
 def test_every_corpus_plan_exports_compiles_and_launches_as_planned(kwb, plan):
-    params, planned = find_valid_params(kwb, plan)
+    params = ["--params", json.dumps(corpus_table.usual_params(kwb, plan))]
+    planned = kwb.result("plan", plan, *params, status=0)
     if "rank" in planned["launches"][0]:
         assert "ranks" in kwb.error("export", "c", plan, *params)["message"]
         return
