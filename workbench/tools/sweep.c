@@ -35,11 +35,13 @@ static bool find_swept(const Context *context, const Json *args, const Json **sw
 }
 
 // Of the model, a row keeps the times and the answers to yes-or-no questions.
-static void add_row(const Json *answer, const char *param, Json *rows) {
+static void add_row(const Json *answer, const char *param, const Json *given, Json *rows) {
   static const char *const KEPT[] = {"valid",     "plan",  "flops",    "bytes",
                                      "intensity", "bound", "floor_us", "predicted_us"};
   Json *row = json_push_object(rows);
-  json_set(row, "value", json_get(json_get(answer, "params"), param));
+  // A feature at its default is not among the answer's params.
+  const Json *value = json_get(json_get(answer, "params"), param);
+  json_set(row, "value", value ? value : given);
   for (size_t i = 0; i < COUNT_OF(KEPT); i++) json_set(row, KEPT[i], json_get(answer, KEPT[i]));
   Json *terms = json_set_object(row, "terms");
   JSON_EACH (term, json_get(json_get(answer, "model"), "terms")) {
@@ -69,10 +71,7 @@ bool sweep_run(const Context *context, const Json *args, SweptRun run, Json *res
     json_set(json_get(one, "params"), param, value);
     Json *answer = json_count(rows) ? json_object(arena) : result;
     if (!watch_continue(context->watch, error) || !run(context, one, answer, error)) return false;
-    add_row(answer, param, rows);
-    // A feature at its default is not among the answer's params.
-    Json *row = json_at(rows, json_count(rows) - 1);
-    if (json_kind(json_get(row, "value")) == JSON_NULL) json_set(row, "value", value);
+    add_row(answer, param, value, rows);
   }
   json_set(result, "sweep", sweep);
   return true;
