@@ -89,6 +89,8 @@ def test_a_missing_source_is_named(kwb):
     ("words", "hint"),
     [
         (["plan", "rmsnorm_row"], "rmsnorm_rows"),
+        (["export"], "tuned, candidates"),
+        (["export", "rums", "file"], "runs"),
         (["paln", "rmsnorm_rows"], "plan"),
         (["plan", "rmsnorm_rows", "tokns=4"], "tokens"),
         (["plan", "rmsnorm_rows", "tokens=0"], "at least 1"),

@@ -61,6 +61,19 @@ static bool read_common_flags(int argc, char **argv, CommandLine *line, Error *e
   return true;
 }
 
+// Where `word` only begins the names of tools, as `export` does, the error lists their endings.
+static void explain_group(Arena *arena, const char *word, Error *error) {
+  const char *prefix = str_format(arena, "%s_", word);
+  Strings endings = {0};
+  for (const Tool *const *tool = tools_all(); *tool; tool++) {
+    if (str_starts((*tool)->name, prefix))
+      LIST_PUSH(arena, endings, (*tool)->name + strlen(prefix));
+  }
+  if (!endings.count) return;
+  error_set(error, ERROR_BAD_INPUT, "`kwb %s` is a group of tools", word);
+  error_hint(error, "follow it with one of: %s", str_join(arena, endings, ", "));
+}
+
 // A tool's name may be one word, as in kb_search or kb-search, or two. Takes it off the words.
 static const Tool *take_tool(CommandLine *line, Error *error) {
   Arena *arena = line->invocation.arena;
@@ -73,6 +86,7 @@ static const Tool *take_tool(CommandLine *line, Error *error) {
   char *name = str_copy(arena, words->items[0]);
   for (char *c = name; (c = strchr(c, '-')); c++) *c = '_';
   if (!tool) tool = tools_find(name, error);
+  if (!tool) explain_group(arena, name, error);
   *words = (Strings){words->items + taken, words->count - taken, 0};
   return tool;
 }
