@@ -24,6 +24,20 @@ extern "C" __global__ void axpy(const float* x, float* y, const int* flag, int n
 }
 """
 
+HOARDER = """
+// axpy, with loads that ask L2 to keep their lines if `hoard` is set.
+extern "C" __global__ void axpy(const float* x, float* y, int n, float alpha) {
+  const auto load = [](const float* from) {
+    if (!cfg::hoard) return *from;
+    float value;
+    asm("{ .reg .b64 policy; createpolicy.fractional.L2::evict_last.b64 policy, 1.0;"
+        "  ld.global.L2::cache_hint.f32 %0, [%1], policy; }" : "=f"(value) : "l"(from));
+    return value;
+  };
+  for (int i = threadIdx.x; i < n; i += blockDim.x) y[i] = load(y + i) + alpha * load(x + i);
+}
+"""
+
 
 def add_sleeper(kwb):
     defect_table.install(kwb)
@@ -122,6 +136,23 @@ def test_the_flush_is_not_in_the_time_and_warm_is_labelled(kwb):
     assert (cold["cache"], warm["cache"]) == ("cold", "warm")
     assert warm["time_us"] < 0.95 * cold["time_us"]
     assert "warning" not in cold and "warning" not in warm
+
+
+def test_a_kernel_cannot_keep_its_inputs_in_a_cold_cache(kwb):
+    """One warp walks the tensors, so its time is the latency of the memory that holds them."""
+    defect_table.install(kwb)
+    stage = {"kernel": "axpy", "grid": [1], "block": [32], "args": ["x", "y", "n", "alpha"]}
+    tiling = {"hoard": {"default": False}}
+    plan = {"name": "hoarder", "op": "axpy", "tiling": tiling, "stages": [stage]}
+    kwb.add_plan({**plan, "dynamic": ["n", "alpha"]}, HOARDER)
+
+    def time_us(*words):
+        return kwb.result("evaluate", "hoarder", "n=4096", *words, status=0)["time_us"]
+
+    cold, warm, hoarding = time_us(), time_us("--warm"), time_us("--tiling", "hoard=true")
+    print(f"cold {cold} us, warm {warm} us, cold with evict_last {hoarding} us")
+    assert warm < 0.8 * cold
+    assert hoarding > 0.95 * cold
 
 
 def test_an_impossible_time_is_flagged(kwb):

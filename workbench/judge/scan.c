@@ -16,12 +16,15 @@ typedef enum {
   KERNEL_ERASE,
   KERNEL_MATCH,
   KERNEL_TOUCH,
+  KERNEL_PIN,
+  KERNEL_UNPIN,
   KERNEL_COPY
 } ScanKernel;
 
 // The sources are part of the binary, so no workspace can replace them.
 Unit scan_unit(Arena *arena, const char *arch) {
-  static const char *const KERNELS[] = {"fill", "compare", "erase", "match", "touch", "copy", NULL};
+  static const char *const KERNELS[] = {"fill", "compare", "erase", "match", "touch",
+                                        "pin",  "unpin",   "copy",  NULL};
   const SourceFile files[] = {
       {.path = "judge/scan.cu", .text = SCAN_SOURCE},
       {.path = "judge/elements.h", .text = ELEMENTS_SOURCE},
@@ -67,6 +70,15 @@ void scan_match(const Scanner *scanner, Match task) {
 void scan_touch(const Scanner *scanner, const Memory *memory) {
   Touch task = {scan_pointer(scanner, memory->address), (Index)memory->bytes};
   on_device(scanner, KERNEL_TOUCH, &task);
+}
+
+// A line that a kernel marked evict-last outlives any amount of ordinary traffic. Only lines with
+// the same mark push it out, and those are then made ordinary.
+void scan_flush(const Scanner *scanner, const Memory *memory) {
+  Touch half = {scan_pointer(scanner, memory->address), (Index)memory->bytes / 2};
+  on_device(scanner, KERNEL_PIN, &half);
+  on_device(scanner, KERNEL_UNPIN, &half);
+  scan_touch(scanner, memory);
 }
 
 // Many short threads reach a higher bandwidth than a few that loop.

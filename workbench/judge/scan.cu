@@ -54,6 +54,33 @@ extern "C" __global__ void touch(const __grid_constant__ Touch task) {
   }
 }
 
+// Before sm_80 a line of L2 has no priority, and these two have nothing to do.
+extern "C" __global__ void pin(const __grid_constant__ Touch task) {
+#if __CUDA_ARCH__ >= 800
+  Bits policy;
+  asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
+  unsigned seen = 0;
+  EACH_INDEX(index, task.bytes / 16) {
+    uint4 words;
+    asm("ld.global.L2::cache_hint.v4.b32 {%0, %1, %2, %3}, [%4], %5;"
+        : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+        : "l"((const uint4 *)task.data + index), "l"(policy));
+    seen ^= words.x ^ words.y ^ words.z ^ words.w;
+  }
+  // A load with a hint cannot be volatile, and ptxas drops it unless its value is used.
+  __nanosleep(seen & 1);
+#endif
+}
+
+extern "C" __global__ void unpin(const __grid_constant__ Touch task) {
+#if __CUDA_ARCH__ >= 800
+  EACH_INDEX(line, task.bytes / 128) {
+    const char *start = (const char *)task.data + 128 * line;
+    asm volatile("applypriority.global.L2::evict_normal [%0], 128;" : : "l"(start));
+  }
+#endif
+}
+
 extern "C" __global__ void copy(const __grid_constant__ Copy task) {
   EACH_INDEX(index, task.bytes / 16)((uint4 *)task.to)[index] = ((const uint4 *)task.from)[index];
 }

@@ -19,4 +19,6 @@ void scan_compare(const Scanner *scanner, Compare task);
 void scan_erase(const Scanner *scanner, Compare task);
 void scan_match(const Scanner *scanner, Match task);
 void scan_touch(const Scanner *scanner, const Memory *memory);
+// Leaves nothing in L2 but clean lines of `memory`, which has twice its size.
+void scan_flush(const Scanner *scanner, const Memory *memory);
 void scan_copy(const Scanner *scanner, Copy task);  // only on a GPU

@@ -59,7 +59,7 @@ static bool is_running(const Runner *runner) {
 // for.
 static void set_cache(const Race *race, int side) {
   Judge *judge = race->judge;
-  if (!race->options.warm) scan_touch(&judge->scanner, &judge->flush);
+  if (!race->options.warm) scan_flush(&judge->scanner, &judge->flush);
   for (int i = 0; race->options.warm && i < race->question->problem.tensor_count; i++) {
     if (judge->rig.tensors[side][i].handle)
       scan_touch(&judge->scanner, &judge->rig.tensors[side][i]);
