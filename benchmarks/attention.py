@@ -6,13 +6,12 @@ Both sides get the same random tensors, and must agree. kwb also writes each row
 Usage: PYTHONPATH=build/share/kwb/python benchmarks/attention.py
 """
 
-import json
 import statistics
 
 import torch
-from matrix_peers import SUITES, Call, Params, normal, times_us
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
+from turns import Call, Params, describe, normal, race, require_gpu, suite_rows
 
 import kwb
 
@@ -29,22 +28,17 @@ def calls_for(params: Params) -> tuple[Call, Call]:
 
 
 def main() -> None:
-    if not torch.cuda.is_available():
-        raise SystemExit("timing needs a GPU, and a PyTorch that was built for CUDA")
+    require_gpu()
     print(f"{torch.cuda.get_device_name()}, cuDNN {torch.backends.cudnn.version()}\n")
     print("| `attention` | kwb, us | cuDNN, us | Speedup |\n|---|--:|--:|--:|")
     speedups = []
-    for row in json.loads((SUITES / "attention.json").read_text())["rows"]:
+    for row in suite_rows("attention"):
         if row["op"] != "attention":
             continue
-        calls = calls_for(row["params"])
-        ours, theirs = (call().float() for call in calls)
-        if not (ours - theirs).norm() < 0.01 * theirs.norm():
-            raise SystemExit(f"kwb and cuDNN disagree at {row['params']}")
-        time_us, peer_us = times_us(calls)
+        params = row["params"]
+        time_us, peer_us = race(*calls_for(params), params)
         speedups.append(peer_us / time_us)
-        params = " ".join(f"{name}={value}".lower() for name, value in row["params"].items())
-        print(f"| {params} | {time_us:.1f} | {peer_us:.1f} | {speedups[-1]:.3f} |", flush=True)
+        print(f"| {describe(params)} | {time_us:.1f} | {peer_us:.1f} | {speedups[-1]:.3f} |")
     print(f"\nGeometric mean {statistics.geometric_mean(speedups):.3f}")
 
 

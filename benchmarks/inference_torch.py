@@ -1,7 +1,8 @@
 """The inference ops as one writes them in PyTorch, for torch.compile to fuse.
 
-Each maker takes a row of the suite's params and returns a function with its arguments. Where
-PyTorch has less to do than the op (it writes out of place, or pads nothing), it is left so.
+Each maker takes a row of the suite's params and returns a function with its arguments, which are
+also the op's inputs. Where PyTorch has less to do than the op (it writes out of place, or pads
+nothing), it is left so.
 """
 
 from collections.abc import Callable
@@ -10,13 +11,9 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from turns import Params, normal
 
-Params = dict[str, Any]
 Peer = tuple[Callable[..., Any], tuple[Tensor, ...]]
-
-
-def normal(*shape: int) -> Tensor:
-    return torch.randn(*shape, dtype=torch.bfloat16)
 
 
 def rms(x: Tensor, w: Tensor) -> Tensor:
@@ -100,8 +97,9 @@ def embedding(p: Params) -> Peer:
 
 def quantize(p: Params) -> Peer:
     form = p["format"]
-    tensors = normal(p["tokens"], p["hidden"]), torch.full((1,), 400.0)
-    return lambda x, global_scale: encode(x, form, global_scale), tensors
+    global_scale = [torch.full((1,), 400.0)] if form == "nvfp4" else []
+    tensors = normal(p["tokens"], p["hidden"]), *global_scale
+    return lambda x, *scale: encode(x, form, *scale), tensors
 
 
 def rmsnorm_quantize(p: Params) -> Peer:

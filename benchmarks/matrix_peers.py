@@ -1,34 +1,19 @@
 #!/usr/bin/env python3
 """Times the suites `grouped_gemm` and `conv2d` beside PyTorch and cuDNN, in turns on one GPU.
 
-Both sides get the same random tensors, must agree, and are timed by CUPTI with L2 emptied by a read
-before each call. The gaps between a peer's kernels are left out. kwb uses the workspace's best
-tiling, else the shipped one.
+Both sides get the same random tensors, and must agree. kwb uses the workspace's best tiling, else
+the shipped one.
 
 Usage: PYTHONPATH=build/share/kwb/python benchmarks/matrix_peers.py [SUITE ...]
 """
 
 import argparse
-import json
 import statistics
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
 
 import torch
-from torch.profiler import ProfilerActivity, profile
+from turns import Call, Params, describe, normal, race, require_gpu, suite_rows
 
 import kwb
-
-Params = dict[str, Any]
-Call = Callable[[], torch.Tensor]
-
-SUITES = Path(__file__).resolve().parent.parent / "plans/suites"
-ROUNDS = 20
-
-
-def normal(*shape: int) -> torch.Tensor:
-    return torch.randn(shape, dtype=torch.bfloat16, device="cuda")
 
 
 def grouped_calls(params: Params) -> tuple[Call, Call]:
@@ -55,41 +40,17 @@ def convolution_calls(params: Params) -> tuple[Call, Call]:
     return lambda: ours(x, w), theirs
 
 
-def times_us(calls: tuple[Call, Call]) -> list[float]:
-    """Each call's median. They go first in turn."""
-    flush = torch.ones(64 << 20, dtype=torch.int32, device="cuda")
-    order = [0, 1, 1, 0] * (ROUNDS // 2)
-    with profile(activities=[ProfilerActivity.CUDA]) as trace:
-        for side in order:
-            flush.max()
-            torch.cuda._sleep(1)  # a marker on either side
-            calls[side]()
-            torch.cuda._sleep(1)
-        torch.cuda.synchronize()
-    kernels = [e for e in trace.events() if e.device_type == torch.autograd.DeviceType.CUDA]
-    kernels.sort(key=lambda event: event.time_range.start)
-    marks = [i for i, kernel in enumerate(kernels) if "spin_kernel" in kernel.name]
-    samples: list[list[float]] = [[], []]
-    for side, start, end in zip(order, marks[::2], marks[1::2], strict=True):
-        samples[side].append(sum(k.time_range.elapsed_us() for k in kernels[start + 1 : end]))
-    return [statistics.median(side) for side in samples]
-
-
 MAKERS = {"grouped_gemm": grouped_calls, "conv2d": convolution_calls}
 
 
 def run_suite(suite: str) -> None:
     speedups = []
     print(f"| `{suite}` | kwb, us | Peer, us | Speedup |\n|---|--:|--:|--:|")
-    for row in json.loads((SUITES / f"{suite}.json").read_text())["rows"]:
-        calls = MAKERS[suite](row["params"])
-        ours, theirs = (call().float() for call in calls)
-        if not (ours - theirs).norm() < 0.01 * theirs.norm():
-            raise SystemExit(f"kwb and its peer disagree at {row['params']}")
-        time_us, peer_us = times_us(calls)
+    for row in suite_rows(suite):
+        params = row["params"]
+        time_us, peer_us = race(*MAKERS[suite](params), params)
         speedups.append(peer_us / time_us)
-        params = " ".join(f"{name}={value}" for name, value in row["params"].items())
-        print(f"| {params} | {time_us:.1f} | {peer_us:.1f} | {speedups[-1]:.3f} |")
+        print(f"| {describe(params)} | {time_us:.1f} | {peer_us:.1f} | {speedups[-1]:.3f} |")
     print(f"\nGeometric mean {statistics.geometric_mean(speedups):.3f}\n", flush=True)
 
 
@@ -99,8 +60,7 @@ def main() -> None:
     suites = parser.parse_args().suites or list(MAKERS)
     if unknown := set(suites) - set(MAKERS):
         parser.error(f"unknown suite {min(unknown)}; choose from {', '.join(MAKERS)}")
-    if not torch.cuda.is_available():
-        raise SystemExit("timing needs a GPU, and a PyTorch that was built for CUDA")
+    require_gpu()
     torch.backends.cudnn.benchmark = True
     torch.manual_seed(0)
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}\n")
