@@ -1,20 +1,24 @@
 // y[t] = table[ids[t]], or zeros for an id outside the table.
 //
-// A warp takes one segment of a row, so a few tokens still spread over many SMs. It waits for
-// memory twice: for the id, and then for all its packs at once.
+// A block takes one segment of a row, so a few tokens still spread over many SMs; short rows share
+// a block. It waits for memory twice: for the id, and then for all its packs at once. The id's
+// address follows from the block's number alone, since a decode step feels each instruction.
 #include <kwb/launch.cuh>
 #include <kwb/stream.cuh>
 
 using T = cfg::dtype;
 
-extern "C" __global__ void __launch_bounds__(cfg::warps * 32)
+extern "C" __global__ void __launch_bounds__(cfg::threads *cfg::block_rows)
     embedding_wide(const int *ids, const T *table, T *y, unsigned tokens) {
-  const unsigned warp = blockIdx.x * blockDim.y + threadIdx.y, token = warp / cfg::segments;
+  constexpr bool shares_block = cfg::block_rows > 1;
+  const unsigned token =
+      shares_block ? blockIdx.x * cfg::block_rows + threadIdx.y : blockIdx.x / cfg::segments;
   const auto column = [&](int p) {
-    return ((warp % cfg::segments * cfg::packs + p) * 32 + threadIdx.x) * cfg::width;
+    const unsigned segment = blockIdx.x % cfg::segments;
+    return ((segment * cfg::packs + p) * cfg::threads + threadIdx.x) * cfg::width;
   };
   kwb::wait_for_previous_kernel();
-  if (token >= tokens) return;
+  if (shares_block && token >= tokens) return;
   const unsigned id = ids[token];  // a negative one becomes too large
   kwb::release_next_kernel();
 
