@@ -133,6 +133,15 @@ def test_without_a_model_the_nearest_shape_leads(kwb):
     assert kwb.result(*search)["best"]["tiling"] == {"warps": 2, "spare": 4}
 
 
+def test_an_order_with_neither_times_nor_a_model_is_called_unranked(kwb):
+    search = ("tune", saxpy.PLAN, "--device", "sim", "--top", 2)
+    saxpy.install(kwb)
+    assert "Unranked" in kwb.run(*search).stdout
+    saxpy.install(kwb, model=MODEL)
+    printed = kwb.run(*search).stdout
+    assert "by the plan's model" in printed and "Unranked" not in printed
+
+
 def test_t4_has_each_tiling_once_and_keeps_failures(kwb):
     plan = saxpy.install(kwb)
     assert "has not been timed" in kwb.error("export", "t4", plan, "out.json")["message"]

@@ -78,6 +78,8 @@ static void view(Screen *screen, const Json *result) {
                   isnan(predicted_us) ? "" : show_time(arena, predicted_us),
                   isnan(predicted_us) ? "" : " by the plan's model, and ",
                   show_time(arena, json_get_number(result, "floor_us")));
+    if (isnan(predicted_us) && json_count(json_get(result, "runners_up")))
+      screen_status(screen, TONE_WARNING, "Unranked", "with no model, any below may be as fast");
   }
   view_runners_up(screen, result);
   if (json_get_text(result, "devlog"))
