@@ -8,7 +8,7 @@
 
 using T = cfg::dtype;
 
-extern "C" __global__ void __launch_bounds__(cfg::threads *cfg::block_rows)
+extern "C" __global__ void __launch_bounds__(cfg::warps * 32)
     embedding_wide(const int *ids, const T *table, T *y, unsigned tokens) {
   constexpr bool shares_block = cfg::block_rows > 1;
   const unsigned token =
