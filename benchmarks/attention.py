@@ -6,12 +6,10 @@ Both sides get the same random tensors, and must agree. kwb also writes each row
 Usage: PYTHONPATH=build/share/kwb/python benchmarks/attention.py
 """
 
-import statistics
-
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
-from turns import Call, Params, describe, normal, race, require_gpu, suite_rows
+from turns import Call, Params, normal, print_races, require_gpu, suite_rows
 
 import kwb
 
@@ -30,16 +28,8 @@ def calls_for(params: Params) -> tuple[Call, Call]:
 def main() -> None:
     require_gpu()
     print(f"{torch.cuda.get_device_name()}, cuDNN {torch.backends.cudnn.version()}\n")
-    print("| `attention` | kwb, us | cuDNN, us | Speedup |\n|---|--:|--:|--:|")
-    speedups = []
-    for row in suite_rows("attention"):
-        if row["op"] != "attention":
-            continue
-        params = row["params"]
-        time_us, peer_us = race(*calls_for(params), params)
-        speedups.append(peer_us / time_us)
-        print(f"| {describe(params)} | {time_us:.1f} | {peer_us:.1f} | {speedups[-1]:.3f} |")
-    print(f"\nGeometric mean {statistics.geometric_mean(speedups):.3f}")
+    problems = [row["params"] for row in suite_rows("attention") if row["op"] == "attention"]
+    print_races("attention", "cuDNN", problems, calls_for)
 
 
 if __name__ == "__main__":

@@ -8,10 +8,9 @@ Usage: PYTHONPATH=build/share/kwb/python benchmarks/matrix_peers.py [SUITE ...]
 """
 
 import argparse
-import statistics
 
 import torch
-from turns import Call, Params, describe, normal, race, require_gpu, suite_rows
+from turns import Call, Params, normal, print_races, require_gpu, suite_rows
 
 import kwb
 
@@ -43,17 +42,6 @@ def convolution_calls(params: Params) -> tuple[Call, Call]:
 MAKERS = {"grouped_gemm": grouped_calls, "conv2d": convolution_calls}
 
 
-def run_suite(suite: str) -> None:
-    speedups = []
-    print(f"| `{suite}` | kwb, us | Peer, us | Speedup |\n|---|--:|--:|--:|")
-    for row in suite_rows(suite):
-        params = row["params"]
-        time_us, peer_us = race(*MAKERS[suite](params), params)
-        speedups.append(peer_us / time_us)
-        print(f"| {describe(params)} | {time_us:.1f} | {peer_us:.1f} | {speedups[-1]:.3f} |")
-    print(f"\nGeometric mean {statistics.geometric_mean(speedups):.3f}\n", flush=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=" or ".join(MAKERS))
@@ -65,7 +53,7 @@ def main() -> None:
     torch.manual_seed(0)
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}\n")
     for suite in suites:
-        run_suite(suite)
+        print_races(suite, "Peer", [row["params"] for row in suite_rows(suite)], MAKERS[suite])
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import ctypes
 import json
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -86,3 +86,17 @@ def race(ours: Call, theirs: Call, params: Params) -> list[float]:
     if not (got - expected).norm() < 0.01 * expected.norm():
         raise SystemExit(f"kwb and its peer disagree at {describe(params)}")
     return times_us([ours, theirs])
+
+
+def print_races(
+    title: str, peer: str, problems: Iterable[Params], calls_for: Callable[[Params], Sequence[Call]]
+) -> None:
+    """A table with a row for each problem. `calls_for` gives kwb's call, and then the peer's."""
+    print(f"| `{title}` | kwb, us | {peer}, us | Speedup |\n|---|--:|--:|--:|")
+    speedups = []
+    for params in problems:
+        ours, theirs = calls_for(params)
+        time_us, peer_us = race(ours, theirs, params)
+        speedups.append(peer_us / time_us)
+        print(f"| {describe(params)} | {time_us:.1f} | {peer_us:.1f} | {speedups[-1]:.3f} |")
+    print(f"\nGeometric mean {statistics.geometric_mean(speedups):.3f}\n", flush=True)
