@@ -43,6 +43,15 @@ def test_a_launch_spreads_over_the_sms_before_its_blocks_grow(kwb):
     ]
 
 
+@pytest.mark.parametrize(
+    ("tokens", "hidden", "blocks"),
+    [(16, 2048, 64), (133, 512, 133), (133, 2048, 133), (16384, 7168, 32768)],
+)
+def test_embedding_blocks_grow_only_while_each_sm_keeps_one(kwb, tokens, hidden, blocks):
+    [launch] = launches(kwb, "embedding_wide", f"tokens={tokens}", f"hidden={hidden}")
+    assert launch["grid"][0] == blocks
+
+
 def test_dispatch_is_one_launch_for_decode_and_two_for_prefill(kwb):
     def kernels(*words):
         return [launch["kernel"] for launch in launches(kwb, "moe_dispatch_wide", *words)]
