@@ -24,6 +24,7 @@
 #include <kwb/launch.cuh>
 #include <kwb/pipeline.cuh>
 #include <kwb/scheduler.cuh>
+#include <kwb/trace.cuh>
 #include <kwb/warpgroup.cuh>
 #include <kwb/wgmma.cuh>
 
@@ -199,7 +200,9 @@ struct Consumer {
 
   // Starts one stage's products, and frees the stage before it.
   __device__ void multiply(bool first) {
+    KWB_TRACE_WAIT("loads");
     shared.pipeline.wait(at);
+    KWB_TRACE_WORK("multiply");
     kwb::wgmma_fence();
 #pragma unroll
     for (int slab = 0; slab < slabs; slab++)
@@ -215,7 +218,10 @@ struct Consumer {
 
   // With `pingpong`, barrier 1 + g gives the tensor cores and the ring to warpgroup g.
   __device__ void await_turn() {
-    if constexpr (cfg::pingpong) kwb::named_barrier_sync(1 + warp / 4, 256);
+    if constexpr (cfg::pingpong) {
+      KWB_TRACE_WAIT("turn");
+      kwb::named_barrier_sync(1 + warp / 4, 256);
+    }
   }
   __device__ void pass_turn() {
     if constexpr (cfg::pingpong) kwb::named_barrier_arrive(2 - warp / 4, 256);
@@ -242,6 +248,7 @@ struct Consumer {
     shared.pipeline.release(held_stage);
 #pragma unroll
     for (int slab = 0; slab < slabs; slab++) kwb::wgmma_pin(sums[slab]);
+    KWB_TRACE_WORK("epilogue");
     writer.take(sums, piece);
     if (!cfg::overlap) writer.store_tile();
   }
@@ -259,6 +266,7 @@ struct Consumer {
       my_turn ^= cfg::pingpong;
     }
     if (my_turn) await_turn();  // leaves no barrier half full
+    KWB_TRACE_WORK("last stores");
     if (cfg::overlap) writer.store_tile();
   }
 };
@@ -281,6 +289,7 @@ __device__ void prefetch_maps(const Job &job) {
 
 template <class Job>
 __device__ void produce(Shared &shared, Job &job) {
+  KWB_TRACE_ROLE("producer");
   if constexpr (starts_early<Job>) kwb::wait_for_previous_kernel();
   Pipeline::Cursor at;
   for (int index = first_piece(); index < job.count(); index += piece_stride()) {
@@ -289,12 +298,15 @@ __device__ void produce(Shared &shared, Job &job) {
     if constexpr (requires { &Job::stage_bytes; }) bytes = job.stage_bytes(piece);
 #pragma unroll 1
     for (int step = 0; step < piece.steps; step++, at.advance()) {
-      job.load(shared, at.stage, shared.pipeline.acquire(at, bytes), piece,
-               piece.first_step + step);
+      KWB_TRACE_WAIT("free stage");
+      kwb::Mbarrier &full = shared.pipeline.acquire(at, bytes);
+      KWB_TRACE_WORK("start loads");
+      job.load(shared, at.stage, full, piece, piece.first_step + step);
     }
   }
   // Only once all loads are under way: see dependent-launch in the knowledge base.
   if constexpr (starts_early<Job>) kwb::release_next_kernel();
+  KWB_TRACE_WAIT("cluster");
   shared.pipeline.drain(at);
 }
 
@@ -313,6 +325,7 @@ __device__ void run_persistent(Job job) {
     if constexpr (cfg::consumers > 1) kwb::shrink_registers<cfg::producer_registers>();
     if (warp == consumer_warps && kwb::elect_one()) produce(shared, job);
   } else {
+    KWB_TRACE_ROLE("consumer");
     if constexpr (cfg::consumers > 1) kwb::grow_registers<cfg::consumer_registers>();
     if constexpr (starts_early<Job>) kwb::wait_for_previous_kernel();
     Consumers<Job>(shared, job, warp).run();

@@ -221,3 +221,9 @@ const Fixture *fixture_get(Judge *judge, const Question *question, Distribution 
   fixture_release(judge, fixture);
   return NULL;
 }
+
+const Fixture *fixture_get_timed(Judge *judge, const Question *question, uint64_t seed,
+                                 Error *error) {
+  const bool is_live = question->problem.live.present;
+  return fixture_get(judge, question, is_live ? DRAW_GENERATED : DRAW_NORMAL, seed, error);
+}

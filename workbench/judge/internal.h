@@ -92,6 +92,7 @@ Finding judge_finish(Judge *judge, Phase phase, Span *spans);
 // Evicts fixtures if that makes room. Guard bands get the side's poison.
 bool judge_allocate(Judge *judge, const char *name, size_t bytes, int side, Memory *memory);
 bool judge_no_room(const char *name, size_t bytes, Error *error);
+bool judge_provide_flush(Judge *judge, Error *error);
 bool judge_set_working_set(Judge *judge, const Problem *problem, Error *error);
 // The address of zeroed tallies, one per tensor. Slot MAX_CONTENDERS is for passing use.
 uint64_t judge_clear_tallies(Judge *judge, int slot);
@@ -102,6 +103,9 @@ enum { NO_SIDE = -1, GUARD_BYTES = 1 << 16 };
 // fixture.c
 const Fixture *fixture_get(Judge *judge, const Question *question, Distribution distribution,
                            uint64_t seed, Error *error);
+// The inputs on which launches are timed.
+const Fixture *fixture_get_timed(Judge *judge, const Question *question, uint64_t seed,
+                                 Error *error);
 void fixture_release(Judge *judge, Fixture *fixture);
 void fixture_unpin(Judge *judge, const Fixture *fixture);
 bool fixture_evict_one(Judge *judge);
@@ -159,6 +163,7 @@ void trial_prepare(Judge *judge, Trial *trial);  // its other fields must be set
 void trial_discard(Judge *judge, Trial *trial);
 void trial_load_inputs(Judge *judge, const Trial *trial);
 void trial_reset_outputs(Judge *judge, const Trial *trial);
+void trial_set_cache(Judge *judge, const Trial *trial, bool warm);
 Compare trial_comparison(const Judge *judge, const Trial *trial, int index);
 void trial_compare_outputs(Judge *judge, const Trial *trial);
 // Reads the tallies. With `present`, the outputs that they count are still in memory.

@@ -114,6 +114,12 @@ bool judge_no_room(const char *name, size_t bytes, Error *error) {
                      "output element");
 }
 
+bool judge_provide_flush(Judge *judge, Error *error) {
+  const size_t bytes = 2 * judge->executor->l2_bytes;
+  return judge->flush.handle || judge_allocate(judge, "flush", bytes, NO_SIDE, &judge->flush) ||
+         judge_no_room("flushing the cache", bytes, error);
+}
+
 bool judge_set_working_set(Judge *judge, const Problem *problem, Error *error) {
   WorkingSet *working = &judge->working;
   if (str_equal(working->problem.hex, problem->digest.hex)) return true;

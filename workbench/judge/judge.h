@@ -86,5 +86,15 @@ typedef struct {
 bool judge_time(Judge *judge, const Question *question, const Contender *contenders, size_t count,
                 TimingOptions options, Json *result, Error *error);
 
+typedef struct {
+  Finding finding;
+  Bytes contents;  // empty unless it passed
+} Capture;
+
+// Runs the routine as a timing would, and reads its scratch `buffer` after a launch of typical
+// length. Where there is no timer, it is launched once.
+bool judge_capture(Judge *judge, const Question *question, const Routine *routine, int buffer,
+                   TimingOptions options, Capture *capture, Error *error);
+
 // Measures `copy_gbs` and `bf16_tflops`.
 bool judge_ceilings(Judge *judge, Json *result, Error *error);

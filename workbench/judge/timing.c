@@ -61,17 +61,6 @@ static bool is_running(const Timed *timed) {
   return finding_passed(&timed->result.finding);
 }
 
-// Cold means reading twice the size of L2: writing it would leave dirty lines for the kernel to pay
-// for.
-static void set_cache(const Timing *timing, int side) {
-  Judge *judge = timing->judge;
-  if (!timing->options.warm) scan_flush(&judge->scanner, &judge->flush);
-  for (int i = 0; timing->options.warm && i < timing->question->problem.tensor_count; i++) {
-    if (judge->working.tensors[side][i].handle)
-      scan_touch(&judge->scanner, &judge->working.tensors[side][i]);
-  }
-}
-
 static void keep_sample(Arena *arena, Timed *timed, const Span *span) {
   if (isnan(span->span_us)) return;
   LIST_PUSH(arena, timed->span, span->span_us);
@@ -102,7 +91,7 @@ static void run_batch(Timing *timing, Timed *all, size_t count, size_t rounds, b
     for (size_t turn = 0; turn < taken; turn++) {
       const Trial *trial = &all[turns[turn]].trials[round % SIDES];
       trial_reset_outputs(judge, trial);
-      set_cache(timing, trial->side);
+      trial_set_cache(judge, trial, timing->options.warm);
       executor->ops->enqueue(executor, trial->work, true);
       trial_compare_outputs(judge, trial);
     }
@@ -233,17 +222,12 @@ static Distribution timed_distribution(const Problem *problem) {
 
 static bool prepare_timing(Timing *timing, Error *error) {
   Judge *judge = timing->judge;
-  const size_t flush_bytes = 2 * judge->executor->l2_bytes;
-  if (!judge->flush.handle &&
-      !judge_allocate(judge, "flush", flush_bytes, NO_SIDE, &judge->flush)) {
-    return judge_no_room("flushing the cache", flush_bytes, error);
-  }
-  if (!judge_set_working_set(judge, &timing->question->problem, error)) return false;
-  const bool is_live = timing->question->problem.live.present;
+  if (!judge_provide_flush(judge, error) ||
+      !judge_set_working_set(judge, &timing->question->problem, error))
+    return false;
   for (int side = 0; side < SIDES; side++) {
     timing->fixtures[side] =
-        fixture_get(judge, timing->question, is_live ? DRAW_GENERATED : DRAW_NORMAL,
-                    timing->options.seed + (uint64_t)side, error);
+        fixture_get_timed(judge, timing->question, timing->options.seed + (uint64_t)side, error);
     // A problem that fills the card has room for one set of inputs only.
     if (!timing->fixtures[side] && error->code == ERROR_MISSING)
       timing->fixtures[side] = timing->fixtures[0];

@@ -50,6 +50,16 @@ void trial_reset_outputs(Judge *judge, const Trial *trial) {
   if (trial->runnable) runnable_poison_scratch(judge, trial->runnable, trial->side);
 }
 
+// Cold means reading twice the size of L2: writing it would leave dirty lines for the kernel to pay
+// for.
+void trial_set_cache(Judge *judge, const Trial *trial, bool warm) {
+  if (!warm) scan_flush(&judge->scanner, &judge->flush);
+  for (int i = 0; warm && i < trial->question->problem.tensor_count; i++) {
+    const Memory *memory = &judge->working.tensors[trial->side][i];
+    if (memory->handle) scan_touch(&judge->scanner, memory);
+  }
+}
+
 static Geometry geometry_of(const Buffer *buffer) {
   Geometry geometry = {.rank = buffer->rank, .dense = true, .elements = buffer->elements};
   int64_t dense_stride = 1;

@@ -18,6 +18,7 @@
   X(RETIRE_TOOL)             \
   X(DEFINE_OP_TOOL)          \
   X(PROFILE_TOOL)            \
+  X(TRACE_TOOL)              \
   X(COMPARE_TOOL)            \
   X(TUNE_TOOL)               \
   X(BENCH_TOOL)              \

@@ -58,13 +58,17 @@ static bool run_blocks(WorkerState *state, const Packet *job, Json *result) {
   return true;
 }
 
-// {question, contenders, seed, warm, quick}
-static bool run_time(WorkerState *state, const Packet *job, Json *result, Error *error) {
-  const TimingOptions options = {
+static TimingOptions read_timing_options(const Packet *job) {
+  return (TimingOptions){
       .seed = (uint64_t)json_get_int(job->head, "seed", 0),
       .warm = json_get_bool(job->head, "warm"),
       .quick = json_get_bool(job->head, "quick"),
   };
+}
+
+// {question, contenders, seed, warm, quick}
+static bool run_time(WorkerState *state, const Packet *job, Json *result, Error *error) {
+  const TimingOptions options = read_timing_options(job);
   LIST(Contender) contenders = {0};
   JSON_EACH (json, json_get(job->head, "contenders"))
     LIST_PUSH(json_arena(json), contenders, read_contender(job, json));
@@ -72,11 +76,28 @@ static bool run_time(WorkerState *state, const Packet *job, Json *result, Error 
                     result, error);
 }
 
+// {question, contenders: [one], seed, warm, buffer}
+static bool run_capture(WorkerState *state, const Packet *job, Json *result, Error *error) {
+  const Contender contender = read_contender(job, json_first(json_get(job->head, "contenders")));
+  Capture capture;
+  if (!judge_capture(state->judge, read_question(job), contender.routine,
+                     (int)json_get_int(job->head, "buffer", 0), read_timing_options(job), &capture,
+                     error))
+    return false;
+  finding_write(&capture.finding, result);
+  if (capture.contents.size) {
+    json_set(result, "contents",
+             packet_attach(&state->reply, capture.contents.data, capture.contents.size));
+  }
+  return true;
+}
+
 static bool run_judge(WorkerState *state, const Packet *job, Json *result, Error *error) {
   const char *name = json_get_text(job->head, "job");
   if (str_equal(name, "check")) return run_check(state, job, result, error);
   if (str_equal(name, "blocks")) return run_blocks(state, job, result);
   if (str_equal(name, "time")) return run_time(state, job, result, error);
+  if (str_equal(name, "capture")) return run_capture(state, job, result, error);
   if (str_equal(name, "ceilings")) return judge_ceilings(state->judge, result, error);
   return FAIL(error, ERROR_INTERNAL, "the worker is of another version of kwb");
 }

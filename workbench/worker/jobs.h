@@ -10,6 +10,7 @@ typedef struct {
   PyTorch pytorch;
   Judge *judge;           // opened by the first job that needs it
   const char *lock_path;  // NULL for the simulator
+  Packet reply;           // to the present job, which may attach bytes to it
 } WorkerState;
 
 // Fills `result`, which lives in the job's arena.

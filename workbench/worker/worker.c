@@ -114,6 +114,7 @@ bool worker_run(Worker *worker, Arena *arena, const Packet *job, double timeout_
   if (reception == RECEIVE_CANCELLED) return watch_continue(watch, error);
   if (reception != RECEIVED)
     return blame(arena, phase, reception, ending, timeout_s, answer, error);
+  answer->reply = reply;
   answer->result = json_get(reply.head, "result");
   if (!answer->result) error_from_json(json_get(reply.head, "error"), error);
   return answer->result;

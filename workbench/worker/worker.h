@@ -29,6 +29,7 @@ typedef struct {
   Json *result;        // NULL if the worker died or was stopped while a contender ran
   Finding finding;     // says so, in that case
   const char *output;  // what was printed meanwhile, by a kernel or the wrapper
+  Packet reply;        // with the attachments that the result refers to
 } Answer;
 
 // For the answer to a job that gives a verdict.

@@ -17,15 +17,16 @@ static bool serve_job(WorkerState *state, const Error *unopened) {
   Packet job;
   bool serving = channel_receive(state->socket, arena, 0, NULL, &job) == RECEIVED;
   if (serving) {
-    const Packet reply = packet_open(arena);
+    Packet *reply = &state->reply;
+    *reply = packet_open(arena);
     Json *result = json_object(arena);
     Error error = *unopened;
     const bool ok = state->executor && jobs_run(state, &job, result, &error);
-    json_set(reply.head, ok ? "result" : "error", ok ? result : error_to_json(arena, &error));
+    json_set(reply->head, ok ? "result" : "error", ok ? result : error_to_json(arena, &error));
     const bool lost = !state->executor || state->executor->lost;
-    json_set_bool(reply.head, "lost", lost);
+    json_set_bool(reply->head, "lost", lost);
     fflush(stdout);
-    serving = channel_send(state->socket, &reply) && !lost;
+    serving = channel_send(state->socket, reply) && !lost;
   }
   return serving;
 }
