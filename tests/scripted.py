@@ -55,6 +55,12 @@ def use(kwb, otherwise=10, card="card", target="h100", **times_us):
     return f"scripted {card}"
 
 
+def overlap(kwb, overlap_us):
+    """In a chain, a dependent launch starts so long before the launch ahead of it ends."""
+    script = json.loads(Path(kwb.env["KWB_SCRIPTED_DEVICE"]).read_text())
+    kwb.write("../device.json", {**script, "overlap_us": overlap_us})
+
+
 def disturb(kwb, until=None, **conditions):
     """The scripted device reports these conditions, for good or for so many timed launches."""
     script = json.loads(Path(kwb.env["KWB_SCRIPTED_DEVICE"]).read_text())

@@ -1,5 +1,7 @@
 #include "exec/executor.h"
 
+#include <math.h>
+
 #include <string.h>
 
 #include "exec/cuda/cuda.h"
@@ -29,4 +31,10 @@ Finding executor_take_finding(Executor *executor) {
   const Finding finding = executor->finding;
   if (!executor->lost) executor->finding = (Finding){0};
   return finding;
+}
+
+Span span_of_no_parts(void) {
+  Span span = {0};
+  for (int i = 0; i < MAX_SPAN_PARTS; i++) span.stage_start_us[i] = span.stage_us[i] = NAN;
+  return span;
 }

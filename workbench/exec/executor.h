@@ -60,13 +60,17 @@ typedef struct {
 // Issues a library's kernels on a CUstream.
 typedef bool (*NativeLaunch)(void *context, void *stream, Error *error);
 
-// The time that one run of some work took.
+enum { MAX_SPAN_PARTS = 48 };
+
+// The time that one run of some work took. Its parts are its stages, or the works that it joins.
 typedef struct {
-  double span_us;                     // from the first start to the last end
-  double busy_us;                     // the same without the gaps in which nothing ran
-  double stage_start_us[MAX_STAGES];  // NaN if the timer cannot tell
-  double stage_us[MAX_STAGES];
+  double span_us;                         // from the first start to the last end
+  double busy_us;                         // the same without the gaps in which nothing ran
+  double stage_start_us[MAX_SPAN_PARTS];  // NaN if the timer cannot tell
+  double stage_us[MAX_SPAN_PARTS];
 } Span;
+
+Span span_of_no_parts(void);
 
 typedef struct {
   void (*close)(Executor *executor);
@@ -113,6 +117,9 @@ typedef struct {
 
   // Only where it can give times.
   const char *(*start_timer)(Executor *executor);  // returns its name; call before `prepare`
+  // Runs works from `prepare`, which have no ranks and must outlive it, back to back. One whose
+  // first stage is a dependent launch may start before the one ahead of it ends. NULL on failure.
+  Work *(*join)(Executor *executor, Work *const *works, size_t count);
   double (*read_clock)(
       Executor *executor);  // in seconds; it decides when sampling has taken too long
   // Adds the present clocks and throttle reasons to those in `conditions`.

@@ -8,14 +8,27 @@
 #include "expr/expr.h"
 
 // The cells of the script's expression. Those of the kernel's arguments follow these.
-enum { KERNEL, BLOCKS, THREADS, LAUNCHES, PLACE, UNIFORM, NORMAL, FIRST_ARGUMENT };
-static const char *const NAMES[] = {"kernel", "blocks",  "threads", "launches",
-                                    "place",  "uniform", "normal",  NULL};
+enum {
+  KERNEL,
+  BLOCKS,
+  THREADS,
+  SMEM,
+  SMEM_BEFORE,
+  LAUNCHES,
+  PLACE,
+  UNIFORM,
+  NORMAL,
+  FIRST_ARGUMENT
+};
+static const char *const NAMES[] = {"kernel",   "blocks", "threads", "smem",   "smem_before",
+                                    "launches", "place",  "uniform", "normal", NULL};
 
 struct Work {
   Work *simulated;
   const Routine *routine;
-  int64_t place;  // how many other works there were when it was prepared
+  int64_t place;        // how many other works there were when it was prepared
+  Work *const *joined;  // in place of the above
+  size_t joined_count;
 };
 
 typedef struct {
@@ -50,8 +63,16 @@ static Json *describe(Executor *executor, Arena *arena) {
 static Work *prepare(Executor *executor, const Assignment *assignment) {
   Scripted *scripted = scripted_of(executor);
   Work *work = NEW(executor->arena, Work);
-  *work =
-      (Work){scripted->sim->prepare(executor, assignment), assignment->routine, scripted->works++};
+  *work = (Work){scripted->sim->prepare(executor, assignment), assignment->routine,
+                 .place = scripted->works++};
+  return work;
+}
+
+static Work *join(Executor *executor, Work *const *works, size_t count) {
+  Work *work = NEW(executor->arena, Work);
+  *work = (Work){.place = scripted_of(executor)->works++,
+                 .joined = arena_copy(executor->arena, works, count * sizeof(Work *)),
+                 .joined_count = count};
   return work;
 }
 
@@ -77,12 +98,16 @@ static Value value_of_argument(const Argument *argument) {
   return whole ? value_int(argument->integer) : (Value){0};
 }
 
-static double time_stage(Executor *executor, const Work *work, const Stage *stage) {
+// `before` is the stage that this one overlaps, or NULL.
+static double time_stage(Executor *executor, const Work *work, const Stage *stage,
+                         const Stage *before) {
   Scripted *scripted = scripted_of(executor);
   Value *cells = NEW_ARRAY(executor->arena, Value, scripted->names.count + stage->argument_count);
   cells[KERNEL] = value_string(routine_kernel(work->routine, stage)->name);
   cells[BLOCKS] = value_int(extent_volume(stage->grid));
   cells[THREADS] = value_int(extent_volume(stage->block));
+  cells[SMEM] = value_int(stage->smem_bytes);
+  cells[SMEM_BEFORE] = value_int(before ? (int64_t)before->smem_bytes : -1);
   cells[LAUNCHES] = value_int(scripted->launches);
   cells[PLACE] = value_int(work->place);
   cells[UNIFORM] = value_float(draw_uniform(scripted));
@@ -102,18 +127,39 @@ static double time_stage(Executor *executor, const Work *work, const Stage *stag
 }
 
 // The stages run one after another, with no gap.
+static Span time_work(Executor *executor, const Work *work, const Stage *before) {
+  const Launch *launch = &work->routine->launch;
+  Span span = span_of_no_parts();
+  for (int i = 0; i < launch->stage_count; i++) {
+    span.stage_start_us[i] = span.span_us;
+    span.stage_us[i] = time_stage(executor, work, &launch->stages[i], i ? NULL : before);
+    span.span_us += span.stage_us[i];
+  }
+  return span;
+}
+
+static Span time_joined(Executor *executor, const Work *whole) {
+  const double overlap_us = fmax(json_get_number(scripted_of(executor)->script, "overlap_us"), 0);
+  const Stage *last = NULL;
+  Span span = span_of_no_parts();
+  for (size_t i = 0; i < whole->joined_count; i++) {
+    const Launch *launch = &whole->joined[i]->routine->launch;
+    if (!launch->stage_count) continue;
+    const Stage *before = launch->stages[0].pdl ? last : NULL;
+    span.stage_start_us[i] = span.span_us - (before ? overlap_us : 0);
+    span.stage_us[i] = time_work(executor, whole->joined[i], before).span_us;
+    span.span_us = span.stage_start_us[i] + span.stage_us[i];
+    last = &launch->stages[launch->stage_count - 1];
+  }
+  return span;
+}
+
 static void enqueue(Executor *executor, Work *work, bool timed) {
   Scripted *scripted = scripted_of(executor);
   scripted->sim->enqueue(executor, work ? work->simulated : NULL, false);
+  for (size_t i = 0; work && i < work->joined_count; i++) enqueue(executor, work->joined[i], false);
   if (!timed || !work) return;
-  const Launch *launch = &work->routine->launch;
-  Span span = {0};
-  for (int i = 0; i < launch->stage_count; i++) {
-    span.stage_start_us[i] = span.span_us;
-    span.stage_us[i] = time_stage(executor, work, &launch->stages[i]);
-    span.span_us += span.stage_us[i];
-  }
-  for (int i = launch->stage_count; i < MAX_STAGES; i++) span.stage_us[i] = NAN;
+  Span span = work->joined ? time_joined(executor, work) : time_work(executor, work, NULL);
   span.busy_us = span.span_us;
   LIST_PUSH(scripted->arena, scripted->spans, span);
   scripted->launches++;
@@ -201,6 +247,7 @@ Executor *scripted_open(Error *error) {
   scripted->ops.enqueue = enqueue;
   scripted->ops.finish = finish;
   scripted->ops.start_timer = start_timer;
+  scripted->ops.join = join;
   scripted->ops.read_clock = read_clock;
   scripted->ops.note_conditions = note_conditions;
   executor->ops = &scripted->ops;

@@ -205,7 +205,7 @@ static bool run_cluster(Probe *probe, const Sampling *sampling, const Sample *sa
     probe->tensors[i].written = (Footprint){0};
   }
   allow(probe, (Excerpt){.one_cluster = true, .cluster = cluster}, probe->effort);
-  Work *work = runnable_prepare(judge, &probe->runnable, tensors, &probe->fixture);
+  Work *work = runnable_prepare(judge, &probe->runnable, tensors, &probe->fixture, NULL);
   executor->ops->enqueue(executor, work, false);
   const Finding finding = judge_finish(judge, PHASE_CONTENDER, NULL);
   executor->ops->discard(executor, work);

@@ -9,7 +9,7 @@ static double launch_once(Judge *judge, const Trial *trial, bool warm, Finding *
   const bool timed = executor->ops->start_timer;
   Span span = {0};
   trial_reset_outputs(judge, trial);
-  if (timed) trial_set_cache(judge, trial, warm);
+  if (timed) trials_set_cache(judge, trial, 1, warm);
   executor->ops->enqueue(executor, trial->work, timed);
   *finding = judge_finish(judge, PHASE_CONTENDER, timed ? &span : NULL);
   return span.span_us;
@@ -57,7 +57,10 @@ bool judge_capture(Judge *judge, const Question *question, const Routine *routin
   Runnable verifier = {0};
   Runnable runnable = {0};
   CheckResult result = {0};
-  Trial trial = {.question = question, .runnable = &runnable, .verifier = &verifier};
+  Trial trial = {.question = question,
+                 .runnable = &runnable,
+                 .verifier = &verifier,
+                 .working = &judge->working};
   trial.fixture = fixture_get_timed(judge, question, options.seed, error);
   bool ok = trial.fixture && runnable_open_verifier(judge, question, &verifier, error);
   if (ok && !runnable_open(judge, routine, false, &runnable)) {

@@ -64,7 +64,7 @@ static void try_guess(Judge *judge, Trial *trial, int source, bool *guessed) {
   bool applies = false;
   for (int i = 0; i < problem->tensor_count; i++) {
     const Buffer *output = &problem->tensors[i].buffer;
-    const Memory *memory = &judge->working.tensors[trial->side][i];
+    const Memory *memory = trial_tensor(trial, i);
     if (!output->present || !role_is_output(output->role)) continue;
     const Buffer *input = source < 0 ? NULL : &problem->tensors[source].buffer;
     const bool alike = input && input->dtype == output->dtype && input->bytes == output->bytes;
@@ -148,7 +148,10 @@ bool judge_check(Judge *judge, const Question *question, Contender contender, Ch
     ok = runnable.node;
   }
   if (ok && finding_passed(&result->finding)) {
-    const Trial trial = {.question = question, .runnable = &runnable, .verifier = &verifier};
+    const Trial trial = {.question = question,
+                         .runnable = &runnable,
+                         .verifier = &verifier,
+                         .working = &judge->working};
     ok = run_trials(judge, trial, options, result, error);
   }
   judge->executor->order = ORDER_ASCENDING;

@@ -176,7 +176,7 @@ bool fixture_run(Judge *judge, const Routine *routine, const char *name, const F
 
   Runnable runnable;
   Work *work = runnable_open(judge, seeded, true, &runnable)
-                   ? runnable_prepare(judge, &runnable, tensors, fixture)
+                   ? runnable_prepare(judge, &runnable, tensors, fixture, NULL)
                    : NULL;
   if (work) executor->ops->enqueue(executor, work, false);
   const Finding finding = judge_finish(judge, PHASE_OP, NULL);

@@ -6,7 +6,7 @@
 #include "judge/scan.h"
 #include "judge/statistics.h"
 
-enum { SIDES = 2, MAX_FIXTURES = 48, MAX_KEPT_MODULES = 32, MAX_CONTENDERS = 16 };
+enum { SIDES = 2, MAX_FIXTURES = 48, MAX_KEPT_MODULES = 80, MAX_CONTENDERS = 16 };
 
 typedef struct Node Node;
 
@@ -63,7 +63,7 @@ typedef struct {
   Baseline *baseline;
   int variant;
   const char *pytorch;  // or one of PyTorch's two forms
-  bool of_op;
+  bool borrows_modules;
   Module *modules[MAX_UNITS];
   Digest globals[MAX_UNITS];  // as they were after loading
   Memory scratch[MAX_BUFFERS];
@@ -78,9 +78,14 @@ typedef struct {
   const Fixture *fixture;
   int side;
   uint64_t tallies;  // the address of one for each tensor
+  const WorkingSet *working;
   Work *work;
   Work *verify;
 } Trial;
+
+static inline const Memory *trial_tensor(const Trial *trial, int index) {
+  return &trial->working->tensors[trial->side][index];
+}
 
 static inline unsigned char poison_of(int side) {
   return side == 0 ? 0xFF : 0x7B;  // NaN in every floating dtype, and a huge finite number
@@ -93,6 +98,11 @@ Finding judge_finish(Judge *judge, Phase phase, Span *spans);
 bool judge_allocate(Judge *judge, const char *name, size_t bytes, int side, Memory *memory);
 bool judge_no_room(const char *name, size_t bytes, Error *error);
 bool judge_provide_flush(Judge *judge, Error *error);
+// Allocates the sides whose bits are set.
+bool working_set_open(Judge *judge, const Problem *problem, unsigned sides, WorkingSet *working,
+                      Error *error);
+void working_set_close(Judge *judge, WorkingSet *working);
+// The same for the judge's own, which has both sides and lasts until another problem comes.
 bool judge_set_working_set(Judge *judge, const Problem *problem, Error *error);
 // The address of zeroed tallies, one per tensor. Slot MAX_CONTENDERS is for passing use.
 uint64_t judge_clear_tallies(Judge *judge, int slot);
@@ -145,7 +155,9 @@ void live_write_times(Judge *judge, const PyTorchTimes *times, Json *json);
 // runnable.c
 // False if the executor now has a finding.
 bool runnable_open(Judge *judge, const Routine *routine, bool of_op, Runnable *runnable);
-// The same without its scratch.
+// The same with the modules of `first`, which must outlive it.
+bool runnable_open_twin(Judge *judge, const Runnable *first, Runnable *twin);
+// As `runnable_open`, without the scratch.
 bool runnable_load(Judge *judge, const Routine *routine, bool of_op, Runnable *runnable);
 bool runnable_open_baseline(Judge *judge, const Problem *problem, Contender library,
                             Runnable *runnable, Error *error);
@@ -154,8 +166,9 @@ bool runnable_open_verifier(Judge *judge, const Question *question, Runnable *ve
                             Error *error);
 void runnable_close(Judge *judge, Runnable *runnable);
 // `tensors` has the address of each of the op's tensors; derived buffers come from the fixture.
+// Only a verifier needs `flagged`.
 Work *runnable_prepare(Judge *judge, const Runnable *runnable, const uint64_t *tensors,
-                       const Fixture *fixture);
+                       const Fixture *fixture, const Memory *flagged);
 void runnable_poison_scratch(Judge *judge, const Runnable *runnable, int side);
 
 // trial.c
@@ -163,7 +176,7 @@ void trial_prepare(Judge *judge, Trial *trial);  // its other fields must be set
 void trial_discard(Judge *judge, Trial *trial);
 void trial_load_inputs(Judge *judge, const Trial *trial);
 void trial_reset_outputs(Judge *judge, const Trial *trial);
-void trial_set_cache(Judge *judge, const Trial *trial, bool warm);
+void trials_set_cache(Judge *judge, const Trial *trials, size_t count, bool warm);
 Compare trial_comparison(const Judge *judge, const Trial *trial, int index);
 void trial_compare_outputs(Judge *judge, const Trial *trial);
 // Reads the tallies. With `present`, the outputs that they count are still in memory.

@@ -44,14 +44,14 @@ Judge *judge_open(Executor *executor, const Image *scans, PyTorch *pytorch, Phas
   return NULL;
 }
 
-static void release_working_set(Judge *judge) {
+void working_set_close(Judge *judge, WorkingSet *working) {
   Executor *executor = judge->executor;
   for (int i = 0; i < MAX_TENSORS; i++) {
     for (int side = 0; side < SIDES; side++)
-      executor->ops->release(executor, &judge->working.tensors[side][i]);
-    executor->ops->release(executor, &judge->working.flagged[i]);
+      executor->ops->release(executor, &working->tensors[side][i]);
+    executor->ops->release(executor, &working->flagged[i]);
   }
-  judge->working.problem = (Digest){{0}};
+  working->problem = (Digest){{0}};
 }
 
 static void unload_kept(Judge *judge) {
@@ -64,7 +64,7 @@ void judge_close(Judge *judge) {
   Executor *executor = judge->executor;
   baseline_close(judge->baseline);
   live_close(judge);
-  release_working_set(judge);
+  working_set_close(judge, &judge->working);
   unload_kept(judge);
   for (int i = 0; i < MAX_FIXTURES; i++) fixture_release(judge, &judge->fixtures[i]);
   executor->ops->release(executor, &judge->tallies);
@@ -76,7 +76,8 @@ void judge_close(Judge *judge) {
 void judge_begin_job(Judge *judge) {
   enum { PIPELINES_OF_OP = 3 };
   judge->job++;
-  if (judge->kept_count + PIPELINES_OF_OP > MAX_KEPT_MODULES) unload_kept(judge);
+  if (judge->kept_count + (size_t)PIPELINES_OF_OP * MAX_LINKS > MAX_KEPT_MODULES)
+    unload_kept(judge);
 }
 
 Finding judge_finish(Judge *judge, Phase phase, Span *spans) {
@@ -120,14 +121,13 @@ bool judge_provide_flush(Judge *judge, Error *error) {
          judge_no_room("flushing the cache", bytes, error);
 }
 
-bool judge_set_working_set(Judge *judge, const Problem *problem, Error *error) {
-  WorkingSet *working = &judge->working;
-  if (str_equal(working->problem.hex, problem->digest.hex)) return true;
-  release_working_set(judge);
+bool working_set_open(Judge *judge, const Problem *problem, unsigned sides, WorkingSet *working,
+                      Error *error) {
   for (int i = 0; i < problem->tensor_count; i++) {
     const Buffer *buffer = &problem->tensors[i].buffer;
     bool ok = true;
     for (int side = 0; side < SIDES && buffer->present; side++) {
+      if (!(sides >> side & 1)) continue;
       ok = ok && judge_allocate(judge, buffer->name, (size_t)buffer->bytes, side,
                                 &working->tensors[side][i]);
     }
@@ -136,11 +136,17 @@ bool judge_set_working_set(Judge *judge, const Problem *problem, Error *error) {
            judge_allocate(judge, buffer->name, (size_t)buffer->span, NO_SIDE, &working->flagged[i]);
     }
     if (ok) continue;
-    release_working_set(judge);
+    working_set_close(judge, working);
     return judge_no_room(buffer->name, (size_t)buffer->bytes, error);
   }
   working->problem = problem->digest;
   return true;
+}
+
+bool judge_set_working_set(Judge *judge, const Problem *problem, Error *error) {
+  if (str_equal(judge->working.problem.hex, problem->digest.hex)) return true;
+  working_set_close(judge, &judge->working);
+  return working_set_open(judge, problem, (1U << SIDES) - 1, &judge->working, error);
 }
 
 uint64_t judge_clear_tallies(Judge *judge, int slot) {

@@ -96,5 +96,18 @@ typedef struct {
 bool judge_capture(Judge *judge, const Question *question, const Routine *routine, int buffer,
                    TimingOptions options, Capture *capture, Error *error);
 
+enum { MAX_LINKS = 16 };
+
+// Routines that are launched one after another, each on the tensors of its own question.
+typedef struct {
+  const Routine *links[MAX_LINKS];
+} Chain;
+
+// As `judge_time`, for one lap through chains that repeat. A contender also has `links`, each with
+// `share_us` and `overlap_us`, or if it was wrong the number of its link, `culprit`.
+bool judge_time_chains(Judge *judge, const Question *const *questions, size_t link_count,
+                       const Chain *chains, size_t count, TimingOptions options, Json *result,
+                       Error *error);
+
 // Measures `copy_gbs` and `bf16_tflops`.
 bool judge_ceilings(Judge *judge, Json *result, Error *error);

@@ -174,7 +174,7 @@ bool live_run_baseline(Judge *judge, const Trial *trial, Error *error) {
   ok = ok && ask(judge, job, PHASE_JUDGE, error);
   for (int i = 0; ok && i < problem->tensor_count; i++) {
     const Buffer *buffer = &problem->tensors[i].buffer;
-    const Memory *memory = &judge->working.tensors[trial->side][i];
+    const Memory *memory = trial_tensor(trial, i);
     ok = !role_is_output(buffer->role) || transfer(judge, "read", buffer->name, "", memory, error);
   }
   return conclude(judge, ok);

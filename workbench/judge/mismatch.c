@@ -143,10 +143,9 @@ static const char *describe_worst(Judge *judge, const Trial *trial, int tensor, 
   }
   Bits raw = 0;
   const size_t bits = (size_t)compare.format.bits;
-  executor->ops->read(
-      executor, &raw,
-      judge->working.tensors[trial->side][tensor].address + (size_t)offset * bits / 8,
-      (bits + 7) / 8);
+  executor->ops->read(executor, &raw,
+                      trial_tensor(trial, tensor)->address + (size_t)offset * bits / 8,
+                      (bits + 7) / 8);
   const double got = number_decode(&compare.format, bits < 8 ? raw >> (offset % 2 * 4) & 0xF : raw);
   set_value(worst, "got", got);
   const char *place = json_print(executor->arena, at);

@@ -37,7 +37,7 @@ static bool allocate_scratch(Judge *judge, Runnable *runnable) {
 
 bool runnable_load(Judge *judge, const Routine *routine, bool of_op, Runnable *runnable) {
   Executor *executor = judge->executor;
-  *runnable = (Runnable){.routine = routine, .of_op = of_op};
+  *runnable = (Runnable){.routine = routine, .borrows_modules = of_op};
   for (int unit = 0; unit < MAX_UNITS; unit++) {
     const Image *image = routine->images[unit];
     if (!image) continue;
@@ -52,6 +52,15 @@ bool runnable_load(Judge *judge, const Routine *routine, bool of_op, Runnable *r
 
 bool runnable_open(Judge *judge, const Routine *routine, bool of_op, Runnable *runnable) {
   return runnable_load(judge, routine, of_op, runnable) && allocate_scratch(judge, runnable);
+}
+
+bool runnable_open_twin(Judge *judge, const Runnable *first, Runnable *twin) {
+  *twin = (Runnable){.routine = first->routine, .borrows_modules = true};
+  for (int unit = 0; unit < MAX_UNITS; unit++) {
+    twin->modules[unit] = first->modules[unit];
+    twin->globals[unit] = first->globals[unit];
+  }
+  return allocate_scratch(judge, twin);
 }
 
 bool runnable_open_verifier(Judge *judge, const Question *question, Runnable *verifier,
@@ -84,13 +93,13 @@ void runnable_close(Judge *judge, Runnable *runnable) {
   Executor *executor = judge->executor;
   node_close(judge, runnable->node);
   for (int i = 0; i < MAX_BUFFERS; i++) executor->ops->release(executor, &runnable->scratch[i]);
-  for (int unit = 0; unit < MAX_UNITS && !runnable->of_op; unit++)
+  for (int unit = 0; unit < MAX_UNITS && !runnable->borrows_modules; unit++)
     executor->ops->unload(executor, runnable->modules[unit]);
   *runnable = (Runnable){0};
 }
 
-static uint64_t address_of(const Judge *judge, const Runnable *runnable, int index,
-                           const uint64_t *tensors, const Fixture *fixture) {
+static uint64_t address_of(const Runnable *runnable, int index, const uint64_t *tensors,
+                           const Fixture *fixture, const Memory *flagged) {
   const Buffer *buffer = &runnable->routine->launch.buffers[index];
   switch (buffer->role) {
     case ROLE_SCRATCH: return runnable->scratch[index].address;
@@ -98,13 +107,13 @@ static uint64_t address_of(const Judge *judge, const Runnable *runnable, int ind
     case ROLE_BOUND: return fixture->bound[buffer->tensor].address;
     case ROLE_MASK: return fixture->mask[buffer->tensor].address;
     case ROLE_BEFORE: return fixture->input[buffer->tensor].address;
-    case ROLE_WRONG: return judge->working.flagged[buffer->tensor].address;
+    case ROLE_WRONG: return flagged[buffer->tensor].address;
     default: return tensors[buffer->tensor];
   }
 }
 
 Work *runnable_prepare(Judge *judge, const Runnable *runnable, const uint64_t *tensors,
-                       const Fixture *fixture) {
+                       const Fixture *fixture, const Memory *flagged) {
   Executor *executor = judge->executor;
   if (runnable->baseline) return baseline_prepare(runnable->baseline, runnable->variant, tensors);
   Assignment *assignment = NEW(executor->arena, Assignment);
@@ -112,7 +121,7 @@ Work *runnable_prepare(Judge *judge, const Runnable *runnable, const uint64_t *t
   assignment->part = runnable->node ? node_part(runnable->node) : NULL;
   for (int unit = 0; unit < MAX_UNITS; unit++) assignment->modules[unit] = runnable->modules[unit];
   for (int i = 0; i < runnable->routine->launch.buffer_count; i++) {
-    assignment->addresses[i] = address_of(judge, runnable, i, tensors, fixture);
+    assignment->addresses[i] = address_of(runnable, i, tensors, fixture, flagged);
   }
   return executor->ops->prepare(executor, assignment);
 }

@@ -40,7 +40,7 @@ static Regions list_regions(Judge *judge, const Trial *trial) {
   Regions regions = {0};
   for (int i = 0; i < problem->tensor_count; i++) {
     const Buffer *buffer = &problem->tensors[i].buffer;
-    const Memory *memory = &judge->working.tensors[trial->side][i];
+    const Memory *memory = trial_tensor(trial, i);
     if (!buffer->present) continue;
     add_guards(arena, &regions, buffer, memory, trial->side);
     const bool has_gaps = buffer->span > buffer->elements && dtype_traits(buffer->dtype)->bits >= 8;

@@ -6,9 +6,9 @@
 
 void trial_prepare(Judge *judge, Trial *trial) {
   uint64_t tensors[MAX_TENSORS];
-  for (int i = 0; i < MAX_TENSORS; i++) tensors[i] = judge->working.tensors[trial->side][i].address;
+  for (int i = 0; i < MAX_TENSORS; i++) tensors[i] = trial_tensor(trial, i)->address;
   if (trial->runnable && !trial->runnable->pytorch)
-    trial->work = runnable_prepare(judge, trial->runnable, tensors, trial->fixture);
+    trial->work = runnable_prepare(judge, trial->runnable, tensors, trial->fixture, NULL);
   if (!trial->verifier->routine) return;
 
   // The verifier reads the inputs as they were drawn, whatever the contender did to its copies.
@@ -16,7 +16,8 @@ void trial_prepare(Judge *judge, Trial *trial) {
   for (int i = 0; i < problem->tensor_count; i++) {
     if (problem->tensors[i].buffer.role == ROLE_IN) tensors[i] = trial->fixture->input[i].address;
   }
-  trial->verify = runnable_prepare(judge, trial->verifier, tensors, trial->fixture);
+  trial->verify =
+      runnable_prepare(judge, trial->verifier, tensors, trial->fixture, trial->working->flagged);
 }
 
 void trial_discard(Judge *judge, Trial *trial) {
@@ -30,7 +31,7 @@ static void set_tensors(Judge *judge, const Trial *trial, bool outputs) {
   const Problem *problem = &trial->question->problem;
   for (int i = 0; i < problem->tensor_count; i++) {
     const Buffer *buffer = &problem->tensors[i].buffer;
-    const Memory *memory = &judge->working.tensors[trial->side][i];
+    const Memory *memory = trial_tensor(trial, i);
     if (!buffer->present || role_is_output(buffer->role) != outputs) continue;
     if (buffer->role == ROLE_OUT) {
       executor->ops->fill(executor, memory->address, poison_of(trial->side), memory->bytes);
@@ -52,11 +53,13 @@ void trial_reset_outputs(Judge *judge, const Trial *trial) {
 
 // Cold means reading twice the size of L2: writing it would leave dirty lines for the kernel to pay
 // for.
-void trial_set_cache(Judge *judge, const Trial *trial, bool warm) {
+void trials_set_cache(Judge *judge, const Trial *trials, size_t count, bool warm) {
   if (!warm) scan_flush(&judge->scanner, &judge->flush);
-  for (int i = 0; warm && i < trial->question->problem.tensor_count; i++) {
-    const Memory *memory = &judge->working.tensors[trial->side][i];
-    if (memory->handle) scan_touch(&judge->scanner, memory);
+  for (const Trial *trial = trials; warm && trial < trials + count; trial++) {
+    for (int i = 0; i < trial->question->problem.tensor_count; i++) {
+      const Memory *memory = trial_tensor(trial, i);
+      if (memory->handle) scan_touch(&judge->scanner, memory);
+    }
   }
 }
 
@@ -97,13 +100,13 @@ Compare trial_comparison(const Judge *judge, const Trial *trial, int index) {
   const NumberFormat format = number_format(tensor->buffer.dtype);
   const bool sums_are_exact = problem->exact_on_integers && fixture->distribution == DRAW_INTEGERS;
   Compare compare = {
-      .got = scan_pointer(scanner, judge->working.tensors[trial->side][index].address),
+      .got = scan_pointer(scanner, trial_tensor(trial, index)->address),
       .expected = scan_pointer(scanner, fixture->expected[index].address),
       .bound = tensor->comparison == COMPARE_BOUND
                    ? scan_pointer(scanner, fixture->bound[index].address)
                    : NULL,
       .mask = scan_pointer(scanner, fixture->mask[index].address),
-      .flagged = scan_pointer(scanner, judge->working.flagged[index].address),
+      .flagged = scan_pointer(scanner, trial->working->flagged[index].address),
       .format = format,
       .geometry = geometry_of(&tensor->buffer),
       .exact = tensor->comparison == COMPARE_EXACT || sums_are_exact,
@@ -125,8 +128,8 @@ void trial_compare_outputs(Judge *judge, const Trial *trial) {
   Executor *executor = judge->executor;
   const Problem *problem = &trial->question->problem;
   if (trial->verify) {
-    for (const Memory *flags = judge->working.flagged; flags < judge->working.flagged + MAX_TENSORS;
-         flags++) {
+    for (const Memory *flags = trial->working->flagged;
+         flags < trial->working->flagged + MAX_TENSORS; flags++) {
       if (flags->handle) executor->ops->fill(executor, flags->address, 0, flags->bytes);
     }
     executor->ops->enqueue(executor, trial->verify, false);

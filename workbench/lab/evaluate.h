@@ -29,6 +29,9 @@ bool attempt_check(Study *study, Attempt *attempt, Error *error);
 // left out. A `quick` timing only ranks; a careful one also times the op's baseline.
 bool attempts_time(Study *study, Attempt *const *attempts, size_t count, bool quick, Error *error);
 
+// One contender's time, from the judge's answer `all` and its own part of that.
+Timing timing_read(const Json *all, const Json *own, const Roofline *roofline);
+
 // Has the worker load the op's baseline, if it has one, and choose among its kernels. A careful
 // timing would do that anyway; this is for when the GPU would otherwise wait for the compiler.
 bool study_prepare_baseline(Study *study, const Request *request, const Posed *posed, Error *error);

@@ -14,12 +14,9 @@ static bool is_impossible(const Study *study, const Roofline *roofline, double t
   return time_us < memory_us || time_us < compute_us / boost;
 }
 
-static void add_rates(const Study *study, const Roofline *roofline, const Json *ceilings,
-                      Timing *timing) {
+static void hold_to_ceilings(const Study *study, const Roofline *roofline, const Json *ceilings,
+                             Timing *timing) {
   Measurement *figures = &timing->measurement;
-  figures->roofline_share = roofline->floor_us / timing->time_us;
-  figures->tflops = roofline->flops / timing->time_us / 1e6;
-  figures->gbs = roofline->bytes / timing->time_us / 1e3;
   if (str_equal(roofline->bound, "memory"))
     figures->copy_share = figures->gbs / json_get_number(ceilings, "copy_gbs");
   if (is_impossible(study, roofline, timing->time_us))
@@ -37,7 +34,7 @@ static void note_ranks(const Study *study, const Launch *launch, Timing *timing)
 }
 
 // The judge gives some figures once for all contenders, and the rest for each.
-static Timing read_timing(const Json *all, const Json *own, const Roofline *roofline) {
+Timing timing_read(const Json *all, const Json *own, const Roofline *roofline) {
   Json *figures = json_clone(json_arena(all), own);
   JSON_EACH (shared, all) {
     if (!str_equal(json_key(shared), "contenders")) json_set(figures, json_key(shared), shared);
@@ -47,6 +44,9 @@ static Timing read_timing(const Json *all, const Json *own, const Roofline *roof
   timing.present = timing.measured = true;
   timing.floor_us = roofline->floor_us;
   timing.bound = roofline->bound;
+  timing.measurement.roofline_share = roofline->floor_us / timing.time_us;
+  timing.measurement.tflops = roofline->flops / timing.time_us / 1e6;
+  timing.measurement.gbs = roofline->bytes / timing.time_us / 1e3;
   timing.measurement.disturbed = disturbance_find(json_arena(all), all, own);
   return timing;
 }
@@ -115,8 +115,8 @@ bool attempts_time(Study *study, Attempt *const *attempts, size_t count, bool qu
     attempt->checked &= finding_passed(&attempt->report.finding);
     if (!finding_passed(&attempt->report.finding)) continue;
     Timing *timing = &attempt->report.timing;
-    *timing = read_timing(answer.result, json_at(timed, i), &posed->roofline);
-    add_rates(study, &posed->roofline, ceilings, timing);
+    *timing = timing_read(answer.result, json_at(timed, i), &posed->roofline);
+    hold_to_ceilings(study, &posed->roofline, ceilings, timing);
     note_ranks(study, &attempt->build.routine->launch, timing);
     if (baseline) add_baseline(baseline, answer.result, json_at(timed, running.count), timing);
   }

@@ -141,7 +141,7 @@ const Posed *study_pose(const Study *study, const Op *op, const Params *params, 
   return tolerance_pose(study->arena, op, params, study->target, study->tolerance, error);
 }
 
-static unsigned parts_needed(const Study *study) {
+unsigned study_image_parts(const Study *study) {
   return study->can.run_cubins ? WITH_CUBIN : WITH_PTX;
 }
 
@@ -160,12 +160,12 @@ Packet study_job(const Study *study, const char *kind) {
 }
 
 void study_add_question(const Study *study, Packet *job, const Question *question) {
-  json_set(job->head, "question", question_pack(question, parts_needed(study), job));
+  json_set(job->head, "question", question_pack(question, study_image_parts(study), job));
 }
 
 void study_add_routine(const Study *study, Packet *job, const Routine *routine) {
   json_set(json_push_object(json_get(job->head, "contenders")), "routine",
-           routine_pack(routine, parts_needed(study), job));
+           routine_pack(routine, study_image_parts(study), job));
 }
 
 void study_add_baseline(Packet *job, const char *name, const Json *params) {

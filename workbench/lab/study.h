@@ -59,6 +59,9 @@ bool study_find_toolchain(Study *study, Error *error);
 // The op at these params, as this study asks it.
 const Posed *study_pose(const Study *study, const Op *op, const Params *params, Error *error);
 
+// Which parts of an image its device runs, for `routine_pack`.
+unsigned study_image_parts(const Study *study);
+
 // A job with the seed and, on a GPU, the judge's own kernels in it.
 Packet study_job(const Study *study, const char *kind);
 void study_add_question(const Study *study, Packet *job, const Question *question);

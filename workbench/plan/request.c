@@ -4,8 +4,8 @@
 
 #include "base/schema.h"
 
-const char *const CHOSEN_BY_NAMES[] = {"",        "given", "stored",  "shipped",
-                                       "nearest", "model", "default", NULL};
+const char *const CHOSEN_BY_NAMES[] = {"",      "given",   "stored", "shipped", "nearest",
+                                       "model", "default", "chain",  NULL};
 
 bool field_read(const Field *field, const Json *json, Value *value, Error *error) {
   *value = (Value){0};

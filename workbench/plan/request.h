@@ -14,7 +14,13 @@ typedef enum {
   CHOSEN_NEAREST,
   CHOSEN_MODEL,
   CHOSEN_DEFAULT,
+  CHOSEN_CHAIN,
 } ChosenBy;
+
+// Whether it was tuned at these very params.
+static inline bool chosen_is_tuned(ChosenBy chosen_by) {
+  return chosen_by == CHOSEN_CHAIN || chosen_by == CHOSEN_STORED || chosen_by == CHOSEN_SHIPPED;
+}
 
 extern const char *const CHOSEN_BY_NAMES[];  // end in NULL
 

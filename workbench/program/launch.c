@@ -17,3 +17,10 @@ uint32_t launch_predecessors(const Launch *launch, int stage) {
   }
   return direct;
 }
+
+void launch_follow(Launch *launch) {
+  for (int i = 0; i < launch->buffer_count; i++) {
+    if (buffer_is_zeroed(&launch->buffers[i])) return;
+  }
+  launch->stages[0].follows = true;
+}

@@ -67,6 +67,11 @@ typedef struct {
   int64_t window_bytes;  // of one rank's part of a window, without its padding
 } Buffer;
 
+// Whether each launch starts by zeroing it.
+static inline bool buffer_is_zeroed(const Buffer *buffer) {
+  return buffer->role == ROLE_SCRATCH && buffer->init == INIT_ZERO && buffer->bytes;
+}
+
 typedef enum {
   ARGUMENT_BUFFER,  // `index`, plus `integer` bytes
   ARGUMENT_NULL,
@@ -129,6 +134,9 @@ const char *role_name(Role role);
 static inline bool role_is_output(Role role) {
   return role == ROLE_OUT || role == ROLE_INOUT;
 }
+
+// Lets the first stage overlap the kernel before the launch, unless scratch is zeroed in between.
+void launch_follow(Launch *launch);
 
 // The stages that this one follows with none in between.
 uint32_t launch_predecessors(const Launch *launch, int stage);

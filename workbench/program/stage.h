@@ -35,6 +35,7 @@ typedef struct {
   uint32_t smem_bytes;  // dynamic
   bool cooperative;
   bool pdl;
+  bool follows;    // as a dependent launch, it may also overlap what was on the stream before
   uint32_t after;  // bit i: stage i comes first, directly or not. Other stages may run beside this.
   int first_argument;
   int argument_count;

@@ -61,8 +61,7 @@ static bool gather_shape(Gathering *gathering, const Params *shape, Error *error
   Choice choice;
   if (!is_new) return true;
   if (!chooser_choose(chooser, shape, NULL, false, &choice, error)) return false;
-  const ChosenBy chosen_by = choice.request.tiling.chosen_by;
-  if (chosen_by == CHOSEN_STORED || chosen_by == CHOSEN_SHIPPED)
+  if (chosen_is_tuned(choice.request.tiling.chosen_by))
     LIST_PUSH(arena, gathering->choices, choice);
   return true;
 }
@@ -157,8 +156,9 @@ bool variant_for_call(Chooser *chooser, const Params *params, const Json *tiling
     return runs_get(study->lab->store, study->arena, attempt.report.run, &variant->passed, error);
   // What was tuned for other code or another shape may be wrong here. The chooser now knows.
   const Verdict verdict = attempt.report.finding.verdict;
-  const bool was_a_lead =
-      variant->chosen_by == CHOSEN_STORED || variant->chosen_by == CHOSEN_NEAREST;
+  const bool was_a_lead = variant->chosen_by == CHOSEN_CHAIN ||
+                          variant->chosen_by == CHOSEN_STORED ||
+                          variant->chosen_by == CHOSEN_NEAREST;
   if (was_a_lead && (verdict == VERDICT_WRONG || verdict == VERDICT_FAULT))
     return variant_for_call(chooser, params, tiling, variant, error);
   return refuse(study->arena, &choice.request, &attempt.report.finding, error);

@@ -11,7 +11,7 @@ enum { SHORTEST_PREFIX = 6 };
 const Member RUN_SHAPE[] = {
     MEMBER(Run, id, MEMBER_TEXT, 0, "Its name on every machine"),
     MEMBER(Run, at, MEMBER_TEXT, 0, "When it ended, in UTC"),
-    MEMBER(Run, kind, MEMBER_TEXT, 0, "The tool that made it, or the round of a search: `screen` or `final`"),
+    MEMBER(Run, kind, MEMBER_TEXT, 0, "The tool that made it, or the round of a search: `screen`, `final` or `chain`"),
     MEMBER(Run, op, MEMBER_TEXT, 0, "The op's name"),
     MEMBER(Run, op_hash, MEMBER_TEXT, 0, "The hash of the question: the op at these params"),
     MEMBER(Run, plan, MEMBER_TEXT, 0, "The plan's name"),
@@ -95,6 +95,7 @@ static void write_conditions(Text *sql, Json *values, const RunFilter *filter) {
       [RUNS_UNCHECKED] = "NOT checked",
       [RUNS_CAUGHT] = "verdict != 'pass' AND verdict IN ('wrong', 'fault')",
       [RUNS_PROFILED] = "kind = 'profile'",
+      [RUNS_DECIDED] = "checked AND kind IN ('final', '" CHAIN_KIND "')",
   };
   const char *const columns[][2] = {
       {"op", filter->op},

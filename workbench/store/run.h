@@ -7,6 +7,9 @@
 // The `device` of a run in the simulator.
 #define SIMULATOR "sim"
 
+// The `kind` of the runs that a chain's search stores. Their times are still those of a link alone.
+#define CHAIN_KIND "chain"
+
 typedef struct {
   const char *id, *at, *kind;
   const char *op, *op_hash;
@@ -38,6 +41,7 @@ typedef enum {
   RUNS_UNCHECKED,  // screened, or failed
   RUNS_CAUGHT,     // were wrong or faulted; a timeout or a full card may be the machine's doing
   RUNS_PROFILED,
+  RUNS_DECIDED,  // passed the last round of a search, alone or in a chain
 } RunSelection;
 
 // A run matches if it equals each member that is set.

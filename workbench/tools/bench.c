@@ -6,6 +6,7 @@
 #include "lab/evaluate.h"
 #include "plan/live.h"
 #include "render/views.h"
+#include "tools/bench_chain.h"
 #include "tools/common.h"
 #include "tune/choose.h"
 #include "tune/rank.h"
@@ -33,6 +34,18 @@ static void write_outcome(const Json *outcome, const Json *report, Json *json) {
                           json_get_number(json, "floor_us")));
 }
 
+static double read_budget_s(const Json *args) {
+  return json_get(args, "budget") ? json_get_number(args, "budget") : 0;
+}
+
+static void write_problem(const SuiteRow *row, const Posed *posed, Json *json) {
+  json_set_string(json, "op", row->op->name);
+  json_set(json, "params", params_to_json(json_arena(json), row->op->params, &row->params));
+  json_set_figure(json, "floor_us", posed->roofline.floor_us);
+  const Json *benchmark = op_benchmark(row->op);
+  if (benchmark) json_set(json, "benchmark", json_get(benchmark, "name"));
+}
+
 // A row that had to be tuned was timed just now, beside its baseline. Any other is timed again.
 static bool bench_row(Study *study, const SuiteRow *row, const Json *args, Json *json,
                       Error *error) {
@@ -41,15 +54,10 @@ static bool bench_row(Study *study, const SuiteRow *row, const Json *args, Json 
   const bool no_shipped = json_get_bool(args, "no_shipped");
   const char *name = row->plan ? row->plan : row->op->name;
   if (!posed) return false;
-  json_set_string(json, "op", row->op->name);
-  const Json *params =
-      json_set(json, "params", params_to_json(arena, row->op->params, &row->params));
-  json_set_figure(json, "floor_us", posed->roofline.floor_us);
+  write_problem(row, posed, json);
 
   Json *outcome = json_object(arena);
-  const Json *benchmark = op_benchmark(row->op);
-  if (benchmark) json_set(json, "benchmark", json_get(benchmark, "name"));
-  if (benchmark && !op_usual_plans(arena, &study->workspace, row->op->name).count) {
+  if (op_benchmark(row->op) && !op_usual_plans(arena, &study->workspace, row->op->name).count) {
     json_set_string(outcome, "verdict", verdict_name(VERDICT_UNSUPPORTED));
     json_set_string(outcome, "reason", "the op has no plan yet");
     write_outcome(outcome, NULL, json);
@@ -61,9 +69,8 @@ static bool bench_row(Study *study, const SuiteRow *row, const Json *args, Json 
   if (!chooser_open(study, name, !no_shipped, &chooser, error) ||
       !chooser_choose(&chooser, &row->params, NULL, false, &choice, error))
     return false;
-  const ChosenBy chosen_by = choice.request.tiling.chosen_by;
   const Json *report = NULL;
-  if (chosen_by == CHOSEN_STORED || chosen_by == CHOSEN_SHIPPED) {
+  if (chosen_is_tuned(choice.request.tiling.chosen_by)) {
     Attempt attempt;
     if (!study_evaluate(study, &choice.request, true, &attempt, error)) return false;
     attempt.report.predicted_us = rank_one(arena, &choice.request).predicted_us;
@@ -71,10 +78,10 @@ static bool bench_row(Study *study, const SuiteRow *row, const Json *args, Json 
   } else {
     const TuneOptions options = {
         .name = name,
-        .params = params,
+        .params = json_get(json, "params"),
         .no_shipped = no_shipped,
         .top = json_get_int(args, "top", 0),
-        .budget_s = json_get(args, "budget") ? json_get_number(args, "budget") : 0,
+        .budget_s = read_budget_s(args),
     };
     if (!tool_tune_and_log(study, options, outcome, error)) return false;
     report = json_get(outcome, "best");
@@ -101,6 +108,47 @@ static void write_totals(const Json *rows, Json *result) {
   benchmark_write_scores(rows, result);
 }
 
+static bool bench_rows(Study *study, const Suite *suite, Shard shard, const Json *args,
+                       Json *result, Error *error) {
+  Json *rows = json_set_array(result, "rows");
+  size_t wanted = 0;
+  EACH (row, suite->rows) {
+    if (!shard_takes(shard, (size_t)(row - suite->rows.items))) continue;
+    wanted++;
+    if (json_count(rows) && watch_expired(study->watch)) break;
+    SCRATCH(scratch);
+    Study own = *study;
+    own.arena = scratch;
+    if (!bench_row(&own, row, args, json_push_object(rows), error)) return false;
+  }
+  const bool complete = json_count(rows) == wanted;
+  json_set_bool(result, "complete", complete);
+  write_totals(rows, result);
+  const bool all_pass = complete && str_equal(json_get_text(result, "verdict"), "pass");
+  return !json_get_bool(args, "chain") || !all_pass || bench_chain_time(study, result, error);
+}
+
+static bool tune_chain(Study *study, const Suite *suite, const Json *args, Json *result,
+                       Error *error) {
+  const ChainOptions options = {json_get_int(args, "top", 0), read_budget_s(args),
+                                json_get_bool(args, "no_shipped")};
+  ChainTuning tuning;
+  if (!chain_tune(study, suite, options, &tuning, error)) return false;
+  Json *rows = json_set_array(result, "rows");
+  for (size_t i = 0; i < suite->rows.count; i++) {
+    Attempt *attempt = tuning.chain.links[i];
+    attempt->report.predicted_us =
+        rank_one(study->arena, &attempt->build.form.request).predicted_us;
+    const Json *report = attempt_to_json(study->arena, attempt);
+    Json *json = json_push_object(rows);
+    write_problem(&suite->rows.items[i], attempt->posed, json);
+    write_outcome(report, report, json);
+  }
+  write_totals(rows, result);
+  bench_chain_write(&tuning, result);
+  return true;
+}
+
 static bool run(const Context *context, const Json *args, Json *result, Error *error) {
   const Suite *suite =
       suite_load(context->arena, &context->lab->workspace, json_get_text(args, "suite"),
@@ -108,6 +156,7 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
   Study study;
   Shard shard;
   if (!suite || !shard_read(json_get_text(args, "shard"), &shard, error) ||
+      !bench_chain_admit(args, suite, shard, error) ||
       !tool_open_study(context, args, true, &study, error))
     return false;
   json_set_string(result, "verdict", "pass");
@@ -118,20 +167,10 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
   json_set_string(result, "target", study.target->name);
   if (shard.count) json_set(result, "shard", json_get(args, "shard"));
   if (shard.count) json_set_string(result, "device_name", study.device_name);
-  Json *rows = json_set_array(result, "rows");
-  size_t wanted = 0;
-  EACH (row, suite->rows) {
-    if (!shard_takes(shard, (size_t)(row - suite->rows.items))) continue;
-    wanted++;
-    if (json_count(rows) && watch_expired(study.watch)) break;
-    SCRATCH(scratch);
-    Study own = study;
-    own.arena = scratch;
-    if (!bench_row(&own, row, args, json_push_object(rows), error)) return false;
-  }
-  json_set_bool(result, "complete", json_count(rows) == wanted);
-  write_totals(rows, result);
-  return watch_continue(study.watch, error);
+  const bool ok = json_get_bool(args, "tune")
+                      ? tune_chain(&study, suite, args, result, error)
+                      : bench_rows(&study, suite, shard, args, result, error);
+  return ok && watch_continue(study.watch, error);
 }
 
 // A row was tuned and timed on one card, beside its baseline, so nothing is timed again.
@@ -187,16 +226,22 @@ static void view(Screen *screen, const Json *result) {
     screen_status(screen, TONE_NOTE, "Score", "%s: %s", json_get_text(score, "benchmark"),
                   show_pairs(arena, figures, " "));
   }
-  if (isnan(json_get_number(result, "geomean_speedup"))) return;
-  screen_status(screen, TONE_NOTE, "Speedup", "%s as a geometric mean, and at least %s",
-                show_ratio(arena, json_get_number(result, "geomean_speedup")),
-                show_ratio(arena, json_get_number(result, "least_speedup")));
+  if (!isnan(json_get_number(result, "geomean_speedup"))) {
+    screen_status(screen, TONE_NOTE, "Speedup", "%s as a geometric mean, and at least %s",
+                  show_ratio(arena, json_get_number(result, "geomean_speedup")),
+                  show_ratio(arena, json_get_number(result, "least_speedup")));
+  }
+  bench_chain_view(screen, result);
 }
 
 static const Arg ARGS[] = {
     {"suite", ARG_STRING, ARG_REQUIRED | ARG_POSITIONAL, "A suite's name or file", NULL},
+    {"chain", ARG_BOOL, 0, "Also time the rows back to back, as the links of a chain that repeats",
+     NULL},
+    {"tune", ARG_BOOL, 0, "With `chain`, search the links' tilings for the time of the whole",
+     NULL},
     {"top", ARG_INT, ARG_EXPERT, "As for tune, for rows with no stored best", NULL},
-    {"budget", ARG_NUMBER, 0, "Seconds to tune each such row for", NULL},
+    {"budget", ARG_NUMBER, 0, "Seconds to tune each such row for, or the whole chain", NULL},
     NO_SHIPPED_ARG,
     TARGET_ARG,
     DEVICES_ARG,
@@ -228,6 +273,8 @@ static const Member ROW[] = {
     FIELD(benchmark, MEMBER_TEXT, MEMBER_OPTIONAL, "The benchmark that the op was imported from"),
     FIELD(sol_score, MEMBER_FIGURE, MEMBER_OPTIONAL | MEMBER_NULLABLE, "SOL-ExecBench's score: 1 at the floor, and 0.5 at the baseline's time"),
     FIELD(disturbed, MEMBER_TEXT, MEMBER_OPTIONAL, "Why the time cannot be trusted; the totals leave the row out"),
+    FIELD(share_us, MEMBER_FIGURE, MEMBER_OPTIONAL | MEMBER_NULLABLE, "In a chain, the time from the end of the links before it to its own end"),
+    FIELD(overlap_us, MEMBER_FIGURE, MEMBER_OPTIONAL | MEMBER_NULLABLE, "How long before their end it started; below zero for a gap"),
     FIELD(run, MEMBER_TEXT, MEMBER_NULLABLE, "The id of the stored run"),
     {0},
 };
@@ -241,6 +288,7 @@ static const Member RESULT[] = {
     FIELD(shard, MEMBER_TEXT, MEMBER_OPTIONAL, "Which share of the rows this is"),
     FIELD(device_name, MEMBER_TEXT, MEMBER_OPTIONAL, "A shard's card"),
     FIELD(rows, MEMBER_ARRAY, 0, "The suite's rows, in order", .shape = ROW),
+    FIELD(chain, MEMBER_OBJECT, MEMBER_OPTIONAL, "With `chain`, one lap through the rows, if all have passed alone", .shape = CHAIN_SHAPE),
     FIELD(complete, MEMBER_BOOL, 0, "False if time ran out; the same call goes on from there"),
     FIELD(geomean_speedup, MEMBER_FIGURE, MEMBER_NULLABLE, "The geometric mean of the rows' speedups"),
     FIELD(least_speedup, MEMBER_FIGURE, MEMBER_NULLABLE, "The smallest of them"),

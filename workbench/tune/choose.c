@@ -126,8 +126,36 @@ const ShippedRow *chooser_shipped(const Chooser *chooser, const Params *params) 
   return NULL;
 }
 
-static bool take_stored(Chooser *chooser, const Params *params, Choice *choice) {
-  const Outcomes timed = chooser_leaderboard(chooser, params);
+// A link is stored with its time alone, so it is on the leaderboard too, though perhaps not first.
+static const Run *find_chained(Chooser *chooser, Outcomes timed) {
+  Ledger *ledger = &chooser->ledger;
+  if (!timed.count) return NULL;
+  const Run *leader = timed.items->run;
+  const RunFilter filter = {.op_hash = leader->op_hash,
+                            .device = leader->device,
+                            .cache = leader->cache,
+                            .only = RUNS_DECIDED,
+                            .limit = 1};
+  Runs newest = {0};
+  ledger->ok = ledger->ok &&
+               runs_find(chooser->study->lab->store, ledger->arena, filter, &newest, ledger->error);
+  return newest.count && str_equal(newest.items->kind, CHAIN_KIND) ? newest.items : NULL;
+}
+
+bool chooser_is_chained(Chooser *chooser, const Params *params) {
+  return find_chained(chooser, chooser_leaderboard(chooser, params));
+}
+
+static bool take_chained(Chooser *chooser, Outcomes timed, const Params *params, Choice *choice) {
+  const Run *run = find_chained(chooser, timed);
+  if (!run || !chooser_admits(chooser, run->plan, run->tiling, params, &choice->request))
+    return false;
+  if (!ledger_changes(&chooser->ledger, run) && ledger_is_rebuilt(&chooser->ledger, run))
+    choice->run = run;
+  return true;
+}
+
+static bool take_stored(Chooser *chooser, Outcomes timed, const Params *params, Choice *choice) {
   EACH (entry, timed) {
     const Run *run = entry->run;
     if (!chooser_admits(chooser, run->plan, run->tiling, params, &choice->request)) continue;
@@ -276,7 +304,9 @@ static bool take_first_fit(Chooser *chooser, Strings names, const Params *params
 }
 
 static ChosenBy take_known(Chooser *chooser, const Params *params, Choice *choice) {
-  if (take_stored(chooser, params, choice)) return CHOSEN_STORED;
+  const Outcomes timed = chooser_leaderboard(chooser, params);
+  if (take_chained(chooser, timed, params, choice)) return CHOSEN_CHAIN;
+  if (take_stored(chooser, timed, params, choice)) return CHOSEN_STORED;
   if (take_shipped(chooser, params, choice)) return CHOSEN_SHIPPED;
   return take_nearest(chooser, params, choice) ? CHOSEN_NEAREST : CHOSEN_UNKNOWN;
 }

@@ -2,6 +2,7 @@
 // binding asks here. The first of these that applies is taken, and named in `chosen_by`:
 //
 //   given    The caller gave some of the tiling. The other fields take their defaults.
+//   chain    What a chain's search chose, if no later search has been made at these params.
 //   stored   The first on the leaderboard at these params. If all there is outdated, its tiling is
 //            still taken. In the simulator, a search's winner also counts.
 //   shipped  The corpus's tuned result at these params.
@@ -10,7 +11,7 @@
 //   model    The first choice of the plan's model; for an op, of its plans' if all have one.
 //   default  The plan's defaults; for an op, those of its newest plan that takes the params.
 //
-// A stored, shipped or nearest binary that has failed is passed over. An op does not stand for a
+// A binary from the middle four that has failed is passed over. An op does not stand for a
 // version that is retired, nor for one that was judged wrong while another was not.
 #pragma once
 
@@ -36,7 +37,7 @@ bool chooser_params(const Chooser *chooser, const Json *given, Params *params, E
 
 typedef struct {
   Request request;
-  const Run *run;  // the time that makes it the best at these very params, or NULL
+  const Run *run;  // its time alone, if it was tuned at these very params; or NULL
 } Choice;
 
 // `tiling` may be NULL. With `defaults`, nothing that was tuned or predicted counts.
@@ -49,6 +50,9 @@ bool choose(Study *study, const char *name, const Json *params, const Json *tili
 
 // The leaderboard at these params, outdated entries included.
 Outcomes chooser_leaderboard(Chooser *chooser, const Params *params);
+
+// Whether the last search at these params was that of a chain.
+bool chooser_is_chained(Chooser *chooser, const Params *params);
 
 // The request for a stored or shipped tiling, with its tiling complete. False if the chooser would
 // pass it over.

@@ -81,7 +81,7 @@ static bool recall(Search *search, Json **answer, Error *error) {
   const char *id = json_get_text(json_get(*answer, "best"), "run");
   if (id && !runs_get(study->lab->store, study->arena, id, &best, error)) return false;
   if (!best || ledger_changes(ledger, best) || !ledger_is_rebuilt(ledger, best) ||
-      ledger_failure(ledger, best))
+      ledger_failure(ledger, best) || chooser_is_chained(&search->chooser, &search->params))
     *answer = NULL;
   return ledger->ok;
 }
@@ -180,18 +180,29 @@ static bool hold_rounds(Search *search, Error *error) {
   return (screens && search->options.shard.count) || search_decide(search, error);
 }
 
+static bool open_search(Study *study, TuneOptions options, Search *search, Error *error) {
+  *search = (Search){study, options, .complete = true, .failures = json_array(study->arena),
+                     .left_out = json_object(study->arena)};
+  return chooser_open(study, options.name, !options.no_shipped, &search->chooser, error) &&
+         chooser_params(&search->chooser, options.params, &search->params, error) &&
+         load_plans(search, error);
+}
+
+bool tune_candidates(Study *study, TuneOptions options, Candidates *candidates, Error *error) {
+  Search search;
+  const bool ok = open_search(study, options, &search, error) && search_gather(&search, error);
+  *candidates = search.candidates;
+  return ok;
+}
+
 bool tune_run(Study *study, TuneOptions options, Json *result, Plans *winners, Error *error) {
   const double start = clock_seconds();
-  Search search = {study, options, .complete = true, .failures = json_array(study->arena),
-                   .left_out = json_object(study->arena)};
+  Search search;
+  if (!open_search(study, options, &search, error)) return false;
   json_set_string(result, "verdict", "pass");
   json_set_bool(result, "measured", study->can.give_times);
   json_set(result, "best", NULL);
   search.budget_end = options.budget_s > 0 ? start + options.budget_s : INFINITY;
-  if (!chooser_open(study, options.name, !options.no_shipped, &search.chooser, error) ||
-      !chooser_params(&search.chooser, options.params, &search.params, error) ||
-      !load_plans(&search, error))
-    return false;
   const Op *op = search.chooser.ledger.op;
   search.posed = op_pose(study->arena, op, &search.params, study->target, error);
   Json *recalled = NULL;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "lab/study.h"
+#include "tune/rank.h"
 #include "tune/shard.h"
 
 typedef struct {
@@ -25,3 +26,6 @@ typedef struct {
 // Fills `result` as `kwb tune` answers. `winners` gets each plan that passed, the fastest first, if
 // the search was made now and not answered from the store.
 bool tune_run(Study *study, TuneOptions options, Json *result, Plans *winners, Error *error);
+
+// The candidates that such a search would start with. Nothing is compiled or run.
+bool tune_candidates(Study *study, TuneOptions options, Candidates *candidates, Error *error);

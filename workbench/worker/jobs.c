@@ -68,12 +68,31 @@ static TimingOptions read_timing_options(const Packet *job) {
 
 // {question, contenders, seed, warm, quick}
 static bool run_time(WorkerState *state, const Packet *job, Json *result, Error *error) {
-  const TimingOptions options = read_timing_options(job);
   LIST(Contender) contenders = {0};
   JSON_EACH (json, json_get(job->head, "contenders"))
     LIST_PUSH(json_arena(json), contenders, read_contender(job, json));
-  return judge_time(state->judge, read_question(job), contenders.items, contenders.count, options,
-                    result, error);
+  return judge_time(state->judge, read_question(job), contenders.items, contenders.count,
+                    read_timing_options(job), result, error);
+}
+
+// {questions, contenders, seed, warm, quick}
+// A contender has a routine for each question, or null where it has that of the first contender.
+static bool run_chains(WorkerState *state, const Packet *job, Json *result, Error *error) {
+  Arena *arena = json_arena(job->head);
+  LIST(const Question *) questions = {0};
+  LIST(Chain) chains = {0};
+  JSON_EACH (json, json_get(job->head, "questions"))
+    LIST_PUSH(arena, questions, question_unpack(arena, json, job));
+  JSON_EACH (routines, json_get(job->head, "contenders")) {
+    Chain *chain = LIST_ADD(arena, chains);
+    for (size_t i = 0; i < questions.count; i++) {
+      const Json *json = json_at(routines, i);
+      const bool is_shared = json_kind(json) == JSON_NULL;
+      chain->links[i] = is_shared ? chains.items->links[i] : routine_unpack(arena, json, job);
+    }
+  }
+  return judge_time_chains(state->judge, questions.items, questions.count, chains.items,
+                           chains.count, read_timing_options(job), result, error);
 }
 
 // {question, contenders: [one], seed, warm, buffer}
@@ -98,6 +117,7 @@ static bool run_judge(WorkerState *state, const Packet *job, Json *result, Error
   if (str_equal(name, "blocks")) return run_blocks(state, job, result);
   if (str_equal(name, "time")) return run_time(state, job, result, error);
   if (str_equal(name, "capture")) return run_capture(state, job, result, error);
+  if (str_equal(name, "chains")) return run_chains(state, job, result, error);
   if (str_equal(name, "ceilings")) return judge_ceilings(state->judge, result, error);
   return FAIL(error, ERROR_INTERNAL, "the worker is of another version of kwb");
 }
@@ -135,7 +155,8 @@ bool jobs_run(WorkerState *state, const Packet *job, Json *result, Error *error)
     return true;
   }
   if (!configure_simulator(executor, job, result, error)) return false;
-  const bool is_live = question_is_live(json_get(job->head, "question"));
+  bool is_live = question_is_live(json_get(job->head, "question"));
+  JSON_EACH (question, json_get(job->head, "questions")) is_live |= question_is_live(question);
   if (is_live && !judge_start_pytorch(&state->pytorch, error)) return false;
   const int lock = state->lock_path ? take_gpu(state, job, error) : -1;
   if (state->lock_path && lock < 0) return false;

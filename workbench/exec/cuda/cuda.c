@@ -200,6 +200,7 @@ static const ExecutorOps OPS = {
     .call = call,
     .prepare_native = gpu_prepare_native,
     .start_timer = start_timer,
+    .join = gpu_join,
     .read_clock = read_clock,
     .note_conditions = note_conditions,
 };

@@ -92,8 +92,8 @@ static inline CUresult stage_enqueue(const Driver *driver, const Stage *stage, C
     attributes[count].id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
     attributes[count++].value.cooperative = 1;
   }
-  // A stage may start before the end of an earlier stage, but not of the caller's own work.
-  if (stage->pdl && stage->after) {
+  // The caller's own work may write what a stage takes for constant, so that overlaps on request.
+  if (stage->pdl && (stage->after || stage->follows)) {
     attributes[count].id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
     attributes[count++].value.programmaticStreamSerializationAllowed = 1;
   }

@@ -56,6 +56,7 @@ void gpu_copy(Executor *executor, uint64_t to, uint64_t from, size_t bytes);
 // work.c
 Work *gpu_prepare(Executor *executor, const Assignment *assignment);
 Work *gpu_prepare_native(Executor *executor, NativeLaunch launch, void *context);
+Work *gpu_join(Executor *executor, Work *const *works, size_t count);
 void gpu_discard(Executor *executor, Work *work);
 void gpu_enqueue(Executor *executor, Work *work, bool timed);
 void gpu_finish(Executor *executor, Span *spans);

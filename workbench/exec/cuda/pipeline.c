@@ -43,7 +43,7 @@ bool pipeline_enqueue(const Driver *driver, const Pipeline *pipeline, const uint
   const Lanes *lanes = &pipeline->lanes;
   for (int i = 0; i < launch->buffer_count; i++) {
     const Buffer *buffer = &launch->buffers[i];
-    if (buffer->role != ROLE_SCRATCH || buffer->init != INIT_ZERO || !buffer->bytes) continue;
+    if (!buffer_is_zeroed(buffer)) continue;
     const CUresult result =
         driver->cuMemsetD8Async(addresses[i], 0, (size_t)buffer->bytes, streams->of_lane[0]);
     if (!driver_check(driver, result, "zero the scratch", error)) return false;

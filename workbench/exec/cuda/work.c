@@ -7,12 +7,19 @@
 #include "exec/cuda/pipeline.h"
 #include "program/ranks.h"
 
+// A stage, by which the timer's records are told apart.
+typedef struct {
+  const char *symbol;
+  size_t part;  // of the span
+} Expected;
+
 struct Work {
   Arena *arena;
-  CUgraphExec graph;  // NULL if there is nothing to run
-  Strings symbols;    // of the stages, to tell their records apart
-  int ranks;          // each of which runs every stage
-  MultiGpu *gpus;     // NULL unless its ranks have a GPU each
+  CUgraphExec graph;             // NULL if there is nothing to run
+  const Assignment *assignment;  // NULL unless it comes from `prepare`
+  LIST(Expected) stages;
+  int ranks;       // each of which runs every stage
+  MultiGpu *gpus;  // NULL unless its ranks have a GPU each
 };
 
 typedef struct {
@@ -120,11 +127,44 @@ Work *gpu_prepare(Executor *executor, const Assignment *assignment) {
   }
   const bool spreads = assignment->routine->launch.ranks && gpu_of(executor)->joined_count > 1;
   Work *work = spreads ? prepare_spread(executor, assignment) : prepare_here(executor, assignment);
+  if (!work) return NULL;
   const Routine *routine = assignment->routine;
-  if (work) work->ranks = MAX_OF(ranks_in_node(&routine->launch), 1);
-  for (int i = 0; work && i < routine->launch.stage_count; i++) {
-    LIST_PUSH(work->arena, work->symbols,
-              routine_kernel(routine, &routine->launch.stages[i])->symbol);
+  work->assignment = arena_copy(work->arena, assignment, sizeof *assignment);
+  work->ranks = MAX_OF(ranks_in_node(&routine->launch), 1);
+  for (int i = 0; i < routine->launch.stage_count; i++) {
+    const Kernel *kernel = routine_kernel(routine, &routine->launch.stages[i]);
+    LIST_PUSH(work->arena, work->stages, (Expected){kernel->symbol, (size_t)i});
+  }
+  return work;
+}
+
+typedef struct {
+  Capture capture;
+  Work *const *works;
+  size_t count;
+} Joining;
+
+static bool capture_joined(void *context, void *stream, Error *error) {
+  Joining *joining = context;
+  Capture *capture = &joining->capture;
+  for (size_t i = 0; i < joining->count; i++) {
+    capture->assignment = joining->works[i]->assignment;
+    capture->launch = capture->assignment->routine->launch;
+    if (i > 0) launch_follow(&capture->launch);
+    if (!capture_stages(capture, stream, error)) return false;
+  }
+  return true;
+}
+
+Work *gpu_join(Executor *executor, Work *const *works, size_t count) {
+  Joining joining = {{.driver = &gpu_of(executor)->driver}, works, count};
+  Work *work = gpu_prepare_native(executor, capture_joined, &joining);
+  streams_destroy(joining.capture.driver, &joining.capture.streams);
+  if (!work) return NULL;
+  work->ranks = 1;
+  for (size_t i = 0; i < count; i++) {
+    EACH (stage, works[i]->stages)
+      LIST_PUSH(work->arena, work->stages, (Expected){stage->symbol, i});
   }
   return work;
 }
@@ -154,40 +194,41 @@ void gpu_enqueue(Executor *executor, Work *work, bool timed) {
   LIST_PUSH(gpu->arena, gpu->runs, run);
 }
 
-static Span empty_span(void) {
-  Span span = {0};
-  for (int i = 0; i < MAX_STAGES; i++) span.stage_start_us[i] = span.stage_us[i] = NAN;
-  return span;
-}
-
 static Span span_of_events(Gpu *gpu, const Run *run) {
   float milliseconds = 0;
   gpu_check(gpu, gpu->driver.cuEventElapsedTime(&milliseconds, run->start, run->end),
             "read the events");
   gpu->driver.cuEventDestroy(run->start);
   gpu->driver.cuEventDestroy(run->end);
-  Span span = empty_span();
+  Span span = span_of_no_parts();
   span.span_us = milliseconds * 1e3;
   span.busy_us = NAN;
   return span;
 }
 
+// Lets a part reach to the end of a record. Its first record says when it starts.
+static void extend_part(Span *span, size_t part, const Record *record, uint64_t origin_ns) {
+  if (isnan(span->stage_start_us[part]))
+    span->stage_start_us[part] = (double)(record->start_ns - origin_ns) / 1e3;
+  const double end_us = (double)(record->end_ns - origin_ns) / 1e3;
+  span->stage_us[part] = fmax(span->stage_us[part], end_us - span->stage_start_us[part]);
+}
+
 // The records are in the order of their starts. Stages that share a kernel are matched in that
 // order. With ranks, a stage has the time of the rank that started it first.
 static Span span_of_records(const Work *work, const Record *records, size_t count) {
-  Span span = empty_span();
-  int matched[MAX_STAGES] = {0};
+  Span span = span_of_no_parts();
+  SCRATCH(scratch);
+  int *matched = NEW_ARRAY(scratch, int, work->stages.count);
   uint64_t covered_until = records[0].start_ns;
   for (const Record *record = records; record < records + count; record++) {
     const uint64_t from = MAX_OF(record->start_ns, covered_until);
     covered_until = MAX_OF(record->end_ns, covered_until);
     span.busy_us += (double)(covered_until - from) / 1e3;
-    for (size_t stage = 0; stage < work->symbols.count; stage++) {
-      if (matched[stage] == work->ranks || !str_equal(work->symbols.items[stage], record->kernel))
-        continue;
-      if (matched[stage]++) break;
-      span.stage_start_us[stage] = (double)(record->start_ns - records[0].start_ns) / 1e3;
-      span.stage_us[stage] = (double)(record->end_ns - record->start_ns) / 1e3;
+    for (size_t i = 0; i < work->stages.count; i++) {
+      const Expected *stage = &work->stages.items[i];
+      if (matched[i] == work->ranks || !str_equal(stage->symbol, record->kernel)) continue;
+      if (!matched[i]++) extend_part(&span, stage->part, record, records[0].start_ns);
       break;
     }
   }
@@ -210,7 +251,7 @@ static void collect_spans(Gpu *gpu, Span *spans) {
     } else if (next > first) {
       *spans++ = span_of_records(run->work, records.items + first, next - first);
     } else {
-      *spans = empty_span();
+      *spans = span_of_no_parts();
       spans++->span_us = NAN;
     }
   }
