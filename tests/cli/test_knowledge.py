@@ -63,6 +63,7 @@ def test_an_entry_that_was_shown_can_be_given_back_with_more(kwb):
         ({"trigger": "wave < 1"}, "did you mean `waves`"),
         ({"trigger": "waves <"}, "trigger"),
         ({"trigger": "pdl || bound > 1"}, "expected a number"),
+        ({"unless": "wave < 1"}, "unless"),
         ({"weight": "limiter"}, "weight"),
         ({"evidence": "rmsnorm_rowz"}, "names plans"),
     ],
@@ -82,6 +83,16 @@ def test_any_text_is_a_query(kwb):
         assert "quokka" in found(kwb, f"quokka {text}")
     assert found(kwb, "") == found(kwb, "→") == found(kwb, "xyzzy") == []
     assert found(kwb, "quok") == found(kwb, "MARSUPIAL") == ["quokka"]
+
+
+def test_a_question_about_something_else_finds_nothing(kwb):
+    result = kwb.result("kb", "search", "how to bake sourdough in a kernel")
+    assert (result["entries"], result["total"]) == ([], 0)
+    assert result["unknown_words"] == ["bake", "sourdough"]
+    assert "nothing matches" in kwb.run("kb", "search", "conv backward weight gradient").stdout
+    assert (
+        found(kwb, "my softmax is slow because of bank conflcts in shared memory")[0] == "swizzles"
+    )
 
 
 def test_a_title_outranks_a_mention(kwb):

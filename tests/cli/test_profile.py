@@ -5,6 +5,7 @@ import re
 import pytest
 
 import bottleneck_table
+import saxpy
 from harness import ROOT
 
 SIM = ("--device", "sim")
@@ -37,6 +38,30 @@ def test_the_figures_of_a_launch_and_the_entries_that_they_trigger(kwb):
     plan = kwb.result("show", "mirror_flawed")["definition"]
     kwb.write("plans/mirror/mirror_flawed.json", {**plan, "techniques": ["mine"]})
     assert kwb.result("profile", "mirror_flawed", *SIM)["suggestions"][0] == second
+
+
+def test_a_figure_that_speaks_against_an_entry_rules_it_out_if_it_is_known(kwb):
+    for name, unless in (("Refuted", "waves > 1"), ("Open", "dram_share > 0")):
+        kwb.result("kb", "add", name, "x", "--trigger", "!pdl", "--unless", unless, "--weight", "2")
+    suggested = [
+        entry["id"] for entry in bottleneck_table.profile(kwb, "none", *SIM)["suggestions"]
+    ]
+    assert suggested[0] == "open" and "refuted" not in suggested
+
+
+def test_a_few_bad_accesses_beside_many_good_ones_are_no_finding(kwb):
+    source = """
+    __global__ void saxpy(const float *x, float *y, long long n, float alpha) {
+      __shared__ volatile float column[32][32];
+      column[threadIdx.x % 32][0] = 0;
+      for (long long i = threadIdx.x; i < n; i += 32) y[i] += alpha * x[i];
+    }"""
+    saxpy.install(kwb, source, stages=[saxpy.stage(grid=1, block=32)])
+    result = kwb.result("profile", saxpy.PLAN, "n=4096", *SIM, status=0)
+    counts = result["stages"][0]["counts"]
+    assert counts["bank_conflicts"] == 32 and counts["conflict_traffic"] < 0.1
+    assert result["bottleneck"] != "locality"
+    assert "swizzles" not in [entry["id"] for entry in result["suggestions"]]
 
 
 def test_a_profile_reaches_the_terminal_and_the_devlog(kwb):

@@ -82,6 +82,8 @@ static void each_rule_names_its_bottleneck(void **state) {
       {"'dram_share': 0.48, 'l2_share': 0.65, 'stalls.memory': 0.77", "latency", "memory for 77%"},
       {"'stalls.memory': 0.2, 'stalls.barrier': 0.5", "latency", "at barriers for 50%"},
       {"'roofline_share': 0.1, 'sector_efficiency': 0.22", "locality", "22% of the sectors"},
+      {"'sector_efficiency': 0.22, 'unused_traffic': 0.007", "memory", "the op is memory-bound"},
+      {"'bank_conflicts': 8, 'conflict_traffic': 0.01", "memory", "the op is memory-bound"},
       {"'roofline_share': 0.3, 'spill_bytes': 400", "locality", "400 bytes"},
       {"'roofline_share': 0.3, 'warps_per_sm': 4", "latency", "only 4 warps"},
       {"'roofline_share': 0.5", "memory", "50% of the memory roofline"},

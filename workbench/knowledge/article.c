@@ -35,15 +35,16 @@ static bool check_expression(const Json *fields, const char *key, Error *error) 
 }
 
 static bool check_fields(Json *fields, Error *error) {
-  static const Key KEYS[] = {
-      {"format", IS_NUMBER}, {"title", TEXT},  {"summary", TEXT},   {"tags", WORDS},
-      {"trigger", TEXT},     {"weight", TEXT}, {"evidence", WORDS}, {0}};
+  static const Key KEYS[] = {{"format", IS_NUMBER}, {"title", TEXT},     {"summary", TEXT},
+                             {"tags", WORDS},       {"trigger", TEXT},   {"unless", TEXT},
+                             {"weight", TEXT},      {"evidence", WORDS}, {0}};
   int64_t format = ARTICLE_FORMAT;
   if (json_get(fields, "format") && !schema_int(json_get(fields, "format"), &format, error))
     return false;
   json_set_int(fields, "format", format);
   return schema_format(fields, ARTICLE_FORMAT, error) && schema_check(fields, KEYS, error) &&
-         check_expression(fields, "trigger", error) && check_expression(fields, "weight", error);
+         check_expression(fields, "trigger", error) && check_expression(fields, "unless", error) &&
+         check_expression(fields, "weight", error);
 }
 
 static const char *opening_heading(Arena *arena, const char *body) {
@@ -83,6 +84,7 @@ bool article_parse(Arena *arena, const char *path, const char *text, Article *ar
   ok &= read_list(json_get(fields, "evidence"), &article->evidence, error);
   if (!ok) return false;
   article->trigger = json_get_text(fields, "trigger");
+  article->unless = json_get_text(fields, "unless");
   article->weight = json_get_text(fields, "weight");
   return true;
 }
@@ -94,6 +96,7 @@ const char *article_print(Arena *arena, const Article *article) {
   if (article->summary) json_set_string(fields, "summary", article->summary);
   if (article->tags.count) json_set(fields, "tags", json_strings(arena, article->tags));
   if (article->trigger) json_set_string(fields, "trigger", article->trigger);
+  if (article->unless) json_set_string(fields, "unless", article->unless);
   if (article->weight) json_set_string(fields, "weight", article->weight);
   json_set(fields, "evidence", json_strings(arena, article->evidence));
   return document_print(arena, fields, article->body);

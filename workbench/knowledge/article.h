@@ -10,8 +10,9 @@ typedef struct {
   const char *id;
   const char *category;  // NULL for a file directly in knowledge/
   const char *title;
-  const char *summary;  // these three may be NULL
+  const char *summary;  // these four may be NULL
   const char *trigger;
+  const char *unless;
   const char *weight;
   Strings tags;
   Strings evidence;  // plans; with none, the entry is untested

@@ -7,14 +7,14 @@
 #include "base/clock.h"
 #include "knowledge/article.h"
 #include "knowledge/primitives.h"
-#include "knowledge/query.h"
+#include "knowledge/search.h"
 #include "knowledge/survey.h"
 #include "store/articles.h"
 
 enum { MOST_FILES_IN_MEMORY = 200, LONGEST_SUMMARY = 400 };
 
 // A change to the tables takes a new name, so that two versions of kwb can share a workspace.
-static const char INDEX_FILE[] = "cache/knowledge-2.db";
+static const char INDEX_FILE[] = "cache/knowledge-3.db";
 static const char IN_MEMORY[] = ":memory:";
 
 // A search if it has a query, and else a listing.
@@ -60,6 +60,7 @@ static bool add_file(const Index *index, const Sighting *file, Error *error) {
       .title = str_clip(arena, article.title, LONGEST_SUMMARY),
       .summary = article.summary ? str_clip(arena, article.summary, LONGEST_SUMMARY) : NULL,
       .trigger = article.trigger,
+      .unless = article.unless,
       .weight = article.weight,
       .evidence = str_join(arena, article.evidence, " "),
       .problem = fault.code ? str_format(arena, "%s; %s", fault.message, fault.hint) : NULL,
@@ -95,39 +96,12 @@ static bool apply_changes(const Index *index, Survey *survey, Error *error) {
   return articles_set_fingerprint(index->store, survey->fingerprint, error);
 }
 
-static const char *on_one_line(Arena *arena, const char *text) {
-  Text line = text_open(arena);
-  while (text && *(text += strspn(text, " \t\n"))) {
-    const size_t length = strcspn(text, " \t\n");
-    text_separate(&line, " ");
-    text_append_bytes(&line, text, length);
-    text += length;
-  }
-  return str_clip(arena, line.data, LONGEST_SUMMARY);
-}
-
-static bool search(const Index *index, const Inquiry *inquiry, Json *result, Error *error) {
-  Arena *arena = index->arena;
-  const Strings patterns = query_patterns(arena, inquiry->query);
-  const Json *entries = json_array(arena);
-  int64_t total = 0;
-  for (size_t i = 0; entries && i < patterns.count && !total; i++)
-    entries = articles_match(index->store, arena, patterns.items[i], inquiry->limit, &total, error);
-  JSON_EACH (entry, entries)
-    json_set_string(entry, "snippet", on_one_line(arena, json_get_text(entry, "snippet")));
-  json_set(result, "entries", entries);
-  json_set_int(result, "total", total);
-  const Json *problems = entries ? articles_problems(index->store, arena, error) : NULL;
-  if (json_count(problems)) json_set(result, "problems", problems);
-  return problems;
-}
-
 // NULL on failure.
 static Json *answer(const Index *index, const Inquiry *inquiry, Error *error) {
   Arena *arena = index->arena;
   Json *result = json_object(arena);
   if (inquiry->query) {
-    if (!search(index, inquiry, result, error)) return NULL;
+    if (!search_articles(index->store, inquiry->query, inquiry->limit, result, error)) return NULL;
   } else {
     const Json *entries =
         articles_find(index->store, arena, inquiry->id, inquiry->with_trigger, error);

@@ -5,11 +5,13 @@
 
 enum { MOST_WORDS = 32, LONGEST_WORD = 100 };
 
-// Every entry has these, so they cost much time and tell nothing.
+// These cost much time, and tell nothing of what is asked.
 static const char *const STOP_WORDS[] = {
-    "a",    "an",  "and",  "are", "as",   "at",   "be",  "by",   "can", "do", "does",
-    "for",  "how", "i",    "in",  "is",   "it",   "my",  "of",   "on",  "or", "should",
-    "that", "the", "this", "to",  "what", "when", "why", "with", NULL};
+    "a",      "about", "an",    "and",  "are",  "as",    "at",   "be",   "because", "but",
+    "by",     "can",   "do",    "does", "for",  "from",  "has",  "have", "how",     "i",
+    "if",     "in",    "into",  "is",   "it",   "me",    "my",   "of",   "on",      "or",
+    "should", "so",    "than",  "that", "the",  "there", "this", "to",   "want",    "we",
+    "what",   "when",  "which", "why",  "with", NULL};
 
 // Bytes above ASCII are left to SQLite, which knows the letters among them.
 static bool is_in_word(char c) {
@@ -47,25 +49,23 @@ static const char *other_spelling(Arena *arena, const char *word) {
 static Strings telling_words(Arena *arena, Strings words) {
   Strings kept = {0};
   EACH (word, words) {
-    if (strings_contain(strings_of(STOP_WORDS), *word) || !strings_add(arena, &kept, *word))
-      continue;
-    const char *other = other_spelling(arena, *word);
-    if (other) LIST_PUSH(arena, kept, other);
+    if (!strings_contain(strings_of(STOP_WORDS), *word)) strings_add(arena, &kept, *word);
   }
   return kept.count ? kept : words;
 }
 
-Strings query_patterns(Arena *arena, const char *text) {
+Query query_read(Arena *arena, const char *text) {
   const Strings words = split_words(arena, text);
-  Strings patterns = {0};
-  if (!words.count) return patterns;
-  const Strings terms = telling_words(arena, words);
-  Text any = text_open(arena);
-  text_printf(&any, "\"%s\"", str_join(arena, terms, "\" OR \""));
+  const Strings telling = telling_words(arena, words);
+  Query query = {0};
+  EACH (word, telling) {
+    const char *other = other_spelling(arena, *word);
+    const char *pattern = other ? str_format(arena, "\"%s\" OR \"%s\"", *word, other)
+                                : str_format(arena, "\"%s\"", *word);
+    LIST_PUSH(arena, query.terms, (QueryTerm){*word, pattern, str_format(arena, "\"%s\"*", *word)});
+  }
   // A short query is often a name, and an entry that has it whole should come first.
   if (words.count > 1 && words.count <= 4)
-    text_printf(&any, " OR \"%s\"", str_join(arena, words, " "));
-  LIST_PUSH(arena, patterns, any.data);
-  LIST_PUSH(arena, patterns, str_format(arena, "\"%s\"*", str_join(arena, terms, "\"* OR \"")));
-  return patterns;
+    query.phrase = str_format(arena, "\"%s\"", str_join(arena, words, " "));
+  return query;
 }

@@ -4,6 +4,16 @@
 
 #include "base/text.h"
 
-// Patterns to try in turn until one matches: any of the words, then any word that starts so.
-// There are none if the text has no word.
-Strings query_patterns(Arena *arena, const char *text);
+// A word of a query that tells something.
+typedef struct {
+  const char *word;
+  const char *pattern;  // the word in either spelling
+  const char *prefix;   // any word that starts so
+} QueryTerm;
+
+typedef struct {
+  LIST(QueryTerm) terms;  // none if the text has no word
+  const char *phrase;     // the pattern of a short query as a whole, or NULL
+} Query;
+
+Query query_read(Arena *arena, const char *text);

@@ -24,6 +24,7 @@ static const char *const FIGURES[] = {
     // Its counters.
     "dram_share", "l2_share", "l1_share", "issue_share", "tensor_share", "achieved_occupancy",
     "eligible_warps", "l2_hit_rate", "sector_efficiency", "bank_conflicts",
+    "sector_traffic", "unused_traffic", "conflict_traffic",
     "active_lanes", "stalls.memory", "stalls.shared", "stalls.barrier", "stalls.math",
     "stalls.throttle", "stalls.dependency",
     NULL};

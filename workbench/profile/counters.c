@@ -32,6 +32,8 @@ static const struct {
     {"dram_bytes", "dram__bytes.sum", 1, 0},
     {"l2_read_bytes", "l1tex__m_xbar2l1tex_read_bytes.sum", 1, 0},
     {"sector_efficiency", "smsp__sass_average_data_bytes_per_sector_mem_global.pct", 0.01, 0},
+    {"sectors", "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum", 1, 0},
+    {"sectors", "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum", 1, 0},
     {"active_lanes", "smsp__thread_inst_executed_per_inst_executed.ratio", 1, 0},
     {"executed", "smsp__inst_executed.sum", 1, 0},
     {"wavefronts", "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum", 1, 0},
@@ -86,7 +88,7 @@ static double rounded_share(double share) {
 }
 
 static void write_counters(const Json *sums, Json *counters) {
-  static const char *const PARTS[] = {"wavefronts", "replays", "warp_cycles", NULL};
+  static const char *const PARTS[] = {"wavefronts", "warp_cycles", NULL};
   Json *stalls = json_object(json_arena(counters));
   JSON_EACH (sum, sums) {
     const char *figure = json_key(sum);

@@ -5,7 +5,7 @@
 #include "judge/elements.h"
 #include "lab/simulate.h"
 
-enum { SECTOR_BYTES = 32, WAVEFRONT_BYTES = 128, MOST_LINES = 10 };
+enum { SECTOR_BYTES = 32, WAVEFRONT_BYTES = 128, WIDEST_ACCESS_BYTES = 32, MOST_LINES = 10 };
 
 static double figure(const Json *object, const char *key) {
   return (double)json_get_int(object, key, 0);
@@ -60,7 +60,25 @@ static void write_counts(const Json *counted, Json *counts) {
                   bytes > 0 ? used / (sum_of(lines, "sectors") * SECTOR_BYTES) : NAN);
   json_set_figure(counts, "bank_conflicts",
                   sum_of(lines, "wavefronts") / sum_of(lines, "ideal_wavefronts"));
+  json_set_number(counts, "replays",
+                  sum_of(lines, "wavefronts") - sum_of(lines, "ideal_wavefronts"));
   json_set(counts, "lines", costliest_lines(json_arena(counts), lines));
+}
+
+// In the code a loop's body counts once, so only a run can tell which width moves the most.
+static void correct_width(const Json *lines, const char *mnemonic, const char *direction,
+                          Json *stage, const char *key) {
+  double moved[WIDEST_ACCESS_BYTES + 1] = {0};
+  int64_t best = 0;
+  JSON_EACH (line, lines) {
+    const int64_t width = json_get_int(line, "width_bytes", 0);
+    if (!width || width > WIDEST_ACCESS_BYTES ||
+        !str_starts(json_get_text(line, "instruction"), mnemonic))
+      continue;
+    moved[width] += figure(line, direction);
+    if (moved[width] > moved[best]) best = width;
+  }
+  if (best) json_set_int(stage, key, best);
 }
 
 static void write_totals(const Simulation *simulation, Json *totals) {
@@ -81,6 +99,15 @@ static void write_totals(const Simulation *simulation, Json *totals) {
   json_set_number(totals, "op_bytes", simulation->posed->roofline.bytes);
 }
 
+void counts_add_waste(Json *figures, double op_bytes) {
+  const double sector_traffic = json_get_number(figures, "sectors") * SECTOR_BYTES / op_bytes;
+  const double unused_share = 1 - json_get_number(figures, "sector_efficiency");
+  json_set_figure(figures, "sector_traffic", sector_traffic);
+  json_set_figure(figures, "unused_traffic", sector_traffic * unused_share);
+  json_set_figure(figures, "conflict_traffic",
+                  json_get_number(figures, "replays") * WAVEFRONT_BYTES / op_bytes);
+}
+
 bool counts_read(const Study *study, const Attempt *attempt, Json *stages, Error *error) {
   Simulation simulation;
   json_set(attempt->profile, "counted", NULL);
@@ -94,7 +121,11 @@ bool counts_read(const Study *study, const Attempt *attempt, Json *stages, Error
     while (stage && (json_get(stage, "counts") ||
                      !json_equal(json_get(stage, "kernel"), json_get(counted, "kernel"))))
       stage = json_next(stage);
-    if (stage) write_counts(counted, json_set_object(stage, "counts"));
+    if (!stage) continue;
+    write_counts(counted, json_set_object(stage, "counts"));
+    counts_add_waste(json_get(stage, "counts"), simulation.posed->roofline.bytes);
+    correct_width(json_get(counted, "lines"), "ld.", "read_bytes", stage, "load_bytes");
+    correct_width(json_get(counted, "lines"), "st.", "written_bytes", stage, "store_bytes");
   }
   write_totals(&simulation, json_set_object(attempt->profile, "counted"));
   return true;

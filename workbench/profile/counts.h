@@ -20,3 +20,6 @@
 // totals beside the plan's model and the op's own bytes, at the size that ran. It is null if
 // nothing could run.
 bool counts_read(const Study *study, const Attempt *attempt, Json *stages, Error *error);
+
+// To a stage's counts or counters, adds how large its wasteful accesses are beside the op's bytes.
+void counts_add_waste(Json *figures, double op_bytes);

@@ -49,12 +49,13 @@ static Bottleneck if_too_little_work(const Json *figures) {
   return UNDECIDED;
 }
 
+// A bad ratio counts only if the accesses that have it are many, beside the bytes of the op.
 static Bottleneck if_accesses_are_wasteful(const Json *figures) {
-  if (FIGURE("sector_efficiency") <= 0.5) {
+  if (FIGURE("sector_efficiency") <= 0.5 && !(FIGURE("unused_traffic") < 0.25)) {
     return BECAUSE("locality", "global accesses use %.0f%% of the sectors that they touch",
                    PERCENT("sector_efficiency"));
   }
-  if (FIGURE("bank_conflicts") >= 2) {
+  if (FIGURE("bank_conflicts") >= 2 && !(FIGURE("conflict_traffic") < 1)) {
     return BECAUSE("locality", "bank conflicts make shared memory do %.1f times the work",
                    FIGURE("bank_conflicts"));
   }
@@ -169,14 +170,21 @@ static Json *telling_figures(const Json *used) {
   return telling;
 }
 
+// NULL if the entry has none, or a faulty one, which a search reports.
+static const Expr *expression_of(Arena *arena, const Json *entry, const char *key) {
+  Error reported_by_search;
+  const char *text = json_get_text(entry, key);
+  return text ? trigger_parse(arena, text, &reported_by_search) : NULL;
+}
+
 static bool is_triggered(const Json *entry, const Json *figures, Candidate *candidate) {
   Arena *arena = json_arena(figures);
-  Error reported_by_search;
-  const Expr *trigger = trigger_parse(arena, json_get_text(entry, "trigger"), &reported_by_search);
+  const Expr *trigger = expression_of(arena, entry, "trigger");
   Json *because = json_object(arena);
   if (!trigger || !trigger_holds(trigger, figures, because)) return false;
-  const char *text = json_get_text(entry, "weight");
-  const Expr *weight = text ? trigger_parse(arena, text, &reported_by_search) : NULL;
+  const Expr *unless = expression_of(arena, entry, "unless");
+  if (unless && trigger_holds(unless, figures, json_object(arena))) return false;
+  const Expr *weight = expression_of(arena, entry, "weight");
   *candidate = (Candidate){entry, because, weight ? trigger_weigh(weight, figures) : NAN};
   if (isnan(candidate->weight)) candidate->weight = DEFAULT_WEIGHT;
   return true;

@@ -172,6 +172,10 @@ static bool write_profile(Study *study, Attempt *attempt, bool with_counters, Er
   if (attempt->report.timing.measured && with_counters && study->can.be_inspected &&
       !counters_read(study, attempt, stages, &absent, error))
     return false;
+  JSON_EACH (stage, stages) {
+    Json *counters = json_get(stage, "counters");
+    if (json_count(counters)) counts_add_waste(counters, attempt->posed->roofline.bytes);
+  }
   if ((with_counters || !study->can.run_cubins) && !counts_read(study, attempt, stages, error))
     return false;
   const size_t main = choose_main_stage(&attempt->build.routine->launch, stages);

@@ -17,6 +17,14 @@ static const Member LINE[] = {
     {0},
 };
 
+static const Member WASTE[] = {
+    FIELD(replays, MEMBER_NUMBER, MEMBER_OPTIONAL, "The passes through shared memory that bank conflicts add"),
+    FIELD(sector_traffic, MEMBER_FIGURE, MEMBER_NULLABLE, "The bytes of the sectors touched, over the op's"),
+    FIELD(unused_traffic, MEMBER_FIGURE, MEMBER_NULLABLE, "The bytes of them that were not asked for, over the op's"),
+    FIELD(conflict_traffic, MEMBER_FIGURE, MEMBER_NULLABLE, "The bytes that the `replays` could have moved, over the op's"),
+    {0},
+};
+
 static const Member COUNTS[] = {
     FIELD(instructions, MEMBER_INT, 0, "How many instructions the warps ran"),
     FIELD(active_lanes, MEMBER_FIGURE, MEMBER_NULLABLE, "Of 32, in an average instruction"),
@@ -25,6 +33,7 @@ static const Member COUNTS[] = {
     FIELD(sectors, MEMBER_NUMBER, 0, "The 32-byte sectors touched"),
     FIELD(sector_efficiency, MEMBER_FIGURE, MEMBER_NULLABLE, "The share of those sectors that was asked for"),
     FIELD(bank_conflicts, MEMBER_FIGURE, MEMBER_NULLABLE, "Passes through shared memory, over the fewest possible"),
+    FIELD(waste, MEMBER_GROUP, 0, .shape = WASTE),
     FIELD(lines, MEMBER_ARRAY, 0, "The accesses that move the most", .shape = LINE),
     {0},
 };
@@ -44,6 +53,8 @@ static const Member COUNTERS[] = {
     FIELD(active_lanes, MEMBER_NUMBER, MEMBER_OPTIONAL, "Of 32, in an average instruction"),
     FIELD(executed, MEMBER_NUMBER, MEMBER_OPTIONAL, "How many instructions the warps ran"),
     FIELD(bank_conflicts, MEMBER_NUMBER, MEMBER_NULLABLE, "Passes through shared memory, over the fewest possible"),
+    FIELD(sectors, MEMBER_NUMBER, MEMBER_OPTIONAL, "The 32-byte sectors that loads and stores touched, without those of TMA"),
+    FIELD(waste, MEMBER_GROUP, 0, .shape = WASTE),
     FIELD(stalls, MEMBER_OBJECT, 0, "The share of the warps' time spent on each kind of wait"),
     {0},
 };

@@ -94,19 +94,29 @@ static void view_code(Screen *screen, const Json *stage) {
       largest_parts(screen->text.arena, instructions, json_get_number(instructions, "total")));
 }
 
+// A ratio may come from a handful of accesses, so a bad one is given with its size.
+static void append_size(Text *text, const Json *figures, const char *key) {
+  const double traffic = json_get_number(figures, key);
+  if (traffic >= 0.005) text_printf(text, " (wasting %.2fx the op's bytes)", traffic);
+  if (traffic < 0.005) text_append(text, " (wasting next to nothing)");
+}
+
 // What both the counters and the simulator can tell.
 static const char *access_quality(Arena *arena, const Json *figures) {
+  const double sector_efficiency = json_get_number(figures, "sector_efficiency");
+  const double bank_conflicts = json_get_number(figures, "bank_conflicts");
   Text text = text_open(arena);
   if (!isnan(json_get_number(figures, "active_lanes")))
     text_printf(&text, "%.1f of 32 lanes active", json_get_number(figures, "active_lanes"));
-  if (!isnan(json_get_number(figures, "sector_efficiency"))) {
+  if (!isnan(sector_efficiency)) {
     text_separate(&text, ", ");
-    text_printf(&text, "%s of each sector used", share_of(figures, "sector_efficiency"));
+    text_printf(&text, "%s of each sector used", show_share(arena, sector_efficiency));
+    if (sector_efficiency < 0.9) append_size(&text, figures, "unused_traffic");
   }
-  if (!isnan(json_get_number(figures, "bank_conflicts"))) {
+  if (!isnan(bank_conflicts)) {
     text_separate(&text, ", ");
-    text_printf(&text, "%.2fx the ideal shared-memory passes",
-                json_get_number(figures, "bank_conflicts"));
+    text_printf(&text, "%.2fx the ideal shared-memory passes", bank_conflicts);
+    if (bank_conflicts > 1.1) append_size(&text, figures, "conflict_traffic");
   }
   return text.data;
 }

@@ -47,6 +47,7 @@ static bool read_article(const Context *context, const Json *args, Article *arti
       .title = text_or(args, "title", NULL),
       .summary = text_or(args, "summary", given.summary),
       .trigger = text_or(args, "trigger", given.trigger),
+      .unless = text_or(args, "unless", given.unless),
       .weight = text_or(args, "weight", given.weight),
       .tags = list_or(args, "tags", given.tags),
       .evidence = list_or(args, "evidence", given.evidence),
@@ -128,6 +129,8 @@ static const Arg ARGS[] = {
     {"replace", ARG_BOOL, 0, "Overwrite the entry with this id", NULL},
     {"summary", ARG_STRING, ARG_EXPERT, "What to do, in a sentence", NULL},
     {"tags", ARG_STRING, ARG_EXPERT, "More words to find it by, comma-separated", NULL},
+    {"unless", ARG_STRING, ARG_EXPERT, "The figures that speak against it, despite its trigger",
+     NULL},
     {"weight", ARG_STRING, ARG_EXPERT, "How promising it is once triggered, from 0 to 1", NULL},
     {0},
 };

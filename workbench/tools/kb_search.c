@@ -26,8 +26,12 @@ static void view(Screen *screen, const Json *result) {
                  (long long)json_get_int(result, "total", 0));
   } else {
     screen_status(screen, TONE_NOTE, "Empty",
-                  "no entry has any of these words; `kwb list knowledge` shows them all");
+                  "nothing matches; try fewer words, or `kwb list knowledge` for all entries");
   }
+  Arena *arena = screen->text.arena;
+  const Strings unknown = json_texts(arena, json_get(result, "unknown_words"));
+  if (unknown.count)
+    screen_status(screen, TONE_NOTE, "Note", "no entry has: %s", str_join(arena, unknown, ", "));
   JSON_EACH (problem, json_get(result, "problems")) {
     screen_status(screen, TONE_WARNING, "Warning", "%s: %s", json_get_text(problem, "path"),
                   json_get_text(problem, "message"));
@@ -59,7 +63,8 @@ static const Member PROBLEM[] = {
 
 static const Member RESULT[] = {
     FIELD(entries, MEMBER_ARRAY, 0, "The best matches, best first", .shape = ENTRY),
-    FIELD(total, MEMBER_INT, 0, "How many entries match at all"),
+    FIELD(total, MEMBER_INT, 0, "How many entries match; 0 if none is about this"),
+    FIELD(unknown_words, MEMBER_ARRAY, MEMBER_OPTIONAL, "The query's words that no entry has"),
     FIELD(problems, MEMBER_ARRAY, MEMBER_OPTIONAL, "Files that could not be indexed", .shape = PROBLEM),
     {0},
 };

@@ -72,7 +72,7 @@ static bool write_hits(Page *page, Error *error) {
   if (!index_search(page->workspace, page->query, MOST_HITS, found, error)) return false;
   const Json *entries = json_get(found, "entries");
   html(page,
-       "<p class=\"faint\">%zu of %zu entries with any of these words, best first.</p><div "
+       "<p class=\"faint\">%zu of %zu entries that match, best first.</p><div "
        "class=\"cards\">",
        json_count(entries), (size_t)json_get_int(found, "total", 0));
   JSON_EACH (entry, entries) write_card(page, entry);
