@@ -14,6 +14,11 @@ const char *show_time(Arena *arena, double microseconds) {
   return with_digits(arena, microseconds, microseconds < 10 ? 3 : 4, "us");
 }
 
+const char *show_short_time(Arena *arena, double microseconds) {
+  if (microseconds < 1) return str_format(arena, "%.0f ns", microseconds * 1e3);
+  return show_time(arena, microseconds);
+}
+
 const char *show_quantity(Arena *arena, double value, const char *unit) {
   static const char *const PREFIXES[] = {"", "k", "M", "G", "T", "P"};
   size_t step = 0;

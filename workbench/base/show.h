@@ -4,6 +4,7 @@
 #include "base/json.h"
 
 const char *show_time(Arena *arena, double microseconds);                 // "173.5 us", "3.06 ms"
+const char *show_short_time(Arena *arena, double microseconds);           // also "85 ns"
 const char *show_quantity(Arena *arena, double value, const char *unit);  // "137 GFLOP"
 const char *show_share(Arena *arena, double share);                       // "82%"
 const char *show_ratio(Arena *arena, double ratio);                       // "1.03x"

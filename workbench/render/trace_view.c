@@ -4,11 +4,8 @@
 
 #include "render/views.h"
 
-// Regions can be far shorter than a microsecond.
 static const char *time_of(const Json *object, const char *key) {
-  Arena *arena = json_arena(object);
-  const double time_us = json_get_number(object, key);
-  return time_us < 1 ? str_format(arena, "%.0f ns", time_us * 1e3) : show_time(arena, time_us);
+  return show_short_time(json_arena(object), json_get_number(object, key));
 }
 
 static bool is_timed(const Json *stage) {

@@ -19,7 +19,8 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
   Timeline timeline;
   if (!study_trace(&study, &request, &attempt, &timeline, error)) return false;
   json_merge(result, attempt_to_json(context->arena, &attempt));
-  json_remove(result, "cases");  // the stored run has them
+  json_remove(result, "cases");  // the stored run has these two
+  json_remove(result, "pictures");
   if (!path || !timeline.stages.count) return true;
   json_set_string(result, "perfetto", path);
   return output_save(&study.workspace, path, perfetto_text(context->arena, &timeline),

@@ -112,6 +112,24 @@ static int64_t log_bytes(const LogLayout *log) {
   return log->rows * log_row_bytes(log);
 }
 
+static Buffer log_buffer(int64_t bytes) {
+  return (Buffer){
+      .name = "trace",
+      .role = ROLE_SCRATCH,
+      .init = INIT_POISON,  // zeroing it would be timed with the launch
+      .tensor = -1,
+      .present = true,
+      .constant = true,  // no stage touches another's log, so a dependent one need not wait
+      .dtype = DTYPE_U8,
+      .rank = 1,
+      .shape = {bytes},
+      .strides = {1},
+      .elements = bytes,
+      .span = bytes,
+      .bytes = bytes,
+  };
+}
+
 // Puts the logs one after another in their buffer, and tells each stage of its own.
 static void place_logs(Twin *twin) {
   Launch *launch = &twin->routine.launch;
@@ -130,11 +148,7 @@ static void place_logs(Twin *twin) {
     arguments[PROBE_LIMIT_BYTES] = number((log->rows - CLOSING_ROWS) * log_row_bytes(log));
     arguments[PROBE_SHIFT] = number(log->shift);
   }
-  // It is not zeroed, since that would be timed with the launch.
-  launch->buffers[twin->buffer] =
-      (Buffer){"trace",         ROLE_SCRATCH,      INIT_POISON,   .tensor = -1,
-               .present = true, .dtype = DTYPE_U8, .rank = 1,     .shape = {bytes},
-               .strides = {1},  .elements = bytes, .span = bytes, .bytes = bytes};
+  launch->buffers[twin->buffer] = log_buffer(bytes);
 }
 
 static LogLayout first_layout(const Routine *routine, const Stage *stage) {

@@ -5,7 +5,7 @@
 #include "judge/statistics.h"
 #include "profile/trace/lanes.h"
 
-enum { MAX_ROLES = 8, MAX_REGIONS = 16, MAX_SMS = 1024, TEXT_CELLS = 80 };
+enum { MAX_ROLES = 8, MAX_REGIONS = 16, TEXT_CELLS = 64, PICTURE_CELLS = 500 };
 
 // clang-format off
 static const Member REGION[] = {
@@ -204,26 +204,14 @@ static void write_roles(Summarizer summarizer, const StageTrack *stage, Json *js
 }
 
 static void write_idle_sms(const Summarizer *summarizer, const StageTrack *stage, Json *json) {
-  double sms = 0;
+  const SmSpans spans = timeline_sm_spans(summarizer->arena, stage);
+  const double sms = spans.count ? (double)spans.count : NAN;
   double startup_us = 0;
   double tail_us = 0;
-  struct {
-    bool used;
-    double start_us, end_us;
-  } busy[MAX_SMS] = {0};
-  EACH (block, stage->blocks) {
-    __typeof__(*busy) *sm = &busy[block->sm % MAX_SMS];
-    sm->start_us = sm->used ? fmin(sm->start_us, block->start_us) : block->start_us;
-    sm->end_us = fmax(sm->end_us, block->end_us);
-    sm->used = true;
+  EACH (span, spans) {
+    startup_us += span->start_us - stage->start_us;
+    tail_us += stage->end_us - span->end_us;
   }
-  for (int i = 0; i < MAX_SMS; i++) {
-    if (!busy[i].used) continue;
-    sms++;
-    startup_us += busy[i].start_us - stage->start_us;
-    tail_us += stage->end_us - busy[i].end_us;
-  }
-  if ((int64_t)stage->blocks.count < stage->grid_blocks) sms = NAN;
   set_time(summarizer, json, "sms", sms);
   set_time(summarizer, json, "startup_us", startup_us / sms);
   set_time(summarizer, json, "tail_us", tail_us / sms);
@@ -255,5 +243,18 @@ Json *summary_of_stage(Arena *arena, const Timeline *timeline, const StageTrack 
   write_roles(summarizer, stage, json);
   json_set(json, "lanes",
            timed ? lanes_draw(arena, timeline, stage, TEXT_CELLS) : json_array(arena));
+  return json;
+}
+
+Json *summary_picture(Arena *arena, const Timeline *timeline, const StageTrack *stage) {
+  Json *json = json_object(arena);
+  json_set(json, "lanes", lanes_draw(arena, timeline, stage, PICTURE_CELLS));
+  Json *starts = json_set_array(json, "sm_starts_us");
+  Json *ends = json_set_array(json, "sm_ends_us");
+  const SmSpans spans = timeline_sm_spans(arena, stage);
+  EACH (span, spans) {
+    json_push(starts, json_figure(arena, span->start_us));
+    json_push(ends, json_figure(arena, span->end_us));
+  }
   return json;
 }

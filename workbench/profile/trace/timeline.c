@@ -4,6 +4,7 @@
 #include <string.h>
 
 enum { CODE_MASK = (1 << CODE_BITS) - 1, MARK_CLOCK_MASK = (1 << (32 - CODE_BITS)) - 1 };
+enum { MAX_SMS = 1024 };
 
 // Both counters wrap, so only differences mean anything.
 typedef struct {
@@ -189,4 +190,20 @@ const BlockTrack **timeline_rank_blocks(Arena *arena, const StageTrack *stage) {
   EACH (block, stage->blocks) LIST_PUSH(arena, ranked, block);
   LIST_SORT(ranked, compare_blocks);
   return ranked.items;
+}
+
+SmSpans timeline_sm_spans(Arena *arena, const StageTrack *stage) {
+  SmSpans spans = {0};
+  if ((int64_t)stage->blocks.count < stage->grid_blocks) return spans;
+  SmSpan by_number[MAX_SMS];
+  for (int sm = 0; sm < MAX_SMS; sm++) by_number[sm] = (SmSpan){sm, NAN, NAN};
+  EACH (block, stage->blocks) {
+    SmSpan *span = &by_number[block->sm % MAX_SMS];
+    span->start_us = fmin(span->start_us, block->start_us);
+    span->end_us = fmax(span->end_us, block->end_us);
+  }
+  for (int sm = 0; sm < MAX_SMS; sm++) {
+    if (!isnan(by_number[sm].end_us)) LIST_PUSH(arena, spans, by_number[sm]);
+  }
+  return spans;
 }

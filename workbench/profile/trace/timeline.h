@@ -51,6 +51,14 @@ typedef struct {
   LIST(WarpTrack) warps;
 } BlockTrack;
 
+// From the start of an SM's first block to the end of its last.
+typedef struct {
+  int sm;
+  double start_us, end_us;
+} SmSpan;
+
+typedef LIST(SmSpan) SmSpans;
+
 typedef struct {
   const char *kernel;
   int64_t grid_blocks;
@@ -76,3 +84,6 @@ bool timeline_region_waits(const Timeline *timeline, int region);
 
 // The stage's blocks from the quickest to the slowest.
 const BlockTrack **timeline_rank_blocks(Arena *arena, const StageTrack *stage);
+
+// In the order of the SMs' numbers. None unless every block was logged.
+SmSpans timeline_sm_spans(Arena *arena, const StageTrack *stage);

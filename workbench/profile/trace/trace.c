@@ -116,6 +116,10 @@ static void write_trace(const Study *study, Attempt *attempt, const Timing *trac
   Json *stages = json_set_array(json, "traced");
   EACH (stage, timeline->stages)
     json_push(stages, summary_of_stage(study->arena, timeline, stage, study->can.give_times));
+  Json *pictures = json_set_array(json, "pictures");
+  EACH (stage, timeline->stages) {
+    if (study->can.give_times) json_push(pictures, summary_picture(study->arena, timeline, stage));
+  }
   json_set_figure(json, "traced_us", traced->time_us);
   json_set_figure(json, "overhead", traced->measurement.ratio - 1);
   json_set_figure(json, "overhead_low", traced->measurement.ratio_low - 1);

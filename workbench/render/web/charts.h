@@ -13,5 +13,8 @@ bool chart_lineage(Page *page, const char *op, const Leaderboard *board, Error *
 // How the time of an entry's plan depends on its tiling, from every stored run of that version.
 bool chart_landscape(Page *page, const Outcome *entry, Error *error);
 
+// What each stage's warps did in a stored trace. Nothing for any other run.
+void chart_trace(Page *page, const Run *run);
+
 // A bar that is filled to this share; nothing for NaN.
 void chart_meter(Page *page, double share);

@@ -204,7 +204,9 @@ bool runs_page(Page *page, Error *error) {
     page_link(page, "run", run->id, when(page, run));
     html(page, "</td><td>");
     page_verdict(page, verdict_name(run->verdict));
-    html(page, "</td><td>%s</td><td>", run->plan);
+    html(page, "</td><td>%s", run->plan);
+    if (str_equal(run->kind, "trace")) html(page, " <span class=\"badge\">trace</span>");
+    html(page, "</td><td>");
     page_pairs(page, run->params);
     html(page, "<br>");
     page_pairs(page, run->tiling);
@@ -226,7 +228,8 @@ bool run_page(Page *page, Error *error) {
   html(page, "<p class=\"facts\">");
   page_verdict(page, verdict_name(run->verdict));
   if (run->verdict == VERDICT_PASS && !run->checked)
-    html(page, " <span class=\"badge\">screened, without the full check</span>");
+    html(page, " <span class=\"badge\">%s, without the full check</span>",
+         str_equal(run->kind, "trace") ? "traced" : "screened");
   html(page, " ");
   page_link(page, "version", run->plan_hash, "The source that ran");
   html(page, " ");
@@ -234,6 +237,7 @@ bool run_page(Page *page, Error *error) {
   page_pairs(page, run->tiling);
   html(page, "</p>\n");
   write_tiles(page, run);
+  chart_trace(page, run);
   page_source(page, "The stored record", json_pretty(page->arena, run_to_json(page->arena, run)));
   return true;
 }
