@@ -4,6 +4,7 @@
 
 #include <kwb/async_copy.cuh>
 #include <kwb/prefetch.cuh>
+#include <kwb/tile.cuh>
 #include <kwb/tma.cuh>
 #include <kwb/warpgroup.cuh>
 #include <kwb/widen_fp8.cuh>
@@ -17,6 +18,8 @@ static_assert(!cfg::tma || (!cache_is_fp8 && cfg::copy_keys % 8 == 0),
 
 using Mailbox = kwb::Pipeline<1>;
 using Stage = char[boxes][key_box_bytes];
+using Queries = kwb::SharedTile<T, 64, head_dim>;
+static_assert(Queries::boxes == boxes && Queries::box_bytes == q_box_bytes);
 
 struct Shared {
   char q[cfg::consumers][boxes][q_box_bytes];
@@ -58,7 +61,7 @@ struct Dealer {
       const bool exists = row < tile.request.rows();
       const T *from = batch.query(tile.request, exists ? row : 0, tile.kv_head) + lane % 8 * 8;
       const kwb::SharedAddress to =
-          kwb::shared_address(shared.q[consumer]) + kwb::swizzled<128>(own * 128 + lane % 8 * 16);
+          kwb::shared_address(shared.q[consumer]) + Queries::offset(own, lane % 8 * 8);
 #pragma unroll
       for (int box = 0; box < boxes; box++) {
         kwb::copy_async(to + box * q_box_bytes, from + 64 * box, exists);

@@ -3,8 +3,8 @@
 // The row stays in registers. One that is too long for a block, or one of only a few, is cut into
 // slices for the blocks of a cluster, which exchange their tallies through shared memory. The
 // exponential is taken twice: holding it as f32 would halve the bytes that an SM has in flight.
-#include <kwb/cluster.cuh>
 #include <kwb/convert.cuh>
+#include <kwb/exchange.cuh>
 #include <kwb/launch.cuh>
 #include <kwb/row.cuh>
 
@@ -13,33 +13,12 @@
 using T = cfg::dtype;
 using Slice = kwb::RowShare<T, cfg::slice, cfg::width, cfg::threads>;
 
-// Lives in shared memory. Every block of the cluster sends its tally to every other.
-struct Exchange {
-  kwb::Mbarrier arrived;
-  float4 tallies[cfg::blocks];
+using Exchange = kwb::ClusterGather<cfg::blocks>;
 
-  __device__ void open() {
-    if (threadIdx.x == 0) {
-      arrived.init(1);
-      arrived.arrive_expecting(sizeof tallies);
-      kwb::fence_mbarrier_init();
-    }
-    __syncwarp();
-    kwb::cluster_arrive_relaxed();
-  }
-
-  // No block leaves before all that is sent to it has come, so nothing is sent to one that has.
-  __device__ Tally merge(Tally of_block) {
-    kwb::cluster_wait();  // every block's barrier is ready
-    if (threadIdx.x < cfg::blocks) {
-      const float4 message = {of_block.top, of_block.sum};
-      kwb::cluster_send(&tallies[kwb::cluster_rank()], message, arrived, threadIdx.x);
-    }
-    arrived.wait(0);
-    const float4 message = tallies[threadIdx.x % cfg::blocks];
-    return Tally{message.x, message.y}.merge_lanes<cfg::blocks>();
-  }
-};
+__device__ Tally merge_blocks(Exchange &exchange, Tally of_block) {
+  const float4 message = exchange.gather({of_block.top, of_block.sum})[threadIdx.x % cfg::blocks];
+  return Tally{message.x, message.y}.merge_lanes<cfg::blocks>();
+}
 
 extern "C" __global__ void __launch_bounds__(cfg::most_threads, cfg::resident_blocks)
     softmax_wide(const T *x, T *y, int rows) {
@@ -74,7 +53,7 @@ extern "C" __global__ void __launch_bounds__(cfg::most_threads, cfg::resident_bl
   }
   tally = tally.merge_lanes<(cfg::threads < 32 ? cfg::threads : 32)>();
   if constexpr (Slice::warps > 1) tally = merge_warps<Slice::warps>(tally);
-  if constexpr (cfg::blocks > 1) tally = exchange.merge(tally);
+  if constexpr (cfg::blocks > 1) tally = merge_blocks(exchange, tally);
 
   const float scale = 1 / tally.sum;
 #pragma unroll

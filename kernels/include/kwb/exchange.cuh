@@ -1,13 +1,44 @@
-// Reductions over a cluster (sm_90), round after round: each block sends a few words to all blocks,
-// which all combine them in the same order, and so get the same bits.
+// Reductions over a cluster (sm_90): each block sends a few words to all blocks, which all combine
+// them in the same order, and so get the same bits.
 #pragma once
 
 #include <kwb/cluster.cuh>
 
 namespace kwb {
 
-// Each thread of a one-dimensional block has one, and all of them call everything. With one block
-// it is a barrier and a buffer, and runs on any GPU.
+// For one round of four floats. It lives in shared memory, and needs no barrier of the block. All
+// threads of a one-dimensional block call both functions, and hide the wait with work in between.
+template <int Blocks>
+class ClusterGather {
+  static_assert(Blocks >= 1 && Blocks <= 16, "a cluster has at most 16 blocks");
+
+ public:
+  __device__ void open() {
+    if (threadIdx.x == 0) {
+      landed.init(1);
+      landed.arrive_expecting(sizeof inbox);
+      fence_mbarrier_init();
+    }
+    __syncwarp();
+    cluster_arrive_relaxed();
+  }
+
+  // Each thread brings the block's message, and gets every block's, by rank. A block gets all that
+  // is sent to it before it goes on, so it may then exit.
+  __device__ const float4 *gather(float4 message) {
+    cluster_wait();  // every block's barrier is ready
+    if (threadIdx.x < Blocks) cluster_send(&inbox[cluster_rank()], message, landed, threadIdx.x);
+    landed.wait(0);
+    return inbox;
+  }
+
+ private:
+  Mbarrier landed;
+  float4 inbox[Blocks];
+};
+
+// For round after round. Each thread of a one-dimensional block has one, and all of them call
+// everything. With one block it is a barrier and a buffer, and runs on any GPU.
 template <int Blocks, int Words>
 class ClusterExchange {
   static_assert(Blocks >= 1 && Blocks <= 16, "a cluster has at most 16 blocks");

@@ -33,6 +33,10 @@ class EvenParts {
 // with the same arguments: its lanes look at 32 items at a time.
 template <class Items>
 class RaggedLine {
+  static_assert(
+      requires(const Items &all) { int(all.count()), int(all.units(0)); },
+      "the items need the const functions count() and units(index)");
+
  public:
   struct Place {
     int item;   // -1 beyond the end of the line
