@@ -5,30 +5,11 @@ import json
 import pytest
 
 import scripted
+from chains import add_link, column, write_layer
 from stored import query
 
 # An SM of this test has room for a block of 1024 bytes beside another, and not beside one of 2048.
 SHARES_SM = "smem_before >= 0 && smem + smem_before <= 2048"
-
-
-def add_link(kwb, name, pdl=True, wrong="false", **fields):
-    """A plan whose block takes 1024 * a bytes of shared memory."""
-    stage = {"kernel": name, "grid": 1, "block": 32, "smem": "1024 * a", "pdl": pdl}
-    scripted.add_plan(kwb, name, wrong=wrong, stages=[{**stage, "args": scripted.ARGS}], **fields)
-    path = kwb.workspace / f"kernels/saxpy/{name}.cu"
-    waits = '  asm volatile("griddepcontrol.wait;" ::: "memory");\n  for ('
-    path.write_text(path.read_text().replace("  for (", waits))
-
-
-def write_layer(kwb, *sizes, plans=()):
-    rows = [{"op": "saxpy", "params": {"n": n}} for n in sizes]
-    for row, plan in zip(rows, plans, strict=False):
-        row["plan"] = plan
-    kwb.write("plans/suites/layer.json", {"format": 1, "rows": rows})
-
-
-def column(result, key):
-    return [row[key] for row in result["rows"]]
 
 
 def chosen(kwb, n):

@@ -122,9 +122,9 @@ void bench_chain_view(Screen *screen, const Json *result) {
   }
   view_timing(screen, timing);
   if (!json_get(chain, "tried")) return;
-  screen_status(screen, TONE_NOTE, "Searched", "%lld changes, from a lap of %s",
-                (long long)json_get_int(chain, "tried", 0),
-                show_time(arena, json_get_number(chain, "before_us")));
+  screen_status(screen, TONE_NOTE, "Searched", "from a lap of %s (changes tried: %lld)",
+                show_time(arena, json_get_number(chain, "before_us")),
+                (long long)json_get_int(chain, "tried", 0));
   if (!json_get_bool(result, "complete"))
     screen_status(screen, TONE_WARNING, "Unfinished", "time ran out; run this again to go on");
 }

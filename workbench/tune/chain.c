@@ -49,7 +49,7 @@ static bool add_tunable(ChainSearch *search, const SuiteRow *row, size_t place, 
   link->row = place;
   link->chooser.has_runs = true;  // the search itself may store failures
   link->request = choice.request;
-  attempt_prefetch_cases(study, &link->request);
+  build_prefetch(study, &link->request);
   return true;
 }
 
@@ -174,7 +174,6 @@ static bool adopt(ChainSearch *search, const Entrant *entrant, bool *adopted, Er
 static bool take_step(ChainSearch *search, Moves moves, double end, Error *error) {
   Entrants finalists = {0};
   Entrants gains = {0};
-  prefetch(search, moves);
   if (!screen(search, moves, end, &finalists, error)) return false;
   finalists.count = MIN_OF(finalists.count, MOST_FINALISTS);
   if (!race(search, search->study, finalists, false, &gains, error)) return false;
@@ -185,15 +184,32 @@ static bool take_step(ChainSearch *search, Moves moves, double end, Error *error
   return true;
 }
 
+static double floor_of(const ChainSearch *search, size_t tunable) {
+  return search->tuning->chain.links[search->tunables.items[tunable].row]->posed->roofline.floor_us;
+}
+
+// So that a short budget goes where the time is.
+static void order_heaviest_first(const ChainSearch *search, size_t *order) {
+  for (size_t i = 0; i < search->tunables.count; i++) {
+    size_t place = i;
+    for (; place > 0 && floor_of(search, order[place - 1]) < floor_of(search, i); place--)
+      order[place] = order[place - 1];
+    order[place] = i;
+  }
+}
+
 // Each link has a step, and then all have one together. The steps share the time that is left.
 static bool hold_round(ChainSearch *search, bool is_first, Error *error) {
   const Tunables all = search->tunables;
   const ChainOptions *options = &search->options;
   Moves moves[MAX_LINKS + 1] = {0};
+  size_t order[MAX_LINKS] = {0};
+  order_heaviest_first(search, order);
   for (size_t i = 0; i < all.count; i++) {
-    if (is_first && !moves_add_ranked(all, i, options->top, options->no_shipped, &moves[i], error))
+    if (is_first &&
+        !moves_add_ranked(all, order[i], options->top, options->no_shipped, &moves[i], error))
       return false;
-    moves_add_near(all, i, &moves[i]);
+    moves_add_near(all, order[i], &moves[i]);
   }
   for (size_t i = 0; i <= all.count && !is_over(search, search->budget_end); i++) {
     if (i == all.count) moves_add_joint(all, &moves[i]);
@@ -209,6 +225,7 @@ static bool hold_round(ChainSearch *search, bool is_first, Error *error) {
 // A link that the search left as it was has not been checked yet.
 static bool evaluate_links(ChainSearch *search, bool *all_pass, Error *error) {
   *all_pass = true;
+  EACH (link, search->tunables) attempt_prefetch_cases(search->study, &link->request);
   EACH (link, search->tunables) {
     Attempt *attempt = search->tuning->chain.links[link->row];
     if ((!attempt->checked && !attempt_check(search->study, attempt, error)) ||
