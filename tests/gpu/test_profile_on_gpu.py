@@ -14,6 +14,10 @@ def test_counters_name_the_flaw(kwb, flaw):
     assert 0.5 < result["dram_traffic"] < 1.5 and 0.45 < result["l2_traffic"] < 0.6
     if len(flaw) > 2:
         assert result["suggestions"][0]["id"] == flaw[2]
+    hottest = result["stages"][0]["counters"]["lines"][0]
+    assert hottest["file"].startswith("kernels/mirror/") and 0.1 < hottest["share"] <= 1
+    if flaw[0] == "arithmetic":
+        assert "state * state" in hottest["text"]
 
 
 def test_stages_overlap_only_with_dependent_launch(kwb):

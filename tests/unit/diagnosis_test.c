@@ -42,13 +42,46 @@ static void rows_go_to_stages_from_the_end(void **state) {
       "\"3\",\"step\",\"(32, 8, 1)\",\"9\",\"10\",\"20\",\"0\",\"0\"\n";
   static const char *const SYMBOLS[] = {"step", "other", "step", NULL};
   Json *stages = parse(*state, "[{}, {}, {}]");
-  assert_null(counters_from_report(REPORT, strings_of(SYMBOLS), stages));
+  StallSamples samples[3];
+  assert_null(counters_from_report(REPORT, strings_of(SYMBOLS), stages, samples));
   const Json *first = json_get(json_at(stages, 0), "counters");
   assert_true(json_get_number(first, "dram_bytes") == 4198400);
   assert_true(json_get_number(first, "l2_hit_rate") == 0.54);
   assert_true(json_get_number(json_get(first, "stalls"), "barrier") == 0.25);
   assert_true(isnan(json_get_number(json_get(json_at(stages, 1), "counters"), "l2_hit_rate")));
   assert_int_equal(json_get_int(json_get(json_at(stages, 2), "counters"), "dram_bytes", 0), 9);
+}
+
+static void samples_go_to_the_lines_that_the_author_wrote(void **state) {
+  static const char REPORT[] =
+      "\"ID\",\"Kernel Name\",\"dram__bytes.sum\",\"launch__function_pcs\","
+      "\"smsp__pcsamp_warps_issue_stalled_long_scoreboard\","
+      "\"smsp__pcsamp_warps_issue_stalled_selected\"\n"
+      "\"0\",\"step\",\"5 (0: 5)\",\"1 (0: 4,096)\",\"1,500 (0x1000: 0; 0x1010: 300; 0x1020: "
+      "1,200)\","
+      "\"500 (0x1000: 100; 0x1020: 300; 0x9000: 100)\"\n";
+  static const char LISTING[] =
+      "\n.text.step_two:\n\t//## File \"/kernels/a/a.cu\", line 9\n /*0000*/ NOP ;\n"
+      "\t.section\t.text.step\n.text.step:\n"
+      "\t//## File \"/kernels/a/a.cu\", line 1\n /*0000*/ LDC R1, c[0x0][0x28] ;\n"
+      "\t//## File \"/kernels/include/kwb/b.cuh\", line 7 inlined at \"/kernels/a/a.cu\", line 2\n"
+      "\t//## File \"/kernels/a/a.cu\", line 2 inlined at \"/kernels/a/a.cu\", line 3\n"
+      "\t//## File \"/kernels/a/a.cu\", line 3\n"
+      " /*0010*/ FADD R2, R2, R3 ;\n.L_x_0:\n /*0020*/ @!P0 STG.E [R4.64], R2 ;\n";
+  static const char *const SYMBOLS[] = {"step", NULL};
+  SourceFile files[] = {{.path = "kernels/a/a.cu", .written = "first\n  second\nthird"},
+                        {.path = "kernels/include/kwb/b.cuh", .written = ""}};
+  Json *stages = parse(*state, "[{}]");
+  StallSamples samples[1];
+  assert_null(counters_from_report(REPORT, strings_of(SYMBOLS), stages, samples));
+  assert_int_equal(json_get_int(json_get(json_first(stages), "counters"), "dram_bytes", 0), 5);
+  const Json *lines = stalls_by_line(*state, samples[0], LISTING, "step", (Sources){files, 2, 0});
+  const Json *expected = parse(
+      *state, "[{'file': 'kernels/a/a.cu', 'line': 2, 'text': 'second', 'instruction': 'STG.E',"
+              "  'samples': 1800, 'share': 0.9, 'stalls': {'memory': 0.83333, 'issuing': 0.16667}},"
+              " {'file': 'kernels/a/a.cu', 'line': 1, 'text': 'first', 'instruction': 'LDC',"
+              "  'samples': 100, 'share': 0.05, 'stalls': {'issuing': 1}}]");
+  assert_string_equal(json_print(*state, lines), json_print(*state, expected));
 }
 
 static void a_refusal_is_explained(void **state) {
@@ -60,8 +93,9 @@ static void a_refusal_is_explained(void **state) {
   };
   for (size_t i = 0; i < COUNT_OF(CASES); i++) {
     Json *stages = parse(*state, "[{}]");
-    assert_non_null(
-        strstr(counters_from_report(CASES[i][0], strings_of(SYMBOLS), stages), CASES[i][1]));
+    StallSamples samples[1];
+    assert_non_null(strstr(counters_from_report(CASES[i][0], strings_of(SYMBOLS), stages, samples),
+                           CASES[i][1]));
     assert_null(json_get(json_first(stages), "counters"));
   }
 }
@@ -150,6 +184,7 @@ static void the_mix_is_of_one_kernel(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(rows_go_to_stages_from_the_end),
+      cmocka_unit_test(samples_go_to_the_lines_that_the_author_wrote),
       cmocka_unit_test(a_refusal_is_explained),
       cmocka_unit_test(each_rule_names_its_bottleneck),
       cmocka_unit_test(an_unknown_figure_decides_nothing),

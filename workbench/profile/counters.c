@@ -8,8 +8,9 @@
 #include "base/install.h"
 #include "base/random.h"
 #include "judge/elements.h"
+#include "profile/disassembly.h"
 
-enum { SLOWDOWN = 3, EXIT_WAIT_S = 20, MAX_REPORT_BYTES = 4 << 20, MAX_REASON_BYTES = 300 };
+enum { SLOWDOWN = 3, EXIT_WAIT_S = 20, MAX_REPORT_BYTES = 256 << 20, MAX_REASON_BYTES = 300 };
 
 #define OF_PEAK ".avg.pct_of_peak_sustained_elapsed"
 #define STALLED(reason) "smsp__average_warps_issue_stalled_" reason "_per_issue_active.ratio"
@@ -63,12 +64,12 @@ static const char *cell_named(Strings headings, Strings row, const char *name) {
   return column >= 0 && (size_t)column < row.count ? row.items[column] : "";
 }
 
-// NaN for "n/a". Digits may be grouped by commas.
+// NaN for "n/a". Digits may be grouped by commas, and a metric's instances may follow.
 static double read_number(Arena *arena, const char *cell) {
   const char *digits = str_replace(arena, cell, ",", "");
   char *end;
   const double number = strtod(digits, &end);
-  return end == digits || *end ? NAN : number;
+  return end == digits || (*end && !str_starts(end, " (")) ? NAN : number;
 }
 
 static Json *sum_metrics(Arena *arena, Strings headings, Strings row) {
@@ -124,7 +125,8 @@ static const char *explain_absence(Arena *arena, Strings lines) {
 }
 
 // The op's own kernels run first and may have the same names, so rows are matched from the end.
-const char *counters_from_report(const char *report, Strings symbols, Json *stages) {
+const char *counters_from_report(const char *report, Strings symbols, Json *stages,
+                                 StallSamples *samples) {
   Arena *arena = json_arena(stages);
   const Strings lines = str_split(arena, report, '\n');
   Strings headings = {0};
@@ -141,6 +143,7 @@ const char *counters_from_report(const char *report, Strings symbols, Json *stag
         continue;
       const Json *sums = sum_metrics(arena, headings, row);
       if (json_count(sums)) write_counters(sums, json_set_object(stage, "counters"));
+      samples[i] = stalls_read(arena, headings, row);
       matched += json_count(sums) > 0;
       break;
     }
@@ -157,6 +160,7 @@ static Strings ncu_command(const Study *study, const char *ncu, Strings symbols,
     if (!only || only == study->target->compute_capability)
       LIST_PUSH(arena, metrics, METRICS[i].metric);
   }
+  LIST_PUSH(arena, metrics, STALL_METRICS);
   // clang-format off
   const char *const words[] = {
       "/usr/bin/env", "LC_ALL=C", ncu,
@@ -167,6 +171,7 @@ static Strings ncu_command(const Study *study, const char *ncu, Strings symbols,
       "--kernel-name", str_format(arena, "regex:^(%s)$", str_join(arena, symbols, "|")),
       "--metrics", str_join(arena, metrics, ","),
       "--csv", "--page", "raw",
+      "--print-metric-instances", "details",
       "--print-units", "base",
       "--print-kernel-base", "mangled",
       "--log-file", log};
@@ -190,6 +195,34 @@ static bool run_under(Study *study, Strings wrapper, const Packet *job, const ch
     *trouble = str_clip(study->arena, str_copy(study->arena, failure.message), MAX_REASON_BYTES);
   if (answer.finding.verdict == VERDICT_TIMEOUT)
     *trouble = "the plan did not end under ncu, which runs one kernel at a time";
+  return watch_continue(study->watch, error);
+}
+
+// Fails only when cancelled.
+static bool add_stalled_lines(const Study *study, const Build *build, const StallSamples *samples,
+                              Json *stages, Error *error) {
+  const Routine *routine = build->routine;
+  const char *listings[MAX_UNITS] = {0};
+  for (int i = 0; i < routine->launch.stage_count; i++) {
+    const Stage *stage = &routine->launch.stages[i];
+    Json *counters = json_get(json_at(stages, (size_t)i), "counters");
+    if (!json_count(counters)) continue;
+    if (!samples[i].count) {
+      json_set_string(counters, "no_lines", "ncu took no sample; the kernel may be too short");
+      continue;
+    }
+    Error failure = {0};
+    const char **listing = &listings[stage->unit];
+    if (!*listing) *listing = disassembly_of(study, routine->images[stage->unit], true, &failure);
+    if (!*listing) {
+      json_set_string(counters, "no_lines", failure.message);
+      continue;
+    }
+    json_set(
+        counters, "lines",
+        stalls_by_line(study->arena, samples[i], *listing, routine_kernel(routine, stage)->symbol,
+                       build->form.program->units.items[stage->unit].sources));
+  }
   return watch_continue(study->watch, error);
 }
 
@@ -225,7 +258,9 @@ bool counters_read(Study *study, const Attempt *attempt, Json *stages, const cha
       run_under(study, ncu_command(study, ncu, symbols, escaped), &job, &trouble, error);
   file_read(arena, log, MAX_REPORT_BYTES, &report, &no_log);
   unlink(log);
-  *absent = counters_from_report(str_sanitize(arena, report.data, report.size), symbols, stages);
+  StallSamples samples[MAX_STAGES] = {0};
+  *absent =
+      counters_from_report(str_sanitize(arena, report.data, report.size), symbols, stages, samples);
   if (*absent && trouble && !strstr(report.data, "==ERROR==")) *absent = trouble;
-  return ok;
+  return ok && add_stalled_lines(study, &attempt->build, samples, stages, error);
 }

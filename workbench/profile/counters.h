@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lab/evaluate.h"
+#include "profile/stalls.h"
 
 // Gives each of the `stages` its `counters`. Where they cannot be read that is no failure: `absent`
 // then says why, and what to do about it.
@@ -10,5 +11,6 @@ bool counters_read(Study *study, const Attempt *attempt, Json *stages, const cha
                    Error *error);
 
 // The same from what `ncu --csv --page raw` printed. `symbols` names each stage's kernel.
-// Returns NULL, or why there are no counters.
-const char *counters_from_report(const char *report, Strings symbols, Json *stages);
+// `samples` has room for each stage's. Returns NULL, or why there are no counters.
+const char *counters_from_report(const char *report, Strings symbols, Json *stages,
+                                 StallSamples *samples);

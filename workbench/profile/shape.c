@@ -38,6 +38,17 @@ static const Member COUNTS[] = {
     {0},
 };
 
+static const Member STALLED_LINE[] = {
+    FIELD(file, MEMBER_TEXT, MEMBER_NULLABLE, "The source file; a primitive's lines count for their caller"),
+    FIELD(line, MEMBER_INT, 0, "The line in it"),
+    FIELD(text, MEMBER_TEXT, MEMBER_NULLABLE, "What stands there"),
+    FIELD(instruction, MEMBER_TEXT, 0, "Its machine instruction with the most samples"),
+    FIELD(samples, MEMBER_INT, 0, "How often a warp was found there"),
+    FIELD(share, MEMBER_FIGURE, 0, "That, as a share of all samples"),
+    FIELD(stalls, MEMBER_OBJECT, 0, "The share of those for each kind of wait, and for `issuing`"),
+    {0},
+};
+
 static const Member COUNTERS[] = {
     FIELD(dram_share, MEMBER_NUMBER, MEMBER_OPTIONAL, "How busy device memory is, from 0 to 1"),
     FIELD(l2_share, MEMBER_NUMBER, MEMBER_OPTIONAL, "How busy L2 is"),
@@ -56,6 +67,8 @@ static const Member COUNTERS[] = {
     FIELD(sectors, MEMBER_NUMBER, MEMBER_OPTIONAL, "The 32-byte sectors that loads and stores touched, without those of TMA"),
     FIELD(waste, MEMBER_GROUP, 0, .shape = WASTE),
     FIELD(stalls, MEMBER_OBJECT, 0, "The share of the warps' time spent on each kind of wait"),
+    FIELD(lines, MEMBER_ARRAY, MEMBER_OPTIONAL, "The source lines at which warps spend the most time", .shape = STALLED_LINE),
+    FIELD(no_lines, MEMBER_TEXT, MEMBER_OPTIONAL, "Why there are none"),
     {0},
 };
 

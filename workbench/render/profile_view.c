@@ -4,7 +4,8 @@
 
 #include "render/views.h"
 
-enum { TIMELINE_WIDTH = 24, MOST_PARTS = 7, MNEMONIC_WIDTH = 30, SECTOR_BYTES = 32 };
+enum { TIMELINE_WIDTH = 24, MNEMONIC_WIDTH = 30, SOURCE_WIDTH = 48, SECTOR_BYTES = 32 };
+enum { MOST_PARTS = 7, MOST_PARTS_OF_LINE = 2 };
 
 static const char *share_of(const Json *object, const char *key) {
   return show_share(json_arena(object), json_get_number(object, key));
@@ -61,12 +62,12 @@ static void view_stages(Screen *screen, const Json *report) {
 }
 
 // "memory 61%, barrier 12%": the largest members, as shares of `whole`.
-static const char *largest_parts(Arena *arena, const Json *members, double whole) {
+static const char *largest_parts(Arena *arena, const Json *members, double whole, int most) {
   Json *left = json_clone(arena, members);
   json_remove(left, "total");
   json_remove(left, "other");
   Text text = text_open(arena);
-  for (int part = 0; part < MOST_PARTS && json_count(left); part++) {
+  for (int part = 0; part < most && json_count(left); part++) {
     const Json *largest = json_first(left);
     JSON_EACH (member, left) {
       if (json_as_number(member) > json_as_number(largest)) largest = member;
@@ -88,10 +89,10 @@ static void view_code(Screen *screen, const Json *stage) {
     text_printf(&widths, ", %s-byte loads", count_of(stage, "load_bytes"));
   if (json_get_int(stage, "store_bytes", 0))
     text_printf(&widths, ", %s-byte stores", count_of(stage, "store_bytes"));
-  screen_status(
-      screen, TONE_NOTE, "Code", "%s PTX instructions%s\n%s", count_of(instructions, "total"),
-      widths.data,
-      largest_parts(screen->text.arena, instructions, json_get_number(instructions, "total")));
+  screen_status(screen, TONE_NOTE, "Code", "%s PTX instructions%s\n%s",
+                count_of(instructions, "total"), widths.data,
+                largest_parts(screen->text.arena, instructions,
+                              json_get_number(instructions, "total"), MOST_PARTS));
 }
 
 // A ratio may come from a handful of accesses, so a bad one is given with its size.
@@ -121,6 +122,24 @@ static const char *access_quality(Arena *arena, const Json *figures) {
   return text.data;
 }
 
+static void view_stalled_lines(Screen *screen, const Json *lines) {
+  Arena *arena = screen->text.arena;
+  const char *const headings[] = {"line", ">time", "stalls", "at", "source", NULL};
+  Grid grid = grid_open(arena, headings);
+  JSON_EACH (line, lines) {
+    const char *file = json_get_text(line, "file");
+    const char *text = json_get_text(line, "text");
+    grid_add(&grid, file ? str_format(arena, "%s:%s", file, count_of(line, "line")) : NULL);
+    grid_add(&grid, share_of(line, "share"));
+    grid_add(&grid, largest_parts(arena, json_get(line, "stalls"), 1, MOST_PARTS_OF_LINE));
+    grid_add(&grid, str_clip(arena, json_get_text(line, "instruction"), MNEMONIC_WIDTH));
+    grid_add(&grid, text ? str_clip(arena, text, SOURCE_WIDTH) : NULL);
+  }
+  screen_print(screen, TONE_PLAIN, "\n");
+  screen_grid(screen, &grid);
+  screen_print(screen, TONE_PLAIN, "\n");
+}
+
 static void view_counters(Screen *screen, const Json *report, const Json *counters) {
   Arena *arena = screen->text.arena;
   if (!json_count(counters)) {
@@ -138,7 +157,10 @@ static void view_counters(Screen *screen, const Json *report, const Json *counte
                 share_of(counters, "l2_hit_rate"));
   screen_status(screen, TONE_NOTE, "Accesses", "%s", access_quality(arena, counters));
   screen_status(screen, TONE_NOTE, "Stalls", "%s",
-                largest_parts(arena, json_get(counters, "stalls"), 1));
+                largest_parts(arena, json_get(counters, "stalls"), 1, MOST_PARTS));
+  if (json_count(json_get(counters, "lines")))
+    view_stalled_lines(screen, json_get(counters, "lines"));
+  screen_texts(screen, TONE_WARNING, "No lines", json_get(counters, "no_lines"));
 }
 
 static const char *bytes_of(const Json *object, const char *key) {

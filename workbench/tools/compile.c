@@ -1,11 +1,8 @@
 // kwb compile: build a plan for any target, with no GPU, and report what its kernels use.
 #include <string.h>
-#include <unistd.h>
 
-#include "base/child.h"
-#include "base/install.h"
-#include "base/random.h"
 #include "lab/build.h"
+#include "profile/disassembly.h"
 #include "program/fit.h"
 #include "render/views.h"
 #include "tools/common.h"
@@ -32,28 +29,13 @@ static void write_kernels(const Routine *routine, const Target *target, Json *ke
   }
 }
 
-static bool disassemble(const Study *study, const Image *image, Bytes *sass, Error *error) {
-  Arena *arena = study->arena;
-  const char *program = toolkit_find_program(arena, "nvdisasm");
-  if (!program) {
-    error_set(error, ERROR_MISSING, "SASS needs nvdisasm, which is not installed");
-    return HINT(error, "install the CUDA toolkit, or `pip install nvidia-cuda-nvdisasm`");
-  }
-  const char *path = workspace_state(arena, &study->workspace,
-                                     str_format(arena, "cache/%s.cubin", random_id(arena)));
-  const char *const argv[] = {program, "--print-code", path, NULL};
-  ProgramResult ran;
-  const bool ok = file_write_cached(path, image->cubin.data, image->cubin.size, error) &&
-                  child_run(arena, argv, 60, study->watch, &ran, error);
-  unlink(path);
-  if (!ok) return false;
-  *sass = (Bytes){ran.output, strlen(ran.output)};
-  return ran.status == 0 || FAIL(error, ERROR_MISSING, "nvdisasm failed: %.500s", ran.output);
-}
-
 static bool find_form(const Study *study, const Image *image, const char *form, Bytes *bytes,
                       Error *error) {
-  if (str_equal(form, "sass")) return disassemble(study, image, bytes, error);
+  if (str_equal(form, "sass")) {
+    const char *sass = disassembly_of(study, image, false, error);
+    *bytes = (Bytes){sass, sass ? strlen(sass) : 0};
+    return sass;
+  }
   Text forms = text_open(study->arena);
   text_append(&forms, image->ptx.size ? "cubin, sass, ptx" : "cubin, sass");
   *bytes = str_equal(form, "cubin") ? image->cubin : (Bytes){0};
