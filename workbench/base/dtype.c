@@ -24,6 +24,8 @@ static const DtypeTraits TRAITS[DTYPE_COUNT] = {
   [DTYPE_U32]  = {"u32",  "uint32",                         "unsigned",           NULL,          32, 0,  0,  false, false, false, UINT32_MAX},
   [DTYPE_U16]  = {"u16",  "uint16",                         "unsigned short",     NULL,          16, 0,  0,  false, false, false, UINT16_MAX},
   [DTYPE_U8]   = {"u8",   "uint8",                          "unsigned char",      NULL,          8,  0,  0,  false, false, false, UINT8_MAX},
+  [DTYPE_I4]   = {"i4",   "int4",                           "signed char",        NULL,          4,  0,  0,  true,  false, false, 7},
+  [DTYPE_U4]   = {"u4",   "uint4",                          "unsigned char",      NULL,          4,  0,  0,  false, false, false, 15},
 };
 // clang-format on
 

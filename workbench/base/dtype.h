@@ -20,6 +20,8 @@ typedef enum {
   DTYPE_U32,
   DTYPE_U16,
   DTYPE_U8,
+  DTYPE_I4,
+  DTYPE_U4,
   DTYPE_COUNT
 } Dtype;
 

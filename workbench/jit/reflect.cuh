@@ -8,7 +8,7 @@ struct __nv_fp8_e5m2;
 namespace kwb_reflect {
 
 enum : unsigned short { BYTES, POINTER, BOOL, SCALAR };
-enum : unsigned short { F64, F32, F16, BF16, E4M3, E5M2, I64 = 8, U64 = 12, NONE = 16 };
+enum : unsigned short { F64, F32, F16, BF16, E4M3, E5M2, I64 = 8, U64 = 12, NONE = 255 };
 
 template <unsigned short Kind, unsigned short Dtype>
 struct Is {

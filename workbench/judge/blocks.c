@@ -335,8 +335,9 @@ static void run_probe(Probe *probe, const Routine *routine) {
   if (!run_setup(probe)) return;
   probe->has_answers = probe->has_answers && is_one_pass(launch) && run_reference(probe);
   for (const Stage *s = launch->stages; s < launch->stages + launch->stage_count; s++) {
-    const bool needs_others = s->cooperative || (s->after && takes_integers(launch, s, true));
-    probe->has_false_floats |= s->after != 0;
+    const bool follows = s->after || launch->preparing_count;
+    const bool needs_others = s->cooperative || (follows && takes_integers(launch, s, true));
+    probe->has_false_floats |= follows;
     if (!needs_others && extent_volume(s->grid) && !run_stage(probe, routine, s)) return;
   }
   for (int i = 0; i < problem->tensor_count && probe->has_answers; i++) {

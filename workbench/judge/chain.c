@@ -83,6 +83,7 @@ static void close_link(Judge *judge, Link *link) {
 static void load(Judge *judge, const Link *link, const Routine *routine, Loaded *loaded) {
   Runnable *runnables = loaded->runnables;
   loaded->routine = routine;
+  loaded->finding = (Finding){0};
   bool ok = runnable_open(judge, routine, false, &runnables[0]);
   for (int lap = 1; ok && lap < LAPS; lap++)
     ok = runnable_open_twin(judge, &runnables[0], &runnables[lap]);
@@ -92,9 +93,10 @@ static void load(Judge *judge, const Link *link, const Routine *routine, Loaded 
                      &link->verifier, link->fixtures[lap % SIDES],
                      lap % SIDES,     .working = &link->working[lap]};
     trial_prepare(judge, trial);
-    trial_load_inputs(judge, trial);
+    loaded->finding = trial_load_inputs(judge, trial);
+    ok = finding_passed(&loaded->finding);
   }
-  loaded->finding = executor_take_finding(judge->executor);
+  if (finding_passed(&loaded->finding)) loaded->finding = executor_take_finding(judge->executor);
 }
 
 static void unload(Judge *judge, Loaded *loaded) {

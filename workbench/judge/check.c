@@ -6,13 +6,14 @@
 static bool run_once(Judge *judge, Trial *trial, CheckResult *result, Error *error) {
   Executor *executor = judge->executor;
   trial->tallies = judge_clear_tallies(judge, 0);
-  trial_load_inputs(judge, trial);
+  result->finding = trial_load_inputs(judge, trial);
+  const bool is_ready = finding_passed(&result->finding);
   trial_reset_outputs(judge, trial);
-  trial_prepare(judge, trial);
+  if (is_ready) trial_prepare(judge, trial);
   if (trial->runnable->pytorch && !live_run_baseline(judge, trial, error)) return false;
   Node *node = trial->runnable->node;
   if (trial->work && !node) executor->ops->enqueue(executor, trial->work, false);
-  if (!node) result->finding = judge_finish(judge, PHASE_CONTENDER, NULL);
+  if (is_ready && !node) result->finding = judge_finish(judge, PHASE_CONTENDER, NULL);
 
   bool ok = !node || node_run(judge, node, trial, &result->finding, error);
   if (ok && finding_passed(&result->finding)) {

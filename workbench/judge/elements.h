@@ -111,9 +111,10 @@ PORTABLE double draw_word(const Fill *fill, Bits key) {
 PORTABLE double draw_integer(const Fill *fill, Index index, Bits key, double uniform) {
   const NumberFormat *format = &fill->format;
   const bool whole = fill->distribution == DRAW_WHOLE_RANGE;
-  const double least = !format->is_signed ? 0 : whole ? -format->largest - 1 : -100;
+  const bool fills_dtype = whole || format->bits < 8;
+  const double least = !format->is_signed ? 0 : fills_dtype ? -format->largest - 1 : -100;
   const double low = fill->ranged ? fill->low : least;
-  const double high = fill->ranged ? fill->high : whole ? format->largest : low + 200;
+  const double high = fill->ranged ? fill->high : fills_dtype ? format->largest : low + 200;
   const bool has_ends = whole && (fill->ranged || format->bits <= fill->significant_bits);
   if (has_ends && index % 7 == 0) return index % 2 ? low : high;
   if (whole && !fill->ranged) return draw_word(fill, key);

@@ -67,13 +67,16 @@ typedef struct {
   Module *modules[MAX_UNITS];
   Digest globals[MAX_UNITS];  // as they were after loading
   Memory scratch[MAX_BUFFERS];
-  Node *node;  // NULL unless the other nodes are other processes
+  Memory prepared[SIDES]
+                 [MAX_BUFFERS];  // what `prepare` left in the scratch, for each side's inputs
+  int restored_side;             // the side whose copy the scratch was last given
+  Node *node;                    // NULL unless the other nodes are other processes
 } Runnable;
 
 // A runnable, ready to run on one side with one fixture.
 typedef struct {
   const Question *question;
-  const Runnable *runnable;
+  Runnable *runnable;
   const Runnable *verifier;
   const Fixture *fixture;
   int side;
@@ -169,12 +172,18 @@ void runnable_close(Judge *judge, Runnable *runnable);
 // Only a verifier needs `flagged`.
 Work *runnable_prepare(Judge *judge, const Runnable *runnable, const uint64_t *tensors,
                        const Fixture *fixture, const Memory *flagged);
-void runnable_poison_scratch(Judge *judge, const Runnable *runnable, int side);
+// Poisons the scratch, and puts back what `prepare` made for this side.
+void runnable_reset_scratch(Judge *judge, Runnable *runnable, int side);
+
+// preparation.c
+// Runs the plan's `prepare`, if it has one, on the trial's constant inputs. It poisons the others.
+Finding preparation_run(Judge *judge, const Trial *trial);
 
 // trial.c
 void trial_prepare(Judge *judge, Trial *trial);  // its other fields must be set
 void trial_discard(Judge *judge, Trial *trial);
-void trial_load_inputs(Judge *judge, const Trial *trial);
+// Also runs the plan's `prepare`, whose failure it returns.
+Finding trial_load_inputs(Judge *judge, const Trial *trial);
 void trial_reset_outputs(Judge *judge, const Trial *trial);
 void trials_set_cache(Judge *judge, const Trial *trials, size_t count, bool warm);
 Compare trial_comparison(const Judge *judge, const Trial *trial, int index);

@@ -23,14 +23,18 @@ static bool allocate_scratch(Judge *judge, Runnable *runnable) {
   for (int i = 0; i < launch->buffer_count; i++) {
     const Buffer *buffer = &launch->buffers[i];
     if (buffer->role != ROLE_SCRATCH || !buffer->present) continue;
-    if (!judge_allocate(judge, buffer->name, (size_t)buffer->bytes, 0, &runnable->scratch[i])) {
+    const size_t bytes = (size_t)buffer->bytes;
+    bool has_room = judge_allocate(judge, buffer->name, bytes, 0, &runnable->scratch[i]);
+    for (int side = 0; has_room && buffer->init == INIT_PREPARED && side < SIDES; side++)
+      has_room = judge_allocate(judge, buffer->name, bytes, NO_SIDE, &runnable->prepared[side][i]);
+    if (!has_room) {
       finding_fail(&executor->finding, executor->arena, VERDICT_UNSUPPORTED, "no_room",
                    "the device has no room for the scratch `%s` (%.3g GB)", buffer->name,
                    (double)buffer->bytes / 1e9);
       return false;
     }
     if (starts_as_zero(buffer))
-      executor->ops->fill(executor, runnable->scratch[i].address, 0, (size_t)buffer->bytes);
+      executor->ops->fill(executor, runnable->scratch[i].address, 0, bytes);
   }
   return true;
 }
@@ -92,7 +96,11 @@ bool runnable_open_baseline(Judge *judge, const Problem *problem, Contender libr
 void runnable_close(Judge *judge, Runnable *runnable) {
   Executor *executor = judge->executor;
   node_close(judge, runnable->node);
-  for (int i = 0; i < MAX_BUFFERS; i++) executor->ops->release(executor, &runnable->scratch[i]);
+  for (int i = 0; i < MAX_BUFFERS; i++) {
+    executor->ops->release(executor, &runnable->scratch[i]);
+    for (int side = 0; side < SIDES; side++)
+      executor->ops->release(executor, &runnable->prepared[side][i]);
+  }
   for (int unit = 0; unit < MAX_UNITS && !runnable->borrows_modules; unit++)
     executor->ops->unload(executor, runnable->modules[unit]);
   *runnable = (Runnable){0};
@@ -126,10 +134,17 @@ Work *runnable_prepare(Judge *judge, const Runnable *runnable, const uint64_t *t
   return executor->ops->prepare(executor, assignment);
 }
 
-void runnable_poison_scratch(Judge *judge, const Runnable *runnable, int side) {
+void runnable_reset_scratch(Judge *judge, Runnable *runnable, int side) {
+  Executor *executor = judge->executor;
+  runnable->restored_side = side;
   for (int i = 0; i < MAX_BUFFERS; i++) {
     const Memory *scratch = &runnable->scratch[i];
     if (!scratch->handle || starts_as_zero(&runnable->routine->launch.buffers[i])) continue;
-    judge->executor->ops->fill(judge->executor, scratch->address, poison_of(side), scratch->bytes);
+    const Memory *prepared = &runnable->prepared[side][i];
+    if (prepared->handle) {
+      executor->ops->copy(executor, scratch->address, prepared->address, scratch->bytes);
+    } else {
+      executor->ops->fill(executor, scratch->address, poison_of(side), scratch->bytes);
+    }
   }
 }

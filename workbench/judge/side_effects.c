@@ -5,6 +5,7 @@ typedef enum {
   REGION_BEFORE,
   REGION_AFTER,
   REGION_INPUT,
+  REGION_PREPARED,
   REGION_BETWEEN,
   REGION_NOT_ZERO
 } RegionKind;
@@ -56,6 +57,12 @@ static Regions list_regions(Judge *judge, const Trial *trial) {
     if (!memory->handle) continue;
     const Buffer *buffer = &trial->runnable->routine->launch.buffers[i];
     add_guards(arena, &regions, buffer, memory, 0);
+    if (buffer->init == INIT_PREPARED) {
+      const Memory *original = &trial->runnable->prepared[trial->runnable->restored_side][i];
+      LIST_PUSH(
+          arena, regions,
+          (Region){REGION_PREPARED, buffer, memory->address, memory->bytes, original->address, 0});
+    }
     if (buffer->init != INIT_KEPT_ZERO) continue;
     LIST_PUSH(arena, regions,
               (Region){REGION_NOT_ZERO, buffer, memory->address, memory->bytes, 0, 0});
@@ -80,6 +87,11 @@ static void report(Arena *arena, const Region *region, const Counts *counts, Fin
     evidence =
         finding_fail(finding, arena, VERDICT_WRONG, "input_changed",
                      "the kernel changed its input `%s`, first at element %llu", name, element);
+  } else if (region->kind == REGION_PREPARED) {
+    evidence =
+        finding_fail(finding, arena, VERDICT_WRONG, "prepared_changed",
+                     "a stage changed `%s`, first at element %llu, and only `prepare` may write it",
+                     name, element);
   } else if (region->kind == REGION_BETWEEN) {
     evidence =
         finding_fail(finding, arena, VERDICT_WRONG, "out_of_bounds",

@@ -26,13 +26,20 @@ void trial_discard(Judge *judge, Trial *trial) {
   trial->work = trial->verify = NULL;
 }
 
-static void set_tensors(Judge *judge, const Trial *trial, bool outputs) {
+typedef enum { GROUP_CONSTANTS, GROUP_OTHER_INPUTS, GROUP_OUTPUTS } Group;
+
+static Group group_of(const Buffer *buffer) {
+  if (role_is_output(buffer->role)) return GROUP_OUTPUTS;
+  return buffer->constant ? GROUP_CONSTANTS : GROUP_OTHER_INPUTS;
+}
+
+static void set_tensors(Judge *judge, const Trial *trial, Group group) {
   Executor *executor = judge->executor;
   const Problem *problem = &trial->question->problem;
   for (int i = 0; i < problem->tensor_count; i++) {
     const Buffer *buffer = &problem->tensors[i].buffer;
     const Memory *memory = trial_tensor(trial, i);
-    if (!buffer->present || role_is_output(buffer->role) != outputs) continue;
+    if (!buffer->present || group_of(buffer) != group) continue;
     if (buffer->role == ROLE_OUT) {
       executor->ops->fill(executor, memory->address, poison_of(trial->side), memory->bytes);
     } else {
@@ -42,13 +49,16 @@ static void set_tensors(Judge *judge, const Trial *trial, bool outputs) {
   }
 }
 
-void trial_load_inputs(Judge *judge, const Trial *trial) {
-  set_tensors(judge, trial, false);
+Finding trial_load_inputs(Judge *judge, const Trial *trial) {
+  set_tensors(judge, trial, GROUP_CONSTANTS);
+  const Finding finding = preparation_run(judge, trial);
+  set_tensors(judge, trial, GROUP_OTHER_INPUTS);
+  return finding;
 }
 
 void trial_reset_outputs(Judge *judge, const Trial *trial) {
-  set_tensors(judge, trial, true);
-  if (trial->runnable) runnable_poison_scratch(judge, trial->runnable, trial->side);
+  set_tensors(judge, trial, GROUP_OUTPUTS);
+  if (trial->runnable) runnable_reset_scratch(judge, trial->runnable, trial->side);
 }
 
 // Cold means reading twice the size of L2: writing it would leave dirty lines for the kernel to pay

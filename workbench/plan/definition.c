@@ -29,6 +29,7 @@ static const Key PLAN_KEYS[] = {
     {"let", IS_OBJECT},
     {"require", IS_ARRAY},
     {"scratch", IS_OBJECT},
+    {"prepare", IS_OBJECT},
     {"maps", IS_OBJECT},
     {"defines", IS_OBJECT},
     {"options", IS_OBJECT},

@@ -101,6 +101,9 @@ static Json *inheritable_part(Arena *arena, const Json *base, const Json *own) {
   if (!json_equal(json_get(base, "op"), json_get(own, "op"))) {
     json_remove(inherited, "supports");
     json_remove(inherited, "cases");
+    Json *prepare = json_get(inherited, "prepare");
+    const char *source = json_get_text(prepare, "source");
+    if (source) json_set_format(prepare, "source", "../%s/%s", json_get_text(base, "op"), source);
   }
   remove_moved_terms(inherited, own, "tiling", "let");
   remove_moved_terms(inherited, own, "let", "tiling");

@@ -22,6 +22,7 @@ typedef struct {
   int nesting;  // of definitions that wait for one another
   int argument_count;
   int fill_count;
+  uint32_t preparing;  // the stages of `prepare` so far, of all plans
   bool failed;
   Error *error;
 } Linker;
@@ -118,6 +119,7 @@ CellId link_field(Frame *frame, const Name *name);
 // link_tensors.c
 void link_tensors(Frame *frame, RuleOwner owner);
 void link_scratch(Frame *frame);
+void link_prepared_tensors(Frame *frame, const Json *tensors);
 const View *link_byte_scratch(Frame *frame, const Json *at, const char *name, int64_t bytes);
 CellId link_span(Frame *frame, const Json *at, int rank, const CellId *shape,
                  const CellId *strides);
@@ -162,6 +164,10 @@ uint32_t link_kernel_stage(Frame *frame, const Json *json, CellId active, uint32
 // Such a name goes into a line of generated C++. It may be a template's instance, or a cast that
 // picks one of several overloads.
 bool link_is_cpp_name(const char *name);
+
+// link_prepare.c
+void link_declare_prepared(Frame *frame);  // its tensors, which the plan's maps and stages use
+void link_prepare(const Frame *of_plan);  // its stages, which follow the plan's own
 
 // link_symbols.c
 // Returns `after` with the stages that it had to add.

@@ -117,9 +117,11 @@ uint32_t link_body(Frame *frame, const CellId *params, NamedCells pinned, uint32
   link_all_names(frame);
   link_requirements(frame, json_get(frame->json, "require"), RULE_OF_PLAN);
   link_scratch(frame);
+  link_declare_prepared(frame);
   link_maps(frame);
   after = link_stages(frame, json_get(frame->json, "stages"), frame->active, after);
   link_unit(frame);
+  link_prepare(frame);
   if (frame->depth == 0) link_model(frame);
   keep_used_lets(frame, first_let);
   if (linker->failed) link_explain_inherited_failure(frame);

@@ -29,6 +29,14 @@ static const Key SCRATCH_KEYS[] = {
     {0},
 };
 
+static const Key PREPARED_KEYS[] = {
+    {"dtype", IS_STRING | IS_REQUIRED},
+    {"shape", IS_ARRAY | IS_REQUIRED},
+    {"summary", IS_STRING},
+    {"when", IS_EXPRESSION},
+    {0},
+};
+
 void link_strides(Frame *frame, const Json *at, const Json *given, int rank, const CellId *shape,
                   CellId *strides) {
   if (given) {
@@ -157,6 +165,17 @@ void link_scratch(Frame *frame) {
     form.role = ROLE_SCRATCH;
     form.init = is_window(frame, json, init) ? INIT_WINDOW : (ScratchInit)init;
     LIST_PUSH(linker->arena, frame->views, (View){add_buffer(frame, json, form), form});
+  }
+}
+
+void link_prepared_tensors(Frame *frame, const Json *tensors) {
+  JSON_EACH (json, tensors) {
+    if (!link_shape(frame, json, PREPARED_KEYS) || !name_is_free(frame, json)) return;
+    BufferForm form = link_buffer(frame, json, RULE_OF_PLAN);
+    form.role = ROLE_SCRATCH;
+    form.init = INIT_PREPARED;
+    form.constant = true;
+    LIST_PUSH(frame->linker->arena, frame->views, (View){add_buffer(frame, json, form), form});
   }
 }
 

@@ -101,17 +101,17 @@ static void bind_argument(Reader *reader, const ArgumentForm *form, const Launch
   }
 }
 
-static void bind_stages(Reader *reader, const Program *program, Launch *launch) {
-  int position[MAX_STAGES];  // of each form in the launch; -1 if it does not run
-  launch->stage_count = 0;
-  launch->argument_count = 0;
-  launch->fill_count = 0;
+// Binds either the stages of `prepare` or the others, and returns how many run.
+static int bind_stages(Reader *reader, const Program *program, bool preparing, Launch *launch) {
+  int position[MAX_STAGES];  // of each form among those; -1 if it does not run
+  Stage *stages = launch->stages + (preparing ? launch->stage_count : 0);
+  int count = 0;
   for (size_t index = 0; index < program->blueprint->stages.count; index++) {
     const StageForm *form = &program->blueprint->stages.items[index];
-    position[index] = read_int(reader, form->active) ? launch->stage_count++ : -1;
+    position[index] = form->prepares == preparing && read_int(reader, form->active) ? count++ : -1;
     if (position[index] < 0) continue;
 
-    Stage *stage = memset(&launch->stages[position[index]], 0, sizeof(Stage));
+    Stage *stage = memset(&stages[position[index]], 0, sizeof(Stage));
     stage->unit = form->unit;
     stage->kernel = program->kernel_of_stage[index];
     for (int axis = 0; axis < 3; axis++) {
@@ -136,6 +136,7 @@ static void bind_stages(Reader *reader, const Program *program, Launch *launch) 
       bind_argument(reader, argument, launch, &launch->arguments[launch->argument_count++]);
     }
   }
+  return count;
 }
 
 RuleState rule_state(const Rule *rule, const Value *values) {
@@ -176,7 +177,9 @@ static bool bind_values(const Program *program, const Value *values, Launch *lau
     bind_buffer(&reader, form, &launch->buffers[launch->buffer_count++]);
   launch->map_count = 0;
   EACH (form, blueprint->maps) bind_map(&reader, form, &launch->maps[launch->map_count++]);
-  bind_stages(&reader, program, launch);
+  launch->argument_count = launch->fill_count = 0;
+  launch->stage_count = bind_stages(&reader, program, false, launch);
+  launch->preparing_count = bind_stages(&reader, program, true, launch);
   launch->ranks = blueprint->has_ranks ? (int)read_int(&reader, blueprint->ranks) : 0;
   launch->nodes = blueprint->has_nodes ? (int)read_int(&reader, blueprint->nodes) : 0;
   if (reader.fault.kind == VALUE_FAULT) return expr_report(reader.fault, error);

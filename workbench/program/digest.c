@@ -93,7 +93,8 @@ Digest program_digest(const Program *program, const Launch *launch) {
     launch = copy;
   }
   for (int i = 0; i < launch->buffer_count; i++) describe_buffer(&text, &launch->buffers[i]);
-  for (int i = 0; i < launch->stage_count; i++) {
+  for (int i = 0; i < launch->stage_count + launch->preparing_count; i++) {
+    if (i == launch->stage_count) text_append(&text, "prepare;");
     const Digest unit = unit_digest(&program->units.items[launch->stages[i].unit]);
     text_append(&text, unit.hex);
     describe_stage(&text, launch, &launch->stages[i]);

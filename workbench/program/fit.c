@@ -58,7 +58,8 @@ static void check_resources(Arena *arena, const Routine *routine, const Stage *s
 void routine_check_fit(Arena *arena, const Routine *routine, const Target *target,
                        Finding *finding) {
   const Launch *launch = &routine->launch;
-  for (const Stage *stage = launch->stages; stage < launch->stages + launch->stage_count; stage++) {
+  for (int i = 0; i < launch->stage_count + launch->preparing_count; i++) {
+    const Stage *stage = &launch->stages[i];
     const Kernel *kernel = routine_kernel(routine, stage);
     PackedArguments packed;
     SymbolCopies copies;

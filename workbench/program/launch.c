@@ -9,6 +9,21 @@ const char *role_name(Role role) {
   return NAMES[role];
 }
 
+void launch_preparation(const Launch *launch, Launch *preparation) {
+  *preparation = *launch;
+  preparation->stage_count = launch->preparing_count;
+  preparation->preparing_count = preparation->map_count = preparation->fill_count = 0;
+  for (int i = 0; i < launch->preparing_count; i++)
+    preparation->stages[i] = launch->stages[launch->stage_count + i];
+  for (int i = 0; i < launch->buffer_count; i++) {
+    Buffer *buffer = &preparation->buffers[i];
+    if (!buffer_is_for_preparing(buffer)) *buffer = (Buffer){.role = buffer->role};
+    if (buffer->init != INIT_PREPARED) continue;
+    buffer->init = INIT_POISON;
+    buffer->constant = false;
+  }
+}
+
 uint32_t launch_predecessors(const Launch *launch, int stage) {
   const uint32_t after = launch->stages[stage].after;
   uint32_t direct = after;

@@ -39,6 +39,7 @@ typedef enum {
   // A Ring and its RingCounts, which start as zero and last from one launch to the next.
   INIT_RING,
   INIT_RING_COUNTS,
+  INIT_PREPARED,  // written by the plan's `prepare`, and only read by its stages
 } ScratchInit;
 
 static inline bool init_is_of_ring(ScratchInit init) {
@@ -120,6 +121,7 @@ typedef struct {
   int ranks;  // 0 unless the plan declares them. Each runs every stage.
   int nodes;  // 0 unless the plan declares them
   int stage_count;
+  int preparing_count;  // the stages of `prepare`, which follow the others in `stages`
   int argument_count;
   int fill_count;
   Buffer buffers[MAX_BUFFERS];
@@ -137,6 +139,15 @@ static inline bool role_is_output(Role role) {
 
 // Lets the first stage overlap the kernel before the launch, unless scratch is zeroed in between.
 void launch_follow(Launch *launch);
+
+// What `prepare` may see: what it makes, and the inputs that the op calls constant.
+static inline bool buffer_is_for_preparing(const Buffer *buffer) {
+  return buffer->init == INIT_PREPARED || (buffer->role == ROLE_IN && buffer->constant);
+}
+
+// The launch of the plan's `prepare`. Its buffers keep their numbers, and so their addresses; those
+// that it may not see are absent.
+void launch_preparation(const Launch *launch, Launch *preparation);
 
 // The stages that this one follows with none in between.
 uint32_t launch_predecessors(const Launch *launch, int stage);

@@ -62,6 +62,7 @@ typedef struct {
   CellId active, smem, cooperative, pdl;
   CellId grid[3], block[3], cluster[3];
   uint32_t after;
+  bool prepares;  // it belongs to the plan's `prepare`
   LIST(ArgumentForm) arguments;
   SymbolFills fills;
   LIST(Operand) operands;  // only in the languages that are compiled from Python

@@ -14,7 +14,8 @@ static const char *const FORMS[] = {"ptx",  "cubin",  "sass", "ttir", "ttgir",
 
 static void write_kernels(const Routine *routine, const Target *target, Json *kernels) {
   const Launch *launch = &routine->launch;
-  for (const Stage *stage = launch->stages; stage < launch->stages + launch->stage_count; stage++) {
+  for (int i = 0; i < launch->stage_count + launch->preparing_count; i++) {
+    const Stage *stage = &launch->stages[i];
     const Kernel *kernel = routine_kernel(routine, stage);
     const Occupancy occupancy = stage_occupancy(routine, stage, target);
     Json *json = json_push_object(kernels);

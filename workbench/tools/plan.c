@@ -42,10 +42,13 @@ static void write_launches(const Specialization *form, Json *result) {
         json_push(after, json_int(arena, earlier * ranks + rank));
     }
   }
-  int64_t scratch_bytes = 0;
-  for (int i = 0; i < launch->buffer_count; i++)
-    scratch_bytes += launch->buffers[i].role == ROLE_SCRATCH ? launch->buffers[i].bytes : 0;
+  int64_t scratch_bytes = 0, prepared_bytes = 0;
+  for (const Buffer *b = launch->buffers; b < launch->buffers + launch->buffer_count; b++) {
+    if (b->role == ROLE_SCRATCH)
+      *(b->init == INIT_PREPARED ? &prepared_bytes : &scratch_bytes) += b->bytes;
+  }
   json_set_int(result, "scratch_bytes", scratch_bytes);
+  if (launch->preparing_count) json_set_int(result, "prepared_bytes", prepared_bytes);
 }
 
 static void write_cells(NamedCells cells, const Value *values, Json *object) {
@@ -295,6 +298,7 @@ static const Member RESULT[] = {
     FIELD(launches, MEMBER_ARRAY, 0, "What would be launched, in order", .shape = LAUNCH),
     FIELD(assumed, MEMBER_ARRAY, MEMBER_OPTIONAL, "The target's limits that its maker has not published"),
     FIELD(scratch_bytes, MEMBER_INT, MEMBER_OPTIONAL, "The size of the plan's scratch tensors"),
+    FIELD(prepared_bytes, MEMBER_INT, MEMBER_OPTIONAL, "The size of the tensors that its `prepare` makes"),
     FIELD(model, MEMBER_OBJECT, MEMBER_OPTIONAL, "The roofline of this tiling, if the plan has a model", .shape = MODEL),
     FIELD(predicted_us, MEMBER_NUMBER, MEMBER_OPTIONAL | MEMBER_NULLABLE, "The time by that model"),
     FIELD(ranked_by, MEMBER_TEXT, MEMBER_OPTIONAL, "With `rank`, what the order rests on"),

@@ -66,6 +66,14 @@ static const char *join_expressions(Arena *arena, const Json *array, const char 
   return str_join(arena, parts, separator);
 }
 
+static bool names_a_narrow_dtype(const Writer *writer) {
+  const char *op = json_print(writer->arena, writer->op->json);
+  for (Dtype dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+    if (dtype_traits(dtype)->bits < 8 && strstr(op, dtype_name(dtype))) return true;
+  }
+  return false;
+}
+
 // In items of the pointer's type, of which one holds two elements of four bits.
 static const char *count_expression(const Writer *writer, const Json *tensor) {
   Arena *arena = writer->arena;
@@ -74,7 +82,7 @@ static const char *count_expression(const Writer *writer, const Json *tensor) {
   Dtype dtype;
   if (has_fixed_dtype(writer->op, tensor, &dtype)) {
     if (dtype_traits(dtype)->bits < 8) count = str_format(arena, "%s / 2", count);
-  } else if (strstr(json_print(arena, writer->op->json), dtype_name(DTYPE_E2M1))) {
+  } else if (names_a_narrow_dtype(writer)) {
     count = str_format(arena, "%s * min(bits(%s), 8) / 8", count, json_get_text(tensor, "dtype"));
   }
   const Json *when = json_get(tensor, "when");

@@ -48,6 +48,11 @@ class Pipeline {
     return full[at.stage];
   }
 
+  // Producer: the barrier of a stage that it has acquired, for loads that it starts later.
+  __device__ Mbarrier &barrier(int stage) {
+    return full[stage];
+  }
+
   // Producer of many threads: waits until the stage is free, and returns its barrier. One of them
   // then tells that barrier what to expect from TMA, or fills the stage otherwise and publishes it.
   __device__ Mbarrier &reserve(Cursor at) {

@@ -136,6 +136,14 @@ __device__ inline void bulk_load(void *to, const void *from, int bytes, Mbarrier
       : "memory");
 }
 
+__device__ inline void bulk_load(void *to, const void *from, int bytes, Mbarrier &barrier,
+                                 Evict evict) {
+  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+               " [%0], [%1], %2, [%3], %4;" ::"r"(shared_address(to)),
+               "l"(from), "r"(bytes), "r"(barrier.address()), "l"((unsigned long long)evict)
+               : "memory");
+}
+
 __device__ inline void bulk_store(void *to, const void *from, int bytes) {
   asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(to),
                "r"(shared_address(from)), "r"(bytes)

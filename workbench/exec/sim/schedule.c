@@ -235,7 +235,8 @@ static void show_memory(AddressSpace *space, const Assignment *assignment, bool 
     if (!region) continue;
     region->visible = true;
     region->settled = buffer->constant;
-    region->is_input = buffer->role == ROLE_IN || buffer->init == INIT_RING;
+    region->is_input =
+        buffer->role == ROLE_IN || buffer->init == INIT_RING || buffer->init == INIT_PREPARED;
     region->init = buffer->init;
     region->window_bytes = (uint64_t)buffer->window_bytes;
     region->belongs_to_ranks = launch->ranks > 1 && buffer->slice_bytes &&

@@ -26,6 +26,7 @@ NAMES = {
     "e4m3": "Float8E4M3FN",
     "e5m2": "Float8E5M2",
     "e2m1": "Float4E2M1FN",
+    "i4": "Int4",
     "e8m0": "Float8E8M0FNU",
     "bool": "Boolean",
     **{f"i{bits}": f"Int{bits}" for bits in (8, 16, 32, 64)},

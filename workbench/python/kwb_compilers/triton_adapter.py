@@ -28,6 +28,8 @@ NAMES = {
     "e5m2": "fp8e5",
     "e2m1": "u8",
     "e8m0": "u8",
+    "i4": "u8",
+    "u4": "u8",
     "bool": "i1",
 } | {f"{sign}{bits}": f"{sign}{bits}" for sign in "iu" for bits in (8, 16, 32, 64)}
 type_name = look_up(NAMES, "Triton")
