@@ -14,6 +14,7 @@ TREE = BINARY.parent.parent
 PYTHON_PATH = TREE / "share/kwb/python"
 H100 = "NVIDIA H100 80GB HBM3"
 STRICT = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
+PREPARE = "it_prepare(kernel, &params, &tensors, (CUstream)1)"  # as a piece for `record`
 
 
 def toolkit():

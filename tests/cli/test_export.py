@@ -9,6 +9,7 @@ import pytest
 
 import corpus_table
 from exporting import (
+    PREPARE,
     STRICT,
     add_center,
     cc,
@@ -52,11 +53,12 @@ def test_every_corpus_plan_exports_compiles_and_launches_as_planned(kwb, plan):
     export(kwb, plan, *params, "--tiling", json.dumps(planned["tiling"]))
     card = {"SMS": str(kwb.result("target", target)["sms"])}
     has_ranks = "rank" in planned["launches"][0]
-    *refused, launch = record(kwb, [WITHOUT_PEERS, AS_FIRST_RANK] if has_ranks else [""], card)
+    first = PREPARE if "prepared_bytes" in planned else ""
+    *refused, launch = record(kwb, [WITHOUT_PEERS, AS_FIRST_RANK] if has_ranks else [first], card)
     assert all((one["status"], one["log"]) == (BAD_POINTER, []) for one in refused)
     assert launch["status"] == 0
     own = [one for one in planned["launches"] if not one.get("rank")]
-    assert geometry(launch["kernels"]) == geometry(own)
+    assert geometry(launch["kernels"][bool(first) :]) == geometry(own)
     if has_ranks:
         return  # the plan counts the scratch of all ranks
     assert launch["scratch_bytes"] + launch["zeros_bytes"] >= planned["scratch_bytes"]

@@ -94,7 +94,16 @@ static void check_covered(Binder *binder, const Json *all_covers, Text *checks) 
 
 typedef struct {
   Text checks, needs, addresses, zeroing;
+  Text preparing_addresses;
+  uint64_t of_preparing, of_stages;  // the buffers that each are given
 } BufferCode;
+
+// A launch does without the tensors that only `prepare` reads.
+static void add_address(BufferCode *code, int index, const char *line) {
+  const bool prepares = code->of_preparing >> index & 1;
+  if (prepares) text_append(&code->preparing_addresses, line);
+  if (!prepares || code->of_stages >> index & 1) text_append(&code->addresses, line);
+}
 
 static void write_buffer(Binder *binder, const BufferForm *form, int index, BufferCode *code) {
   Arena *arena = binder->exporter->arena;
@@ -112,9 +121,10 @@ static void write_buffer(Binder *binder, const BufferForm *form, int index, Buff
   if (form->role != ROLE_SCRATCH) {
     const char *member = spell_member(arena, form->name);
     peers_write_addresses(binder, index, member, "TENSOR_ALIGNMENT", bytes, &code->addresses);
-    text_printf(&code->addresses,
-                "  %s = address(call, call->tensors->%s, TENSOR_ALIGNMENT, %s);\n", variable,
-                member, bytes);
+    add_address(
+        code, index,
+        str_format(arena, "  %s = address(call, call->tensors->%s, TENSOR_ALIGNMENT, %s);\n",
+                   variable, member, bytes));
     return;
   }
   if (form->init == INIT_RING_COUNTS) {
@@ -126,13 +136,17 @@ static void write_buffer(Binder *binder, const BufferForm *form, int index, Buff
   if (init_is_on_network(form->init)) {
     region = "network";
     member = "network->memory";
+  } else if (form->init == INIT_PREPARED) {
+    region = "prepared";
+    member = "prepared.memory";
   }
   text_printf(&code->needs, "  %s = scratch_reserve(&needs->%s_bytes, %s);  // %s\n", variable,
               region, bytes, spell_comment(arena, form->name));
   peers_write_addresses(binder, index, member, "SCRATCH_ALIGNMENT", bytes, &code->addresses);
-  text_printf(&code->addresses,
-              "  %s += address(call, call->tensors->%s, SCRATCH_ALIGNMENT, %s);\n", variable,
-              member, bytes);
+  add_address(
+      code, index,
+      str_format(arena, "  %s += address(call, call->tensors->%s, SCRATCH_ALIGNMENT, %s);\n",
+                 variable, member, bytes));
   if (form->init == INIT_ZERO)
     text_printf(&code->zeroing, "  zero(call, %s, %s);\n", variable, bytes);
 }
@@ -150,10 +164,17 @@ static void write_lanes(const Lanes *lanes, Text *body) {
 
 // A stage that does not run still waits and is waited for, so one schedule serves all params.
 static void write_stages(Binder *binder, Text *checks, Text *body) {
-  const Program *program = binder->build->form.program;
-  const int count = (int)program->blueprint->stages.count;
+  const Blueprint *blueprint = binder->build->form.program->blueprint;
+  int forms[MAX_STAGES];  // all but those of `prepare`
   uint32_t after[MAX_STAGES] = {0};
-  for (int i = 0; i < count; i++) after[i] = program->blueprint->stages.items[i].after;
+  int count = 0;
+  for (int i = 0; i < (int)blueprint->stages.count; i++) {
+    const StageForm *form = &blueprint->stages.items[i];
+    if (form->prepares) continue;
+    for (int earlier = 0; earlier < count; earlier++)
+      after[count] |= (form->after >> forms[earlier] & 1) << earlier;
+    forms[count++] = i;
+  }
   const Lanes lanes = lanes_assign(after, count);
   binder->exporter->lane_count = MAX_OF(binder->exporter->lane_count, lanes.count);
   binder->exporter->stage_count = MAX_OF(binder->exporter->stage_count, count);
@@ -161,9 +182,34 @@ static void write_stages(Binder *binder, Text *checks, Text *body) {
   if (lanes.count > 1) write_lanes(&lanes, body);
   for (int i = 0; i < count; i++) {
     if (lanes.count > 1) text_printf(body, "  enter(call, &LANES, %d);\n", i);
-    stage_write(binder, i, lanes.of_stage[i], checks, body);
+    stage_write(binder, forms[i], lanes.of_stage[i], checks, body);
     if (lanes.count > 1) text_printf(body, "  leave(call, &LANES, %d);\n", i);
   }
+}
+
+// The start of a call: all of one that prepares, and for a launch the test that one has been made.
+static const char *write_preparing(Binder *binder, BufferCode *code) {
+  Arena *arena = binder->exporter->arena;
+  const Blueprint *blueprint = binder->build->form.program->blueprint;
+  bool has_prepared = false;
+  EACH (buffer, blueprint->buffers) {
+    has_prepared |=
+        buffer->init == INIT_PREPARED && (formula_is_dynamic(binder, buffer->present) ||
+                                          value_is_true(binder->values[buffer->present]));
+  }
+  if (!has_prepared) return "";
+  preparation_write_form(binder, &code->needs);
+  Text stages = text_open(arena);
+  for (int i = 0; i < (int)blueprint->stages.count; i++) {
+    if (blueprint->stages.items[i].prepares) stage_write(binder, i, 0, &code->checks, &stages);
+  }
+  const char *body =
+      str_format(arena, "%s%s  return call->status;", code->preparing_addresses.data, stages.data);
+  return str_format(
+      arena,
+      "  if (call->preparing) {\n  %s\n  }\n"
+      "  if (call->tensors->prepared.form != needs->prepared_form) return %s_NOT_PREPARED;\n",
+      str_replace(arena, body, "\n", "\n  "), binder->exporter->upper_name);
 }
 
 const char *binder_write(Exporter *exporter, const Variant *variant) {
@@ -182,7 +228,13 @@ const char *binder_write(Exporter *exporter, const Variant *variant) {
   };
   Text gate = text_open(arena);
   Text stages = text_open(arena);
-  BufferCode code = {text_open(arena), text_open(arena), text_open(arena), text_open(arena)};
+  BufferCode code = {text_open(arena),
+                     text_open(arena),
+                     text_open(arena),
+                     text_open(arena),
+                     text_open(arena),
+                     preparation_buffers(&binder, true),
+                     preparation_buffers(&binder, false)};
   const ParamList params = request->plan->op->params;
   for (int i = 0; i < (int)params.count; i++) {
     if (plan_is_dynamic(request->plan, i)) {
@@ -196,13 +248,14 @@ const char *binder_write(Exporter *exporter, const Variant *variant) {
   for (size_t i = 0; i < blueprint->buffers.count; i++)
     write_buffer(&binder, &blueprint->buffers.items[i], (int)i, &code);
   write_stages(&binder, &code.checks, &stages);
+  const char *preparing = write_preparing(&binder, &code);
   check_covered(&binder, variant->covers, &code.checks);
 
   return str_format(arena,
                     "  (void)params;\n  (void)needs;\n%s%s%s"
                     "  __attribute__((unused)) CUdeviceptr buffers[%zu] = {0};\n%s"
-                    "  if (!call) return %s_OK;\n\n%s%s%s  return call->status;\n",
+                    "  if (!call) return %s_OK;\n\n%s%s%s%s  return call->status;\n",
                     gate.data, binder.declarations.data, code.checks.data, blueprint->buffers.count,
-                    code.needs.data, exporter->upper_name, code.addresses.data, code.zeroing.data,
-                    stages.data);
+                    code.needs.data, exporter->upper_name, preparing, code.addresses.data,
+                    code.zeroing.data, stages.data);
 }

@@ -15,6 +15,9 @@ EMBED_TEXT(LAUNCH_TEMPLATE, "export/launch.c.in");
 EMBED_TEXT(RANKS_TEMPLATE, "export/ranks.c.in");
 EMBED_TEXT(NETWORK_TEMPLATE, "export/network.c.in");
 EMBED_TEXT(RANK_MEMBERS_TEMPLATE, "export/ranks.h.in");
+EMBED_TEXT(PREPARE_TEMPLATE, "export/prepare.c.in");
+EMBED_TEXT(PREPARE_DECLARATION_TEMPLATE, "export/prepare.h.in");
+EMBED_TEXT(PREPARED_MEMBER_TEMPLATE, "export/prepared.h.in");
 EMBED_TEXT(STAGE_HEADER, "program/stage.h");
 EMBED_TEXT(ENQUEUE_HEADER, "exec/cuda/enqueue.h");
 
@@ -228,6 +231,20 @@ static void write_ranks(const Exporter *exporter, Json *parts) {
                   exporter->has_nodes ? template_fill(NETWORK_TEMPLATE, parts) : "");
 }
 
+static void write_preparation(const Exporter *exporter, Json *parts) {
+  const char *const templates[][2] = {
+      {"prepare_function", PREPARE_TEMPLATE},
+      {"prepare_declaration", PREPARE_DECLARATION_TEMPLATE},
+      {"prepared_member", PREPARED_MEMBER_TEMPLATE},
+      {"prepared_needs", "  size_t prepared_bytes;\n  uint64_t prepared_form;  // 0 if the variant "
+                         "prepares nothing\n"},
+  };
+  for (size_t i = 0; i < COUNT_OF(templates); i++) {
+    json_set_string(parts, templates[i][0],
+                    exporter->prepares ? template_fill(templates[i][1], parts) : "");
+  }
+}
+
 // All but `banner`, `interface` and `images`. NULL on failure.
 static Json *write_parts(Arena *arena, const char *name, Variants variants, Exporter *written,
                          Error *error) {
@@ -260,6 +277,7 @@ static Json *write_parts(Arena *arena, const char *name, Variants variants, Expo
                   header_body(ENQUEUE_HEADER));
   json_set_string(parts, "launch", template_fill(LAUNCH_TEMPLATE, parts));
   write_ranks(&exporter, parts);
+  write_preparation(&exporter, parts);
   json_set_string(parts, "distance", write_distance(arena, op));
   json_set_string(parts, "functions", write_functions(&exporter));
   *written = exporter;
@@ -282,6 +300,12 @@ bool export_write_solution(Arena *arena, Variants variants, SolutionCode *code, 
   Exporter exporter;
   Json *parts = write_parts(arena, "solution", variants, &exporter, error);
   if (!parts) return false;
+  if (exporter.prepares) {
+    error_set(
+        error, ERROR_BAD_INPUT,
+        "a benchmark may pass new weights with each call, so a solution cannot have `prepare`");
+    return HINT(error, "move those stages into the plan's `stages`, or name another plan");
+  }
   *code = (SolutionCode){0};
   json_set_string(parts, "banner", "//");
   json_set_string(parts, "interface", template_fill(API_TEMPLATE, parts));

@@ -19,8 +19,8 @@ typedef struct {
   LIST(Entrance) functions;
   int lane_count;
   int stage_count;
-  bool has_ranks, has_nodes;  // in some variant
-  Strings texts;              // a string is exported as its position here
+  bool has_ranks, has_nodes, prepares;  // in some variant
+  Strings texts;                        // a string is exported as its position here
   bool failed;
   Error *error;
 } Exporter;
@@ -82,6 +82,11 @@ void peers_write_addresses(const Binder *binder, int buffer, const char *member,
                            const char *alignment, const char *bytes, Text *code);
 const char *peers_pointer(const Binder *binder, const ArgumentForm *form);  // NULL for null
 const char *peers_rank_number(const Binder *binder, Reach reach);
+
+// preparation.c: the parts of a plan with `prepare`.
+// Bit i is set if buffer i is given to a stage of `prepare`, or else to one of the others.
+uint64_t preparation_buffers(const Binder *binder, bool preparing);
+void preparation_write_form(Binder *binder, Text *needs);
 
 // binder.c: the body of the function for one variant.
 const char *binder_write(Exporter *exporter, const Variant *variant);

@@ -40,7 +40,9 @@ static Finding run_stages(Judge *judge, const Trial *trial) {
 Finding preparation_run(Judge *judge, const Trial *trial) {
   Executor *executor = judge->executor;
   const Runnable *runnable = trial->runnable;
-  if (!runnable->routine || !runnable->routine->launch.preparing_count) return (Finding){0};
+  bool has_prepared = false;
+  for (int i = 0; i < MAX_BUFFERS; i++) has_prepared |= runnable->prepared[0][i].handle != NULL;
+  if (!has_prepared) return (Finding){0};
   poison_the_rest(judge, trial);
   const Finding finding = run_stages(judge, trial);
   for (int i = 0; i < MAX_BUFFERS; i++) {

@@ -167,7 +167,7 @@ bool link_is_cpp_name(const char *name);
 
 // link_prepare.c
 void link_declare_prepared(Frame *frame);  // its tensors, which the plan's maps and stages use
-void link_prepare(const Frame *of_plan);  // its stages, which follow the plan's own
+void link_prepare(const Frame *of_plan);   // its stages, which follow the plan's own
 
 // link_symbols.c
 // Returns `after` with the stages that it had to add.

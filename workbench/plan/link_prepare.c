@@ -67,7 +67,8 @@ void link_prepare(const Frame *of_plan) {
                  .views = of_plan->views};
   if (!frame.json || linker->failed) return;
   const size_t first = blueprint->stages.count;
-  linker->preparing = link_stages(&frame, json_get(frame.json, "stages"), frame.active, linker->preparing);
+  linker->preparing =
+      link_stages(&frame, json_get(frame.json, "stages"), frame.active, linker->preparing);
   for (size_t i = first; i < blueprint->stages.count; i++) {
     blueprint->stages.items[i].prepares = true;
     check_arguments(&frame, &blueprint->stages.items[i]);
