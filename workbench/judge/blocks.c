@@ -90,21 +90,9 @@ static void close_memory(Probe *probe) {
   }
 }
 
-// Bit i for buffer i.
-static uint64_t buffers_of(const Launch *launch, const Stage *stage) {
-  uint64_t buffers = 0;
-  for (int i = 0; i < stage->argument_count; i++) {
-    const Argument *argument = &launch->arguments[stage->first_argument + i];
-    if (argument->kind == ARGUMENT_BUFFER) buffers |= UINT64_C(1) << argument->index;
-    if (argument->kind == ARGUMENT_MAP)
-      buffers |= UINT64_C(1) << launch->maps[argument->index].buffer;
-  }
-  return buffers;
-}
-
 // Whether the stage is given integers, which may be indices. `but_inputs` leaves those out.
 static bool takes_integers(const Launch *launch, const Stage *stage, bool but_inputs) {
-  const uint64_t buffers = buffers_of(launch, stage);
+  const uint64_t buffers = launch_stage_buffers(launch, stage);
   for (int i = 0; i < launch->buffer_count; i++) {
     const Buffer *buffer = &launch->buffers[i];
     if (buffers >> i & 1 && !dtype_is_float(buffer->dtype) &&
@@ -234,7 +222,7 @@ static bool must_be_filled(Probe *probe, int index) {
 
 static bool has_other_writer(const Launch *launch, const Stage *stage, int index) {
   for (const Stage *other = launch->stages; other < launch->stages + launch->stage_count; other++) {
-    if (other != stage && buffers_of(launch, other) >> index & 1) return true;
+    if (other != stage && launch_stage_buffers(launch, other) >> index & 1) return true;
   }
   return false;
 }

@@ -30,7 +30,8 @@ static void launch_until_typical(Judge *judge, const Trial *trial, bool warm, Fi
 
 static bool run_trial(Judge *judge, Trial *trial, bool warm, CheckResult *result, Error *error) {
   trial->tallies = judge_clear_tallies(judge, 0);
-  trial_load_inputs(judge, trial);
+  result->finding = trial_load_inputs(judge, trial);
+  if (!finding_passed(&result->finding)) return true;
   trial_prepare(judge, trial);
   launch_until_typical(judge, trial, warm, &result->finding);
   bool ok = true;

@@ -37,7 +37,7 @@ static void prepare_trials(Timing *timing, Loaded *loaded, Timed *timed, int slo
     trial_prepare(judge, trial);
     timed->turns[side] = (Turn){trial->work, trial, 1};
     timed->result.finding = executor_take_finding(judge->executor);
-    if (is_running(timed)) timed->result.finding = trial_load_inputs(judge, trial);
+    if (timed_is_running(timed)) timed->result.finding = trial_load_inputs(judge, trial);
   }
 }
 

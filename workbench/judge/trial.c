@@ -61,16 +61,25 @@ void trial_reset_outputs(Judge *judge, const Trial *trial) {
   if (trial->runnable) runnable_reset_scratch(judge, trial->runnable, trial->side);
 }
 
+// What `prepare` made stands in for the tensors that only it reads.
+static void bring_into_cache(Judge *judge, const Trial *trial) {
+  const Runnable *runnable = trial->runnable;
+  const uint64_t unread =
+      runnable->routine ? launch_replaced_buffers(&runnable->routine->launch) : 0;
+  for (int i = 0; i < trial->question->problem.tensor_count; i++) {
+    const Memory *memory = trial_tensor(trial, i);
+    if (memory->handle && !(unread >> i & 1)) scan_touch(&judge->scanner, memory);
+  }
+  for (int i = 0; i < MAX_BUFFERS; i++) {
+    if (runnable->prepared[0][i].handle) scan_touch(&judge->scanner, &runnable->scratch[i]);
+  }
+}
+
 // Cold means reading twice the size of L2: writing it would leave dirty lines for the kernel to pay
 // for.
 void trials_set_cache(Judge *judge, const Trial *trials, size_t count, bool warm) {
   if (!warm) scan_flush(&judge->scanner, &judge->flush);
-  for (const Trial *trial = trials; warm && trial < trials + count; trial++) {
-    for (int i = 0; i < trial->question->problem.tensor_count; i++) {
-      const Memory *memory = trial_tensor(trial, i);
-      if (memory->handle) scan_touch(&judge->scanner, memory);
-    }
-  }
+  for (size_t i = 0; warm && i < count; i++) bring_into_cache(judge, &trials[i]);
 }
 
 static Geometry geometry_of(const Buffer *buffer) {

@@ -9,6 +9,27 @@ const char *role_name(Role role) {
   return NAMES[role];
 }
 
+uint64_t launch_stage_buffers(const Launch *launch, const Stage *stage) {
+  uint64_t buffers = 0;
+  for (int i = 0; i < stage->argument_count; i++) {
+    const Argument *argument = &launch->arguments[stage->first_argument + i];
+    if (argument->kind == ARGUMENT_BUFFER) buffers |= UINT64_C(1) << argument->index;
+    if (argument->kind == ARGUMENT_MAP)
+      buffers |= UINT64_C(1) << launch->maps[argument->index].buffer;
+  }
+  return buffers;
+}
+
+uint64_t launch_replaced_buffers(const Launch *launch) {
+  uint64_t buffers = 0;
+  for (int i = 0; i < launch->preparing_count; i++)
+    buffers |= launch_stage_buffers(launch, &launch->stages[launch->stage_count + i]);
+  for (int i = 0; buffers && i < launch->stage_count; i++)
+    buffers &= ~launch_stage_buffers(launch, &launch->stages[i]);
+  for (int i = 0; i < launch->fill_count; i++) buffers &= ~(UINT64_C(1) << launch->fills[i].buffer);
+  return buffers;
+}
+
 void launch_preparation(const Launch *launch, Launch *preparation) {
   *preparation = *launch;
   preparation->stage_count = launch->preparing_count;

@@ -140,6 +140,11 @@ static inline bool role_is_output(Role role) {
 // Lets the first stage overlap the kernel before the launch, unless scratch is zeroed in between.
 void launch_follow(Launch *launch);
 
+// In these two, bit i stands for buffer i: those among a stage's arguments, and those that only
+// `prepare` uses.
+uint64_t launch_stage_buffers(const Launch *launch, const Stage *stage);
+uint64_t launch_replaced_buffers(const Launch *launch);
+
 // What `prepare` may see: what it makes, and the inputs that the op calls constant.
 static inline bool buffer_is_for_preparing(const Buffer *buffer) {
   return buffer->init == INIT_PREPARED || (buffer->role == ROLE_IN && buffer->constant);

@@ -95,11 +95,12 @@ static const Image *instrument_unit(Study *study, const Unit *unit, const Image 
 // Each stage's arguments move up, to leave room after them for those of its probes.
 static void make_room_for_arguments(const Launch *plain, Launch *launch) {
   launch->argument_count = 0;
-  for (Stage *stage = launch->stages; stage < launch->stages + launch->stage_count; stage++) {
+  for (int i = 0; i < launch->stage_count + launch->preparing_count; i++) {
+    Stage *stage = &launch->stages[i];
     memcpy(&launch->arguments[launch->argument_count], &plain->arguments[stage->first_argument],
            sizeof(Argument) * (size_t)stage->argument_count);
     stage->first_argument = launch->argument_count;
-    stage->argument_count += PROBE_PARAMETERS;
+    if (i < launch->stage_count) stage->argument_count += PROBE_PARAMETERS;
     launch->argument_count += stage->argument_count;
   }
 }
