@@ -12,8 +12,7 @@ static void poison_the_rest(Judge *judge, const Trial *trial) {
     const bool wanted =
         is_tensor ? !buffer_is_for_preparing(buffer) : buffer->init == INIT_PREPARED;
     if (!buffer->present || !wanted) continue;
-    const Memory *memory =
-        is_tensor ? trial_tensor(trial, i) : &trial->runnable->scratch[i];
+    const Memory *memory = is_tensor ? trial_tensor(trial, i) : &trial->runnable->scratch[i];
     executor->ops->fill(executor, memory->address, poison_of(trial->side), memory->bytes);
   }
 }
