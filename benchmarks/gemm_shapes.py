@@ -1,16 +1,30 @@
-"""Products as real models have them, drawn by seed."""
+#!/usr/bin/env python3
+"""Products as real models have them, drawn by seed.
 
+As a program it prints a suite of those that are quick to sweep, for `kwb target --measure --fit`.
+
+Usage: benchmarks/gemm_shapes.py SEED COUNT
+"""
+
+import argparse
+import json
 import math
 import random
 from typing import NamedTuple
 
 MOST_TOKENS = 8192
+MOST_SWEPT_FLOPS = 6e11
+MOST_SWEPT_ELEMENTS = 3e8
 
 
 class Shape(NamedTuple):
     m: int
     n: int
     k: int
+
+    def is_quick(self) -> bool:
+        m, n, k = self
+        return 2 * m * n * k <= MOST_SWEPT_FLOPS and n * k + 4 * m * n <= MOST_SWEPT_ELEMENTS
 
 
 class Model(NamedTuple):
@@ -65,3 +79,18 @@ def draw_shapes(seed: int, count: int) -> list[Shape]:
         Shape(round(math.exp(generator.uniform(0, math.log(MOST_TOKENS)))), *layer)
         for layer in generator.choices(LAYERS, k=count)
     ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("seed", type=int, help="which shapes to draw")
+    parser.add_argument("count", type=int, help="how many, before the slow ones are left out")
+    args = parser.parse_args()
+    shapes = [shape for shape in draw_shapes(args.seed, args.count) if shape.is_quick()]
+    rows = ",\n".join(f"  {json.dumps({'op': 'gemm', 'params': s._asdict()})}" for s in shapes)
+    summary = f"Products to fit the models to, from gemm_shapes.py {args.seed} {args.count}."
+    print(f'{{"format": 1, "summary": "{summary}", "rows": [\n{rows}\n]}}')
+
+
+if __name__ == "__main__":
+    main()

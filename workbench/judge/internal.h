@@ -6,7 +6,7 @@
 #include "judge/scan.h"
 #include "judge/statistics.h"
 
-enum { SIDES = 2, MAX_FIXTURES = 48, MAX_KEPT_MODULES = 80, MAX_CONTENDERS = 16 };
+enum { SIDES = 2, MAX_FIXTURES = 48, MAX_KEPT_MODULES = 80 };
 
 typedef struct Node Node;
 

@@ -80,6 +80,8 @@ typedef struct {
   bool quick;  // enough to rank the candidates of a search
 } TimingOptions;
 
+enum { MAX_CONTENDERS = 16 };
+
 // Times the contenders in turns, and checks every timed output. The result holds `timer`, `cache`,
 // `conditions`, and in `contenders` a finding and figures for each; later ones also get `ratio`,
 // their time over the first one's, with its interval.

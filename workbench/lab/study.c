@@ -8,6 +8,7 @@
 #include "judge/scan.h"
 #include "lab/tolerance.h"
 #include "plan/card.h"
+#include "plan/fitted.h"
 
 enum { GPU_TIMEOUT_S = 10, SIM_TIMEOUT_S = 120 };
 
@@ -124,10 +125,11 @@ bool study_open(Lab *lab, Arena *arena, Watch *watch, StudyOptions options, Stud
   jit_set_timeout(lab->jit, options.timeout_s);
   if (!tolerance_read(arena, options.tolerance, &study->tolerance, error) ||
       !targets_load(arena, &study->workspace, &study->targets, error) ||
-      !choose_device(study, options, error) ||
-      (options.executes && !study_find_toolchain(study, error))) {
+      !choose_device(study, options, error)) {
     return false;
   }
+  study->target = fitted_load(arena, &study->workspace, study->target, error);
+  if (!study->target || (options.executes && !study_find_toolchain(study, error))) return false;
   study->timeout_s = study->can.run_any_size ? GPU_TIMEOUT_S : SIM_TIMEOUT_S;
   if (options.timeout_s > 0) study->timeout_s = options.timeout_s;
   return true;

@@ -27,6 +27,7 @@ static const Key PLAN_KEYS[] = {
     {"supports", IS_ARRAY},
     {"tiling", IS_OBJECT},
     {"let", IS_OBJECT},
+    {"constants", IS_OBJECT},
     {"require", IS_ARRAY},
     {"scratch", IS_OBJECT},
     {"prepare", IS_OBJECT},

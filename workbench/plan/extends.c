@@ -5,7 +5,7 @@
 enum { MAX_TERMS = 1024 };
 
 // The keys that are merged term by term. Any other replaces the base's whole.
-static const char *const SECTIONS[] = {"tiling",  "let",     "require", "scratch", "maps",
+static const char *const SECTIONS[] = {"tiling",  "let", "constants",    "require", "scratch", "maps",
                                        "defines", "options", "model",   NULL};
 
 // A rule of `require` goes by its `why`.
@@ -93,6 +93,19 @@ static void remove_moved_terms(Json *inherited, const Json *own, const char *fro
   }
 }
 
+// A `let` replaces or removes a constant of the base as it would another `let`.
+static void demote_constants(Json *inherited, const Json *own) {
+  Json *constants = json_get(inherited, "constants");
+  if (json_count(constants) > MAX_TERMS || json_count(json_get(own, "let")) > MAX_TERMS) return;
+  JSON_EACH (let, json_get(own, "let")) {
+    const Json *constant = json_get(constants, json_key(let));
+    if (!constant || json_get(json_get(own, "constants"), json_key(let))) continue;
+    Json *lets = json_get(inherited, "let");
+    json_set(lets ? lets : json_set_object(inherited, "let"), json_key(let), constant);
+    json_remove(constants, json_key(let));
+  }
+}
+
 static Json *inheritable_part(Arena *arena, const Json *base, const Json *own) {
   Json *inherited = json_clone(arena, base);
   json_remove(inherited, "summary");
@@ -107,6 +120,9 @@ static Json *inheritable_part(Arena *arena, const Json *base, const Json *own) {
   }
   remove_moved_terms(inherited, own, "tiling", "let");
   remove_moved_terms(inherited, own, "let", "tiling");
+  remove_moved_terms(inherited, own, "let", "constants");
+  remove_moved_terms(inherited, own, "constants", "tiling");
+  demote_constants(inherited, own);
   return inherited;
 }
 

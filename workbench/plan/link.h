@@ -36,6 +36,7 @@ typedef struct {
   bool inherited;      // through `extends`
   bool used;           // something has asked for it
   bool is_model_term;
+  bool is_constant;  // of the model
   int field;  // -1 unless it is a field of the tiling
 } Name;
 
@@ -110,6 +111,11 @@ void link_bases(Frame *frame);
 bool link_try_inherited(Frame *frame, Name *name);
 // If linking failed in a term of a base, this adds which plan inherits it, and what that can do.
 void link_explain_inherited_failure(const Frame *frame);
+
+// link_constants.c
+void link_declare_constants(Frame *frame);
+// Follows all other linking, and fills the plan's `constants`.
+void link_find_fittable(Frame *frame, PlanDefinition definition);
 
 // link_tiling.c
 // `pinned` holds the parent's values for some of the fields.

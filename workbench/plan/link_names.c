@@ -106,8 +106,9 @@ CellId link_name(Frame *frame, Name *name) {
   if (linker->failed) return CELL_NULL;
   name->linking = true;
   linker->nesting++;
-  name->cell = name->field >= 0 ? link_field(frame, name)
-                                : link_expression(frame, name->definition, WANT_ANY);
+  const Want want = name->is_constant ? WANT_FLOAT : WANT_ANY;
+  name->cell =
+      name->field >= 0 ? link_field(frame, name) : link_expression(frame, name->definition, want);
   linker->nesting--;
   return name->cell;
 }

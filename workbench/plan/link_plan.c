@@ -113,6 +113,7 @@ uint32_t link_body(Frame *frame, const CellId *params, NamedCells pinned, uint32
   link_declare_fields(frame, pinned);
   const size_t first_let = frame->names.count;
   declare_lets(frame, json_get(frame->json, "let"), true);
+  link_declare_constants(frame);
   link_bases(frame);
   link_all_names(frame);
   link_requirements(frame, json_get(frame->json, "require"), RULE_OF_PLAN);
@@ -180,6 +181,7 @@ Plan *link_plan(Arena *arena, const Workspace *workspace, const Op *op, PlanDefi
   link_costs(&frame);
   link_ranks(&frame);
   if (json) link_body(&frame, plan->params, (NamedCells){0}, 0);
+  link_find_fittable(&frame, definition);
   plan->digest = hash_finish(&linker.hash);
   return linker.failed ? NULL : plan;
 }

@@ -48,6 +48,15 @@ typedef struct {
   CellId low, high, values;  // NO_CELL where the op gives none
 } InputForm;
 
+// One of a plan's `constants` that only its model reads, so that a fit may replace its value.
+typedef struct {
+  const char *name;
+  const char *owner;  // the plan that states it: this one, or one that it extends
+  const char *basis;  // a hash of the owner's `constants` and `model`, as they are written
+  double written;
+  CellId cell;
+} ModelConstant;
+
 struct Plan {
   const char *name;
   const char *path;
@@ -61,6 +70,7 @@ struct Plan {
   NamedCells facts;  // of the target
   NamedCells lets;
   NamedCells model;
+  LIST(ModelConstant) constants;
   LIST(UnitForm) units;
   LIST(Draft) definitions;  // the JSON files that it inherits from or runs, and last its own
   InputForm inputs[MAX_TENSORS];

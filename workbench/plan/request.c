@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/schema.h"
+#include "plan/fitted.h"
 
 const char *const CHOSEN_BY_NAMES[] = {"",      "given",   "stored", "shipped", "nearest",
                                        "model", "default", "chain",  NULL};
@@ -95,6 +96,10 @@ Value *request_evaluate(Arena *arena, const Request *request) {
   for (size_t i = 0; i < plan->fields.count; i++) {
     values[plan->fields.items[i].cell] = request->tiling.values[i];
     given[plan->fields.items[i].cell] = request->tiling.given >> i & 1;
+  }
+  EACH (constant, plan->constants) {
+    values[constant->cell] = value_float(fitted_value(request->target, constant));
+    given[constant->cell] = true;
   }
   for (CellId cell = 0; cell < (CellId)sheet->count; cell++) {
     if (cell == plan->peak) values[cell] = peak_for(request->target, values[plan->compute]);

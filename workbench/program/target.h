@@ -25,6 +25,7 @@ typedef struct {
   double clock_mhz;
   double peak_tflops[DTYPE_COUNT];
   const Json *json;
+  const Json *fitted;  // its own values for the models' constants (plan/fitted.h), or NULL
 } Target;
 
 // The limits, which are integers, and the rates, which may be unknown.
