@@ -15,10 +15,12 @@ import os
 import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from sweeps import SWEEPS, call, read_cell
+from sweeps import call, read_cell
 
+SWEEPS = Path(__file__).resolve().parent.parent / "tests/sweeps"
 SIZES = ("m", "n", "k")
 EVERY_TILING = 10000
 
