@@ -11,13 +11,14 @@
 //   tile 2   2 2 2 3
 #pragma once
 
+#include <kwb/prefetch.cuh>
 #include <kwb/split.cuh>
 
 #include "persistent.cuh"
 
 // A tile's first part is this many steps longer than the work of the other blocks. They use that
 // time to write their sums out, and it adds them to its own.
-constexpr int lead_steps = 3;
+constexpr int lead_steps = 8;
 
 struct Schedule {
   kwb::TileRaster raster;
@@ -56,6 +57,12 @@ struct Schedule {
     piece.steps = part == 0 ? first : part == others ? last : middle;
   }
 
+  // Where the parts of this warp's rows meet.
+  __device__ int slot(const Piece &piece) const {
+    const int block = unsigned(piece.tag) % cut_tiles * cfg::cluster + blockIdx.x % cfg::cluster;
+    return block * tile_warps + threadIdx.x / 32 % tile_warps;
+  }
+
   // The tag counts the pieces of cut tiles, and is negative for a whole one.
   __device__ Piece piece(int index) const {
     int tag = index - whole_tiles;
@@ -66,7 +73,10 @@ struct Schedule {
     const auto [along, across] = raster[tile - plane * raster.count()];
     Piece piece = whole_tile(plane, {by_rows ? along : across, by_rows ? across : along}, k_steps);
     piece.tag = tag;
-    if (is_cut) cut(piece, unsigned(tag) / cut_tiles);
+    if (is_cut) {
+      cut(piece, unsigned(tag) / cut_tiles);
+      kwb::prefetch_l2(counters + slot(piece));  // or the merge would wait for memory
+    }
     return piece;
   }
 
@@ -74,8 +84,7 @@ struct Schedule {
   __device__ bool merge(Sums &sums, const Piece &piece) const {
     if (!cfg::may_cut || piece.tag < 0) return true;
     constexpr int length = sizeof(Sums) / sizeof(float), looks = 32;
-    const int block = piece.tag % cut_tiles * cfg::cluster + blockIdx.x % cfg::cluster;
-    const int slot = block * tile_warps + threadIdx.x / 32 % tile_warps;
+    const int slot = this->slot(piece);
     return kwb::merge_parts<length, looks>(sums[0], partials + size_t(slot) * parts * length * 8,
                                            counters + slot, piece.tag / cut_tiles, parts);
   }

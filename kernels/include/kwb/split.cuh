@@ -2,6 +2,7 @@
 #pragma once
 
 #include <kwb/signal.cuh>
+#include <kwb/trace.cuh>
 
 namespace kwb {
 
@@ -9,6 +10,7 @@ namespace detail {
 
 // Whether the counter reaches `others` within so many looks. If so, it is zero again.
 __device__ inline bool others_have_come(unsigned *counter, unsigned others, int looks) {
+  KWB_TRACE_WAIT("other parts");
   bool have_come = false;
   if (threadIdx.x % 32 == 0) {
 #pragma unroll 1
@@ -22,17 +24,16 @@ __device__ inline bool others_have_come(unsigned *counter, unsigned others, int 
 // Leaves a warp's sums for another to add, and says whether they were the last.
 template <int Length>
 __device__ bool deposit_part(const float *sums, float4 *own, unsigned *counter, int parts) {
+  KWB_TRACE_WORK("write part");
   const int lane = threadIdx.x % 32;
 #pragma unroll
   for (int i = 0; i < Length; i += 4)
     __stcg(own + i * 8 + lane, make_float4(sums[i], sums[i + 1], sums[i + 2], sums[i + 3]));
-  __threadfence();
-  __syncwarp();  // every lane's part is visible before the count says so
-  const unsigned before = lane == 0 ? atomicInc(counter, parts - 1) : 0;
-  if (__shfl_sync(~0u, before, 0) != parts - 1) return false;
+  __syncwarp();  // every lane has written before the count says so
+  KWB_TRACE_WAIT("count part");
+  const bool is_last = lane == 0 && arrive_last(counter, parts);
   __syncwarp();  // no lane reads before the count was seen
-  __threadfence();
-  return true;
+  return __shfl_sync(~0u, is_last, 0);
 }
 
 }  // namespace detail
@@ -50,6 +51,7 @@ __device__ bool merge_parts(float *sums, float4 *partials, unsigned *counter, in
   const bool is_last =
       (Looks > 0 && part == 0 && detail::others_have_come(counter, parts - 1, Looks)) ||
       detail::deposit_part<Length>(sums, partials + part * Length * 8, counter, parts);
+  KWB_TRACE_WORK("add parts");
   if (!is_last) return false;
 
   // The first two parts commute, so either of them can stay in its registers.
