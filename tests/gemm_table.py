@@ -32,6 +32,12 @@ ALL = [
     *[("gemm_portable", f"{SMALL} {layout} {FUSED} batch=2", "") for layout in LAYOUTS[1::3]],
     ("gemm_simple", f"m=33 n=47 k=19 {LAYOUTS[-1]} {FUSED} batch=2 activation=relu", ""),
     ("gemm_hopper", f"{SMALL} dtype=f16 {FUSED} activation=gelu", "cluster_m=1,cluster_n=2"),
+    ("gemm_hopper", "m=64 n=2816 k=2304", "block_m=64,block_n=32,split=2"),
+    (
+        "gemm_hopper",
+        "m=192 n=3808 k=3072",
+        "block_m=64,block_n=32,cluster_n=2,pingpong=true,split=3",
+    ),
     ("gemm_hopper", SMALL, "block_m=192,block_n=48,split=4,bands=columns,overlap=true"),
     ("gemm_decode", "m=100 n=520 k=1024 dtype=f16", "block_n=256,split=8"),
     ("gemm_hopper", "m=136 n=201 k=320 chained=true", "block_n=48,cluster_m=2,overlap=true"),

@@ -91,7 +91,7 @@ def test_a_fit_finds_the_cards_constants_and_changes_the_choice(kwb):
     assert kwb.result("history", "swept")["runs"] == []
 
     again = kwb.result("target", "--measure", "--fit", "--suite", "few.json", "--budget", 1e-9)
-    assert again["fit"]["timings"] == fit["timings"]
+    assert again["fit"]["problems"] == 8
     del kwb.env["KWB_SCRIPTED_DEVICE"]
     assert "at worst" in kwb.run("target", "l40s", "--fit").stdout
     add_plan(kwb, constants=CONSTANTS | {"launch_us": 7})

@@ -52,6 +52,20 @@ def test_bands_are_evened_out(kwb):
         assert kwb.result("plan", "gemm_hopper", *words)["let"]["band"] == band
 
 
+@pytest.mark.sweep
+@pytest.mark.parametrize(("n", "parts", "turns"), [(96, 2, 2), (224, 3, 2)])
+def test_spare_blocks_take_the_ends_of_several_tiles(kwb, n, parts, turns):
+    """A card of few SMs keeps the product small. The second has whole tiles as well."""
+    card = {"extends": "h100", "device_names": [], "sms": 5}
+    kwb.write("plans/targets.json", {"format": 1, "targets": {"small": card}})
+    tiling = "--tiling=block_m=64,block_n=32,split=3"
+    words = ("gemm_hopper", "m=9", f"n={n}", "k=3072", tiling, "--target=small")
+    lets = kwb.result("plan", *words)["let"]
+    assert (lets["parts"], lets["turns"]) == (parts, turns)
+    result = kwb.result("check", *words, "--device", "sim")
+    assert result["verdict"] == "pass" and not result.get("cases_skipped")
+
+
 def test_the_baseline_cannot_be_checked_without_a_gpu(kwb):
     error = kwb.error("check", "gemm", "--baseline", "--device", "sim", status=3)
     assert "needs a GPU" in error["message"]

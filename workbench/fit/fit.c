@@ -15,8 +15,9 @@ static const double FOCUS = 4;
 static const double SHARED_ERROR = 0.3;
 // Larger relative errors count less, so that an outlier does not bend the model.
 static const double USUAL_ERROR = 0.02;
-// The time that a sweep loses by the model's choice counts too. So that it varies smoothly, a tiling
-// is taken as chosen with a chance that falls by e for each CHOICE_BLUR that it seems slower.
+// The time that a sweep loses by the model's choice counts too. So that it varies smoothly, a
+// tiling is taken as chosen with a chance that falls by e for each CHOICE_BLUR that it seems
+// slower.
 static const double CHOICE_BLUR = 0.01, LOSS_WEIGHT = 60, LEAST_LOSS = 1e-4;
 // Holds a constant near its written value where the sweeps say nothing about it.
 static const double INERTIA = 0.7;
@@ -136,7 +137,8 @@ static double *sweep_residuals(Arena *arena, Points points, const double *errors
   return residuals;
 }
 
-// Row u has each point's error with unknown u moved by SLOPE_STEP, and the last row with none moved.
+// Row u has each point's error with unknown u moved by SLOPE_STEP, and the last row with none
+// moved.
 static double *find_errors(Arena *arena, Points points, size_t moved) {
   double *errors = NEW_ARRAY(arena, double, (moved + 1) * points.count);
   for (size_t i = 0; i < points.count; i++) {

@@ -47,7 +47,7 @@ static double descend(Residuals residuals, void *context, double *x, size_t coun
                       double *damping) {
   SCRATCH(arena);
   Squares here = {count, 0, NEW_ARRAY(arena, double, count),
-                  NEW_ARRAY(arena, double, count * count)};
+                  NEW_ARRAY(arena, double, count *count)};
   residuals(context, x, &here);
   for (int tries = 0; tries < MOST_TRIES; tries++) {
     double *moved = damped_step(arena, &here, *damping);

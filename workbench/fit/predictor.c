@@ -86,7 +86,8 @@ static Value compute(const Predictor *predictor, CellId cell) {
 
 double predictor_time_us(Predictor *predictor, const Value *prepared, const double *constants) {
   Value *values = predictor->values;
-  for (size_t i = 0; i < predictor->fixed.count; i++) values[predictor->fixed.items[i]] = prepared[i];
+  for (size_t i = 0; i < predictor->fixed.count; i++)
+    values[predictor->fixed.items[i]] = prepared[i];
   for (size_t i = 0; i < predictor->plan->constants.count; i++)
     values[predictor->plan->constants.items[i].cell] = value_float(constants[i]);
   EACH (cell, predictor->varying) values[*cell] = compute(predictor, *cell);

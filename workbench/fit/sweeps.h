@@ -1,4 +1,5 @@
-// Sweeps: the measured times of many tilings for each of many problems, and a target's file of them.
+// Sweeps: the measured times of many tilings for each of many problems, and a target's file of
+// them.
 #pragma once
 
 #include "lab/study.h"

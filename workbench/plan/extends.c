@@ -5,8 +5,8 @@
 enum { MAX_TERMS = 1024 };
 
 // The keys that are merged term by term. Any other replaces the base's whole.
-static const char *const SECTIONS[] = {"tiling",  "let", "constants",    "require", "scratch", "maps",
-                                       "defines", "options", "model",   NULL};
+static const char *const SECTIONS[] = {"tiling", "let",     "constants", "require", "scratch",
+                                       "maps",   "defines", "options",   "model",   NULL};
 
 // A rule of `require` goes by its `why`.
 static const char *term_name(const Json *term) {

@@ -37,7 +37,7 @@ typedef struct {
   bool used;           // something has asked for it
   bool is_model_term;
   bool is_constant;  // of the model
-  int field;  // -1 unless it is a field of the tiling
+  int field;         // -1 unless it is a field of the tiling
 } Name;
 
 // A buffer as one plan sees it. A stage that is another plan has its own shape for it.

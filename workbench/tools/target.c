@@ -1,5 +1,5 @@
-// kwb target: a GPU's peaks and limits; with --measure, what this very card reaches; and with --fit,
-// the constants that the plans' models have on it.
+// kwb target: a GPU's peaks and limits; with --measure, what this very card reaches; and with
+// --fit, the constants that the plans' models have on it.
 #include <math.h>
 
 #include "fit/fit.h"
@@ -162,10 +162,10 @@ static void view(Screen *screen, const Json *result) {
     screen_status(screen, TONE_FAINT, "Source", "%s: %s", json_key(source),
                   json_display(arena, source));
   if (json_count(measured)) {
-  screen_status(screen, TONE_GOOD, "Measured",
-                "a copy moves %.0f GB/s; cuBLASLt reaches %s in bf16",
-                json_get_number(measured, "copy_gbs"),
-                show_quantity(arena, json_get_number(measured, "bf16_tflops") * 1e12, "FLOP/s"));
+    screen_status(screen, TONE_GOOD, "Measured",
+                  "a copy moves %.0f GB/s; cuBLASLt reaches %s in bf16",
+                  json_get_number(measured, "copy_gbs"),
+                  show_quantity(arena, json_get_number(measured, "bf16_tflops") * 1e12, "FLOP/s"));
   }
   view_fit(screen, json_get(result, "fit"));
 }
@@ -173,8 +173,10 @@ static void view(Screen *screen, const Json *result) {
 static const Arg ARGS[] = {
     {"target", ARG_STRING, ARG_POSITIONAL, "Default: the GPU present, else h100", NULL},
     {"measure", ARG_BOOL, 0, "Measure and store this card's copy and matrix ceilings", NULL},
-    {"fit", ARG_BOOL, ARG_EXPERT, "Fit the plans' models to this target's sweeps; with `measure`, take new sweeps first", NULL},
-    {"suite", ARG_STRING, ARG_EXPERT, "The problems to sweep, as a suite's name or file (fit)", NULL},
+    {"fit", ARG_BOOL, ARG_EXPERT,
+     "Fit the plans' models to this target's sweeps; with `measure`, take new sweeps first", NULL},
+    {"suite", ARG_STRING, ARG_EXPERT, "The problems to sweep, as a suite's name or file (fit)",
+     NULL},
     {"budget", ARG_NUMBER, ARG_EXPERT, "Seconds to sweep for (55)", NULL},
     DEVICE_ARG,
     {0},
