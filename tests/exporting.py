@@ -85,19 +85,26 @@ def copy_to_h100(kwb, changes):
     kwb.result("import", "runs", file)
 
 
+def build_on_stand_in(kwb, program, *more_driver):
+    """Builds a program of tests/exports with libkwb, and a driver that runs nothing.
+    Gives its path and its environment."""
+    folder = kwb.workspace / "export"
+    folder.mkdir(exist_ok=True)
+    parts = [FILES / f"{part}.c.in" for part in ("driver", "idle", *more_driver)]
+    cc("-shared", "-fPIC", f"-I{ROOT}/workbench", "-xc", *parts, "-o", "libcuda.so.1", cwd=folder)
+    library = [f"-I{TREE}/include", f"-L{TREE}/lib", f"-Wl,-rpath,{TREE}/lib", "-lkwb"]
+    cc("-xc", FILES / f"{program}.c.in", *library, "-o", program, cwd=folder)
+    env = {**kwb.env, "LD_LIBRARY_PATH": str(folder), "DRIVER_LOG": str(folder / "driver.log")}
+    return folder / program, env
+
+
 def build_runtime(kwb):
     """A program that launches through libkwb, on a driver that runs nothing.
     Gives a function that runs it, and its environment."""
-    folder = kwb.workspace / "export"
-    folder.mkdir(exist_ok=True)
-    driver = ["-xc", FILES / "driver.c.in", FILES / "idle.c.in", "-o", "libcuda.so.1"]
-    cc("-shared", "-fPIC", f"-I{ROOT}/workbench", *driver, cwd=folder)
-    library = [f"-I{TREE}/include", f"-L{TREE}/lib", f"-Wl,-rpath,{TREE}/lib", "-lkwb"]
-    cc("-xc", FILES / "runtime.c.in", *library, "-o", "runtime", cwd=folder)
-    env = {**kwb.env, "LD_LIBRARY_PATH": str(folder), "DRIVER_LOG": str(folder / "driver.log")}
+    program, env = build_on_stand_in(kwb, "runtime")
 
     def launch(request, tensor_count):
-        command = [folder / "runtime", json.dumps(request), str(tensor_count)]
+        command = [program, json.dumps(request), str(tensor_count)]
         return subprocess.run(command, env=env, capture_output=True, text=True)
 
     return launch, env

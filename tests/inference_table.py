@@ -19,6 +19,15 @@ VARIANTS = [
     "rmsnorm_quantize_wide tokens=5 hidden=96 add_residual=true format=mxfp8",
     "quantize_wide tokens=5 hidden=64 format=mxfp4 scale_rounding=floor dtype=f32",
     "softmax_wide rows=2 columns=1000 --tiling blocks=4",
+    "rmsnorm_wide tokens=5 hidden=256 x_stride=300 add_residual=true",
+    "layernorm_wide tokens=5 hidden=64 x_stride=72",
+    "gated_activation_wide tokens=5 hidden=40 x_stride=82",
+    "gated_activation_quantize_wide tokens=5 hidden=48 x_stride=104 format=nvfp4",
+    "rmsnorm_quantize_wide tokens=5 hidden=96 x_stride=192 format=mxfp8",
+    "quantize_wide tokens=5 hidden=64 x_stride=72 format=mxfp8",
+    "softmax_wide rows=3 columns=1000 x_stride=1004 --tiling blocks=2",
+    "softmax_rows rows=3 columns=1000 x_stride=1001",
+    "mla_paged batch=5 heads=2 t=200 pool_pages=3 ragged=true",
     "moe_dispatch_wide tokens=9 hidden=32 experts=6 top_k=5 routing=uneven"
     " --tiling decode=signal,bulk=false",
     "paged_append_fused tokens=7 q_heads=2 kv_heads=1 max_positions=9 interleaved=true"

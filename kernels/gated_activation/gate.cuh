@@ -28,16 +28,16 @@ __device__ inline float activate(float x) {
 }
 
 // Whole warps call `emit(element, values, inside)` for each pack; `element` counts from the start
-// of the output, and a pack that is not `inside` it must not be written.
-template <class Emit>
+// of the output, and a pack that is not `inside` it must not be written. `x_step` is the
+// distance between rows of x.
+template <long long x_step = 2 * cfg::hidden, class Emit>
 __device__ void gate(const T *x, long long elements, Emit emit) {
   kwb::Pack<T, cfg::width> gates[cfg::packs], ups[cfg::packs];
   kwb::wait_for_previous_kernel();
 #pragma unroll
   for (int p = 0; p < cfg::packs; p++) {
     const unsigned long long element = kwb::flat_item<cfg::packs>(p) * cfg::width;
-    const T *from =
-        x + element + element / cfg::hidden * cfg::hidden;  // x's rows are twice as long
+    const T *from = x + element + element / cfg::hidden * (x_step - cfg::hidden);
     gates[p] = kwb::stream_in_if<cfg::width>(element < elements, from);
     ups[p] = kwb::stream_in_if<cfg::width>(element < elements, from + cfg::hidden);
   }

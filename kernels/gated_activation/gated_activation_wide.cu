@@ -6,7 +6,7 @@
 
 extern "C" __global__ void __launch_bounds__(cfg::warps * 32)
     gated_activation_wide(const T *x, T *y, long long elements) {
-  gate(x, elements, [&](long long element, const Floats &values, bool inside) {
+  gate<cfg::x_step>(x, elements, [&](long long element, const Floats &values, bool inside) {
     if (inside) kwb::stream_out(y + element, kwb::narrow<T>(values));
   });
 }

@@ -17,10 +17,12 @@ __device__ Bounded openness(Bounded gate) {
   return (1 + tanh(sqrt_two_over_pi * (gate + rounded<float>(0.044715) * gate * gate * gate))) / 2;
 }
 
-extern "C" __global__ void reference(const T *x, double *y, double *bound, long long hidden) {
+extern "C" __global__ void reference(const T *x, double *y, double *bound, long long hidden,
+                                     long long x_step) {
   const long long start = blockIdx.x * hidden;
+  x += blockIdx.x * x_step;
   for (long long i = threadIdx.x; i < hidden; i += blockDim.x) {
-    const Bounded gate = x[2 * start + i], up = x[2 * start + hidden + i];
+    const Bounded gate = x[i], up = x[hidden + i];
     (gate * openness(gate) * up).write(y[start + i], bound[start + i]);
   }
 }

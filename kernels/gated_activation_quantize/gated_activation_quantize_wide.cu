@@ -6,5 +6,5 @@
 extern "C" __global__ void __launch_bounds__(cfg::warps * 32)
     gated_activation_quantize_wide(const T *x, const float *global_scale, void *q, void *scales,
                                    long long elements) {
-  gate(x, elements, Encoder(q, scales, global_scale));
+  gate<cfg::x_step>(x, elements, Encoder(q, scales, global_scale));
 }

@@ -35,7 +35,7 @@ extern "C" __global__ void __launch_bounds__(cfg::most_threads, cfg::resident_bl
     biases.stream_in(b);
   }
   kwb::wait_for_previous_kernel();
-  row.stream_in(x + start, exists);
+  row.stream_in(x + Row::number() * cfg::x_step, exists);
   kwb::release_next_kernel();
 
   const float mean = mean_of(row, sums, [](float v) { return v; });

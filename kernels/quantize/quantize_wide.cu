@@ -42,7 +42,8 @@ extern "C" __global__ void __launch_bounds__(cfg::warps * 32)
 #pragma unroll
   for (int p = 0; p < cfg::packs; p++) {
     const long long element = kwb::flat_item<cfg::packs>(p) * cfg::width;
-    held[p] = kwb::stream_in_if<cfg::width>(element < elements, x + element);
+    const long long gaps = Index(element) / cfg::hidden * (cfg::x_step - cfg::hidden);
+    held[p] = kwb::stream_in_if<cfg::width>(element < elements, x + element + gaps);
   }
   kwb::release_next_kernel();
 

@@ -26,8 +26,9 @@ __device__ inline void add_residual(Row &row, T *residual, bool exists) {
 }
 
 // Whole warps call `emit(element, values, inside)` for each pack; `element` counts from the start
-// of the tensor, and a pack that is not `inside` it must not be written.
-template <class Emit>
+// of the tensor, and a pack that is not `inside` it must not be written. `x_step` is the
+// distance between rows of x.
+template <long long x_step = cfg::hidden, class Emit>
 __device__ void normalize(const T *x, const T *w, T *residual, int tokens, Emit emit) {
   __shared__ alignas(16) float partials[Row::warps];
   const bool exists = cfg::threads > 32 || Row::number() < tokens;
@@ -37,7 +38,7 @@ __device__ void normalize(const T *x, const T *w, T *residual, int tokens, Emit 
   Row weights, row;
   if constexpr (cfg::early_weights) weights.stream_in(w);
   kwb::wait_for_previous_kernel();
-  row.stream_in(x + start, exists);
+  row.stream_in(x + Row::number() * x_step, exists);
   kwb::release_next_kernel();
   if constexpr (cfg::add_residual) add_residual(row, residual + start, exists);
 

@@ -5,11 +5,12 @@
 using T = cfg::dtype;
 
 extern "C" __global__ void reference(const T *x, const T *w, const T *residual, double *y,
-                                     double *bound, double *sum, long long hidden, double eps,
-                                     double weight_bias) {
+                                     double *bound, double *sum, long long hidden, long long x_step,
+                                     double eps, double weight_bias) {
   const long long start = blockIdx.x * hidden;
+  x += blockIdx.x * x_step;
   const auto row = [&](long long i) {
-    const T value = residual ? T(float(x[start + i]) + float(residual[start + i])) : x[start + i];
+    const T value = residual ? T(float(x[i]) + float(residual[start + i])) : x[i];
     return kwb::reference::widen(value);
   };
   for (long long i = threadIdx.x; residual && i < hidden; i += 32) sum[start + i] = row(i);

@@ -7,7 +7,8 @@
 
 extern "C" __global__ void __launch_bounds__(cfg::most_threads)
     rmsnorm_wide(const T *x, const T *w, T *residual, T *y, int tokens) {
-  normalize(x, w, residual, tokens, [&](long long element, const Floats &values, bool inside) {
-    if (inside) kwb::stream_out(y + element, kwb::narrow<T>(values));
-  });
+  normalize<cfg::x_step>(x, w, residual, tokens,
+                         [&](long long element, const Floats &values, bool inside) {
+                           if (inside) kwb::stream_out(y + element, kwb::narrow<T>(values));
+                         });
 }

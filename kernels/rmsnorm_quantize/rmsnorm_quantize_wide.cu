@@ -6,5 +6,5 @@
 extern "C" __global__ void __launch_bounds__(cfg::most_threads)
     rmsnorm_quantize_wide(const T *x, const T *w, T *residual, const float *global_scale, void *q,
                           void *scales, int tokens) {
-  normalize(x, w, residual, tokens, Encoder(q, scales, global_scale));
+  normalize<cfg::x_step>(x, w, residual, tokens, Encoder(q, scales, global_scale));
 }

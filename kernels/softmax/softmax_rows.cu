@@ -11,11 +11,12 @@ constexpr int step = cfg::warps * 32 * cfg::width;
 
 extern "C" __global__ void __launch_bounds__(cfg::warps * 32) softmax_rows(const T *x, T *y) {
   const long long start = (long long)blockIdx.x * cfg::columns;
+  x += (long long)blockIdx.x * cfg::x_step;
   kwb::wait_for_previous_kernel();
 
   Tally own;
   for (long long column = threadIdx.x * cfg::width; column < cfg::columns; column += step) {
-    const auto values = kwb::widen(kwb::load<cfg::width>(x + start + column));
+    const auto values = kwb::widen(kwb::load<cfg::width>(x + column));
     Tally pack;
 #pragma unroll
     for (int i = 0; i < cfg::width; i++) pack.top = fmaxf(pack.top, values[i]);
@@ -28,7 +29,7 @@ extern "C" __global__ void __launch_bounds__(cfg::warps * 32) softmax_rows(const
 
   const float scale = 1 / row.sum;
   for (long long column = threadIdx.x * cfg::width; column < cfg::columns; column += step) {
-    auto values = kwb::widen(kwb::load<cfg::width>(x + start + column));
+    auto values = kwb::widen(kwb::load<cfg::width>(x + column));
 #pragma unroll
     for (int i = 0; i < cfg::width; i++) values[i] = row.weight_of(values[i]) * scale;
     kwb::store(y + start + column, kwb::narrow<T>(values));

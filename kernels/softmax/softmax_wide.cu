@@ -26,6 +26,7 @@ extern "C" __global__ void __launch_bounds__(cfg::most_threads, cfg::resident_bl
   const long long row = (long long)(blockIdx.x / cfg::blocks) * blockDim.y + threadIdx.y;
   const int first_column = blockIdx.x % cfg::blocks * cfg::slice;
   const long long start = row * cfg::columns + first_column;
+  x += row * cfg::x_step + first_column;
   const auto inside = [&](int p) {
     const bool ragged = cfg::slice * cfg::blocks > cfg::columns;
     return (cfg::threads > 32 || row < rows) && Slice::inside(p) &&
@@ -38,7 +39,7 @@ extern "C" __global__ void __launch_bounds__(cfg::most_threads, cfg::resident_bl
   kwb::wait_for_previous_kernel();
 #pragma unroll
   for (int p = 0; p < Slice::packs; p++) {
-    slice.held[p] = kwb::stream_in_if<cfg::width>(inside(p), x + start + Slice::column(p), masked);
+    slice.held[p] = kwb::stream_in_if<cfg::width>(inside(p), x + Slice::column(p), masked);
   }
   kwb::release_next_kernel();
 

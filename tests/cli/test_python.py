@@ -145,6 +145,25 @@ def test_sizes_are_found_behind_features_at_their_defaults(kwb):
     assert batched["tensors"][2]["shape_params"] == [None, "n"]
 
 
+def test_views_give_strides_and_dense_tensors_the_defaults(kwb):
+    def norm(rows, pitch):
+        return {"plan": "rmsnorm", "tensors": {"x": tensor("bf16", rows, 64, strides=[pitch, 1])}}
+
+    replies = describe(kwb, norm(5, 192), norm(5, 64), norm(1, 192), norm(5, 32))
+    assert [reply["params"].get("x_stride") for reply in replies[:3]] == [192, None, None]
+    assert "rows cannot overlap" in replies[3]
+
+
+def test_a_pool_has_any_size_and_a_table_any_width(kwb):
+    def latent(pages, **params):
+        tensors = {"cache": tensor("bf16", pages, 64, 576), "table": tensor("i32", 2, 3)}
+        return {"plan": "mla_decode", "tensors": tensors, "params": params}
+
+    replies = describe(kwb, latent(800_000), latent(1), latent(6), latent(6, t=150))
+    found = [(reply["params"]["pool_pages"], reply["params"]["t"]) for reply in replies]
+    assert found == [(800_000, 192), (1, 192), (0, 192), (0, 150)]
+
+
 def test_tensors_that_do_not_fit_are_errors(kwb):
     x = tensor("f32", 5, 24)
     cases = {

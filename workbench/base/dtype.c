@@ -67,6 +67,7 @@ static bool is_among(const char *word, const char *words) {
 
 bool dtype_parse(const char *text, Dtype *dtype) {
   if (!text) return false;
+  if (dtype_find(text, dtype)) return true;  // by far the most usual, and much quicker
   if (strncasecmp(text, "torch.", strlen("torch.")) == 0) text += strlen("torch.");
   for (int i = 0; i < DTYPE_COUNT; i++) {
     if (!is_among(text, TRAITS[i].name) && !is_among(text, TRAITS[i].aliases)) continue;

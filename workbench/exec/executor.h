@@ -26,6 +26,11 @@ typedef struct {
   void *handle;          // NULL when nothing is allocated
 } Memory;
 
+// Addresses in front of an allocation, of which only the first are sure to be mapped.
+typedef struct {
+  size_t bytes, mapped_bytes;
+} Lead;
+
 // One node's part of a launch, whose other nodes are other processes.
 typedef struct {
   int node;
@@ -110,6 +115,8 @@ typedef struct {
                           Memory *memory);
 
   // Only on a GPU.
+  // As `allocate` with an edge, behind a lead that no other allocation lies in.
+  bool (*allocate_after)(Executor *executor, Lead lead, size_t bytes, Edge edge, Memory *memory);
   // Launches one of a module's kernels with a single argument. With `threads` 0, it gets as many
   // as fill the device.
   void (*call)(Executor *executor, Module *module, int kernel, void *argument, size_t threads);

@@ -120,11 +120,11 @@ static void write_buffer(Binder *binder, const BufferForm *form, int index, Buff
   const char *variable = buffer_variable(arena, index);
   if (form->role != ROLE_SCRATCH) {
     const char *member = spell_member(arena, form->name);
-    peers_write_addresses(binder, index, member, "TENSOR_ALIGNMENT", bytes, &code->addresses);
-    add_address(
-        code, index,
-        str_format(arena, "  %s = address(call, call->tensors->%s, TENSOR_ALIGNMENT, %s);\n",
-                   variable, member, bytes));
+    const char *alignment = str_format(arena, "%u", routine_alignment(binder->build->routine));
+    peers_write_addresses(binder, index, member, alignment, bytes, &code->addresses);
+    add_address(code, index,
+                str_format(arena, "  %s = address(call, call->tensors->%s, %s, %s);\n", variable,
+                           member, alignment, bytes));
     return;
   }
   if (form->init == INIT_RING_COUNTS) {

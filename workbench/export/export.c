@@ -264,6 +264,9 @@ static Json *write_parts(Arena *arena, const char *name, Variants variants, Expo
 
   json_set_string(parts, "name", name);
   json_set_string(parts, "NAME", upper_name);
+  unsigned alignment = 0;
+  EACH (variant, variants) alignment = MAX_OF(alignment, routine_alignment(variant->build.routine));
+  json_set_format(parts, "alignment", "%u", alignment);
   json_set_string(parts, "about", write_about(arena, variants));
   json_set_string(parts, "params", write_param_members(arena, op));
   json_set_string(parts, "tensors", write_tensor_members(arena, op));

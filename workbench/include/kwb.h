@@ -18,6 +18,7 @@ extern "C" {
 
 typedef struct kwb_lab kwb_lab;
 typedef struct kwb_kernel kwb_kernel;
+typedef struct kwb_function kwb_function;
 
 // Filled in by a function that returns NULL or false. Pass NULL to do without.
 typedef struct {
@@ -31,7 +32,8 @@ KWB_API const char *kwb_version(void);
 // Opens the workspace in this folder, or with NULL the one that the kwb command would use.
 KWB_API kwb_lab *kwb_open(const char *workspace, kwb_error *error);
 
-// Close the lab's kernels first. Graphs that captured them must not be launched afterwards.
+// Close the lab's kernels and functions first. Graphs that captured them must not be launched
+// afterwards.
 KWB_API void kwb_close(kwb_lab *lab);
 
 // The workspace's folder, as an absolute path.
@@ -68,17 +70,38 @@ KWB_API kwb_kernel *kwb_kernel_open(kwb_lab *lab, const char *request, kwb_error
 KWB_API void kwb_kernel_close(kwb_kernel *kernel);
 
 // An object that lives as long as the kernel: the result of kwb_describe, with the chosen `plan`
-// and `tiling`, the `run` that vouches for them, and whether they were `tuned` at these params.
+// and `tiling`, the `run` that vouches for them, whether they were `tuned` at these params, and the
+// `alignment` in bytes that its tensors need: 16, or 32 if it uses Blackwell's widest accesses.
 KWB_API const char *kwb_kernel_info(const kwb_kernel *kernel);
 
 KWB_API size_t kwb_kernel_scratch_bytes(const kwb_kernel *kernel);
 
 // Enqueues the kernel on a CUstream or cudaStream_t, which may be capturing a graph.
 // `tensors` holds a device pointer for each of the op's tensors, in its order; NULL for an absent
-// one. Tensors are aligned to 16 bytes, and one that is written overlaps no other. `scratch` is
+// one. Tensors have its `alignment`, and one that is written overlaps no other. `scratch` is
 // aligned to 256 bytes, may hold anything, and is in use until the kernel has ended.
 KWB_API bool kwb_kernel_launch(const kwb_kernel *kernel, void *const *tensors, void *scratch,
                                void *stream, kwb_error *error);
+
+// ---- Many sizes. A function gives the kernel for a new size in microseconds, once it is warm.
+// ----
+
+// The request has "plan", and optionally "tiling". Needs no GPU.
+KWB_API kwb_function *kwb_function_open(kwb_lab *lab, const char *request, kwb_error *error);
+
+// Its kernels stay usable.
+KWB_API void kwb_function_close(kwb_function *function);
+
+// Picks a few binaries for all sizes in some ranges, and builds, checks and loads them. The request
+// has "ranges", such as {"m": [1, 8192]}. Its "params", "tensors", "device" and "check_on" are as
+// above, and give all that the ranges do not. Replies as the tool warm_up does.
+KWB_API char *kwb_function_warm_up(kwb_function *function, const char *request);
+
+// As kwb_kernel_open, for a request without "plan" and "tiling". If a warm-up holds its sizes, this
+// reads no file and does not wait for the lab. If none does, and earlier requests show that the
+// batch keeps changing, it first warms up the sizes around this one.
+KWB_API kwb_kernel *kwb_function_kernel(kwb_function *function, const char *request,
+                                        kwb_error *error);
 
 // ---- Plans with ranks. Each rank is launched by itself, usually by a process of its own. ----
 

@@ -9,6 +9,7 @@ static bool run_once(Judge *judge, Trial *trial, CheckResult *result, Error *err
   result->finding = trial_load_inputs(judge, trial);
   const bool is_ready = finding_passed(&result->finding);
   trial_reset_outputs(judge, trial);
+  pool_renumber(judge, trial, 1);
   if (is_ready) trial_prepare(judge, trial);
   if (trial->runnable->pytorch && !live_run_baseline(judge, trial, error)) return false;
   Node *node = trial->runnable->node;
@@ -17,6 +18,7 @@ static bool run_once(Judge *judge, Trial *trial, CheckResult *result, Error *err
 
   bool ok = !node || node_run(judge, node, trial, &result->finding, error);
   if (ok && finding_passed(&result->finding)) {
+    pool_renumber(judge, trial, -1);
     trial_compare_outputs(judge, trial);
     const Finding verified = judge_finish(judge, PHASE_OP, NULL);
     ok = judge_blame_op(&verified, "verifier", error) &&

@@ -130,6 +130,12 @@ bool fixture_draw_input(Judge *judge, const Problem *problem, int index, Fixture
 bool fixture_run(Judge *judge, const Routine *routine, const char *name, const Fixture *fixture,
                  Error *error);
 
+// pool.c
+// How far before the judge's tensor a contender's starts.
+Lead pool_lead(const Problem *problem, int index);
+// Turns the page numbers of the trial's inputs into the contender's with 1, and back with -1.
+void pool_renumber(Judge *judge, const Trial *trial, int direction);
+
 // recorded.c
 // The fixture's seed says which sample.
 bool fixture_load_recorded(Judge *judge, const Problem *problem, Fixture *fixture, Error *error);

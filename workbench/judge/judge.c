@@ -95,17 +95,25 @@ bool judge_blame_op(const Finding *finding, const char *pipeline, Error *error) 
   return HINT(error, "mend the op; no plan can be judged until then");
 }
 
-bool judge_allocate(Judge *judge, const char *name, size_t bytes, int side, Memory *memory) {
+static bool allocate_after(Judge *judge, const char *name, Lead lead, size_t bytes, int side,
+                           Memory *memory) {
   Executor *executor = judge->executor;
   const Edge edge = side == NO_SIDE ? EDGE_NONE : side == 0 ? EDGE_END : EDGE_START;
-  while (!executor->ops->allocate(executor, name, bytes, edge, memory)) {
+  while (lead.bytes ? !executor->ops->allocate_after(executor, lead, bytes, edge, memory)
+                    : !executor->ops->allocate(executor, name, bytes, edge, memory)) {
     if (!fixture_evict_one(judge)) return false;
   }
+  if (lead.bytes)
+    executor->ops->fill(executor, memory->address - lead.bytes, poison_of(side), lead.mapped_bytes);
   const size_t before = MIN_OF(memory->before, GUARD_BYTES);
   executor->ops->fill(executor, memory->address - before, poison_of(side), before);
   executor->ops->fill(executor, memory->address + bytes, poison_of(side),
                       MIN_OF(memory->after, GUARD_BYTES));
   return true;
+}
+
+bool judge_allocate(Judge *judge, const char *name, size_t bytes, int side, Memory *memory) {
+  return allocate_after(judge, name, (Lead){0}, bytes, side, memory);
 }
 
 bool judge_no_room(const char *name, size_t bytes, Error *error) {
@@ -128,8 +136,8 @@ bool working_set_open(Judge *judge, const Problem *problem, unsigned sides, Work
     bool ok = true;
     for (int side = 0; side < SIDES && buffer->present; side++) {
       if (!(sides >> side & 1)) continue;
-      ok = ok && judge_allocate(judge, buffer->name, (size_t)buffer->bytes, side,
-                                &working->tensors[side][i]);
+      ok = ok && allocate_after(judge, buffer->name, pool_lead(problem, i), (size_t)buffer->bytes,
+                                side, &working->tensors[side][i]);
     }
     if (buffer->present && problem->tensors[i].comparison == COMPARE_VERIFY) {
       ok = ok &&

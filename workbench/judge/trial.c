@@ -6,13 +6,18 @@
 
 void trial_prepare(Judge *judge, Trial *trial) {
   uint64_t tensors[MAX_TENSORS];
-  for (int i = 0; i < MAX_TENSORS; i++) tensors[i] = trial_tensor(trial, i)->address;
+  uint64_t contenders[MAX_TENSORS];
+  const Problem *problem = &trial->question->problem;
+  const bool is_plan = trial->runnable && trial->runnable->routine;
+  for (int i = 0; i < MAX_TENSORS; i++) {
+    tensors[i] = trial_tensor(trial, i)->address;
+    contenders[i] = tensors[i] - (is_plan ? pool_lead(problem, i).bytes : 0);
+  }
   if (trial->runnable && !trial->runnable->pytorch)
-    trial->work = runnable_prepare(judge, trial->runnable, tensors, trial->fixture, NULL);
+    trial->work = runnable_prepare(judge, trial->runnable, contenders, trial->fixture, NULL);
   if (!trial->verifier->routine) return;
 
   // The verifier reads the inputs as they were drawn, whatever the contender did to its copies.
-  const Problem *problem = &trial->question->problem;
   for (int i = 0; i < problem->tensor_count; i++) {
     if (problem->tensors[i].buffer.role == ROLE_IN) tensors[i] = trial->fixture->input[i].address;
   }

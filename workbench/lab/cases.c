@@ -3,6 +3,7 @@
 #include <float.h>
 
 #include "lab/distributions.h"
+#include "lab/pool.h"
 #include "lab/shrink.h"
 #include "lab/thin.h"
 #include "lab/variations.h"
@@ -53,6 +54,7 @@ static bool add_case(const Deriver *deriver, Case one) {
   if (is_listed_already(deriver, &one.request)) return true;
   one.posed = study_pose(study, one.request.plan->op, &one.request.params, deriver->error);
   if (!one.posed) return case_is_invented(&one);
+  one.posed = pool_cut_down(study, &one.request, one.posed);
   // A recording has no smaller case to stand in for it.
   const double limit =
       study->size_limit * (one.posed->problem.recording.samples ? RECORDED_LOAD : 1);
@@ -244,6 +246,8 @@ Json *case_to_json(Arena *arena, const Case *one, const Params *base) {
   Json *json = json_object(arena);
   json_set_string(json, "origin", ORIGINS[one->origin]);
   if (one->origin == ORIGIN_BLOCKS) json_set_int(json, "sms", one->request.target->sms);
+  if (one->posed && one->posed->problem.skipped_pages)
+    json_set_int(json, "first_page", one->posed->problem.skipped_pages);
   if (one->few_distributions) json_set_bool(json, "few_distributions", true);
   Json *params = json_set(json, "params", params_to_json(arena, list, &one->request.params));
   for (size_t i = 0; base && i < list.count; i++) {

@@ -15,6 +15,8 @@ static const Key TENSOR_KEYS[] = {
     {"values", IS_STRING},
     {"mask", IS_BOOL},
     {"constant", IS_BOOL},
+    {"pool", IS_STRING},
+    {"per_page", IS_EXPRESSION},
     {"check", IS_STRING | IS_OBJECT},
     {0},
 };
@@ -105,7 +107,15 @@ static bool name_is_free(Frame *frame, const Json *json) {
 }
 
 static InputForm link_input(Frame *frame, const Json *json, const BufferForm *form) {
-  InputForm input = {NO_CELL, NO_CELL, link_member(frame, json, "values", WANT_ANY, NO_CELL)};
+  InputForm input = {NO_CELL, NO_CELL, link_member(frame, json, "values", WANT_ANY, NO_CELL),
+                     link_member(frame, json, "per_page", WANT_INT, NO_CELL)};
+  if (input.per_page != NO_CELL) {
+    link_limit(
+        frame, json, RULE_OF_OP, form->present,
+        "per_page >= 1 && (dtype == 'i32' || dtype == 'i64')",
+        "a tensor that points into a pool holds i32 or i64, and counts at least 1 for a page",
+        LOCALS({"per_page", input.per_page}, {"dtype", form->dtype}));
+  }
   if (input.values != NO_CELL) {
     link_limit(frame, json, RULE_OF_OP, form->present, "len(values) == elements",
                "`values` gives one value for each element",

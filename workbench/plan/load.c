@@ -136,12 +136,39 @@ static bool choose_comparisons(Op *op, Error *error) {
   return HINT(error, "give a tensor the role `out` or `inout`");
 }
 
+static bool find_pool(Op *op, Error *error) {
+  const Json *pool = NULL;
+  const Json *pointer = NULL;
+  int index = 0;
+  JSON_EACH (tensor, json_get(op->json, "tensors")) {
+    const BufferForm *form = &op->alone->blueprint.buffers.items[index];
+    const Json *named = json_get(tensor, "pool");
+    op->checks[index++].is_pool = named;
+    if (json_get(tensor, "per_page")) pointer = tensor;
+    if (pointer == tensor && (named || form->role != ROLE_IN)) {
+      schema_error(error, tensor, "only a tensor that is read, and is no pool, can point into one");
+      return HINT(error, "take out `per_page`");
+    }
+    if (!named) continue;
+    op->pool_param = params_find(op->params, json_text(named));
+    if (op->pool_param < 0 || op->params.items[op->pool_param].type != PARAM_INT || !form->rank ||
+        (pool && !json_equal(pool, named))) {
+      schema_error(error, named, "`%s` cannot count the pages of this pool", json_text(named));
+      return HINT(error, "name the int param that is the outermost size of each of the op's pools");
+    }
+    pool = named;
+  }
+  if (!pool == !pointer) return true;
+  schema_error(error, pool ? pool : pointer, "`pool` and `per_page` go together");
+  return HINT(error, "give `pool` to the pages, and `per_page` to each tensor that points at them");
+}
+
 bool op_read(Arena *arena, const Workspace *workspace, const char *name, Op *op, Draft *file,
              Error *error) {
   DefinitionFile read;
   if (!definition_read_op(arena, workspace, name, OP_KEYS, &read, error)) return false;
   *file = (Draft){read.entry.path, read.text};
-  *op = (Op){.name = read.entry.name, .path = read.entry.path, .json = read.json};
+  *op = (Op){.name = read.entry.name, .path = read.entry.path, .json = read.json, .pool_param = -1};
   return params_declare(arena, json_get(op->json, "params"), &op->params, error);
 }
 
@@ -156,7 +183,7 @@ const Op *op_load(Arena *arena, const Workspace *workspace, const char *name, Er
       op->alone && load_pipeline(arena, workspace, op, "setup", PURPOSE_SETUP, &op->setup, error) &&
       load_pipeline(arena, workspace, op, "reference", PURPOSE_REFERENCE, &op->reference, error) &&
       load_pipeline(arena, workspace, op, "verify", PURPOSE_VERIFY, &op->verify, error) &&
-      benchmark_check(op, error) && choose_comparisons(op, error) &&
+      benchmark_check(op, error) && choose_comparisons(op, error) && find_pool(op, error) &&
       check_cases(arena, op, op->json, error);
   return ok ? op : NULL;
 }

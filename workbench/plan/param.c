@@ -18,6 +18,7 @@ static const Key PARAM_KEYS[] = {
     {"max", IS_NUMBER | IS_STRING},
     {"values", IS_ARRAY},
     {"feature", IS_BOOL},
+    {"infer", IS_STRING},
     {0},
 };
 
@@ -129,6 +130,11 @@ static bool declare(Arena *arena, const Json *json, Param *param, Error *error) 
   if (!schema_choice(json_get(json, "type"), TYPE_NAMES, &type, error)) return false;
   param->type = (ParamType)type;
   param->feature = json_get_bool(json, "feature");
+  static const char *const INFERENCES[] = {"exact", "largest", NULL};
+  const Json *infer = json_get(json, "infer");
+  int inference = 0;
+  if (infer && !schema_choice(infer, INFERENCES, &inference, error)) return false;
+  param->infer_largest = inference;
   const Json *min = json_get(json, "min");
   const Json *max = json_get(json, "max");
   return (!min || schema_number(min, &param->min, error)) &&
@@ -183,6 +189,16 @@ Json *params_to_json(Arena *arena, ParamList list, const Params *params) {
     json_set(json, list.items[i].name, value_to_json(arena, params->values[i]));
   }
   return json;
+}
+
+Params params_copy(Arena *arena, ParamList list, const Params *params) {
+  Params copy = *params;
+  for (size_t i = 0; i < list.count; i++) {
+    Error impossible;
+    const Json *json = value_to_json(arena, params->values[i]);
+    read_typed(arena, list.items[i].type, json, &copy.values[i], &impossible);
+  }
+  return copy;
 }
 
 bool params_equal(ParamList list, const Params *a, const Params *b) {

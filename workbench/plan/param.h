@@ -23,6 +23,7 @@ typedef struct {
   LIST(Value) values;  // if there are any, the only ones allowed
   Strings choices;     // of an enum or a dtype
   bool feature;
+  bool infer_largest;  // where several values give a tensor's size
   const Json *json;
 } Param;
 
@@ -39,6 +40,9 @@ Params params_default(ParamList list);
 
 // Overwrites the values that the object `given` names. It may be NULL.
 bool params_read(Arena *arena, ParamList list, const Json *given, Params *params, Error *error);
+
+// The same values, with their texts and lists in this arena.
+Params params_copy(Arena *arena, ParamList list, const Params *params);
 
 bool params_equal(ParamList list, const Params *a, const Params *b);
 

@@ -20,9 +20,10 @@ typedef struct {
   const Plan *setup;  // its own pipelines; NULL where it has none
   const Plan *reference;
   const Plan *verify;
+  int pool_param;  // the number of pages in the tensors that are a pool; -1 if it has none
   Recording recording;
   const Json *python_files;    // of a live reference: the text of each, by its name
-  Tensor checks[MAX_TENSORS];  // of these only the comparison and the mask are filled in
+  Tensor checks[MAX_TENSORS];  // of these only the comparison, the mask and `is_pool` are set
 } Op;
 
 // A field of the tiling.
@@ -45,7 +46,7 @@ typedef struct {
 } UnitForm;
 
 typedef struct {
-  CellId low, high, values;  // NO_CELL where the op gives none
+  CellId low, high, values, per_page;  // NO_CELL where the op gives none
 } InputForm;
 
 // One of a plan's `constants` that only its model reads, so that a fit may replace its value.

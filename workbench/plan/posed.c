@@ -25,6 +25,7 @@ static bool describe_input(const InputForm *form, const Value *values, Problem *
     tensor->low = values[form->low].real;
     tensor->high = values[form->high].real;
   }
+  if (form->per_page != NO_CELL) tensor->per_page = values[form->per_page].integer;
   if (form->values == NO_CELL) return true;
   const Value list = values[form->values];
   for (const Tensor *earlier = problem->tensors; earlier < tensor; earlier++) {

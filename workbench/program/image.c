@@ -91,6 +91,18 @@ Json *image_pack(const Image *image, unsigned parts, Packet *packet) {
   return json;
 }
 
+// Whatever loads or stores 256 bits has one of these vectors. TMA and all narrower accesses need
+// no more than the least that a tensor has.
+static unsigned alignment_of(Bytes ptx) {
+  static const char *const WIDE[] = {".v8.b32", ".v8.u32", ".v8.s32", ".v8.f32",
+                                     ".v4.b64", ".v4.u64", ".v4.s64", ".v4.f64"};
+  enum { WIDE_BYTES = 32 };
+  for (size_t i = 0; ptx.size && i < COUNT_OF(WIDE); i++) {
+    if (memmem(ptx.data, ptx.size, WIDE[i], strlen(WIDE[i]))) return WIDE_BYTES;
+  }
+  return LEAST_TENSOR_ALIGNMENT;
+}
+
 Image *image_unpack(Arena *arena, const Json *json, const Packet *packet) {
   if (!json_get_text(json, "key")) return NULL;
   Image *image = NEW(arena, Image);
@@ -105,10 +117,19 @@ Image *image_unpack(Arena *arena, const Json *json, const Packet *packet) {
   image->globals = json_texts(arena, json_get(json, "globals"));
   image->cubin = packet_blob(packet, json_get(json, "cubin"));
   image->ptx = packet_blob(packet, json_get(json, "ptx"));
+  image->alignment = alignment_of(image->ptx);
   JSON_EACH (form, json_get(json, "intermediates"))
     LIST_PUSH(arena, image->intermediates,
               (Intermediate){json_key(form), packet_blob(packet, form)});
   return image;
+}
+
+unsigned routine_alignment(const Routine *routine) {
+  unsigned alignment = LEAST_TENSOR_ALIGNMENT;
+  for (int unit = 0; unit < MAX_UNITS; unit++) {
+    if (routine->images[unit]) alignment = MAX_OF(alignment, routine->images[unit]->alignment);
+  }
+  return alignment;
 }
 
 const Kernel *routine_kernel(const Routine *routine, const Stage *stage) {

@@ -6,6 +6,9 @@
 #include "base/shape.h"
 #include "program/launch.h"
 
+// In bytes. Every kernel may count on it.
+enum { LEAST_TENSOR_ALIGNMENT = 16 };
+
 // The numbers are those of jit/reflect.cuh.
 typedef enum {
   PARAMETER_BYTES,  // a struct, or a type that the language does not reveal
@@ -62,7 +65,8 @@ typedef struct {
   LIST(Kernel) kernels;       // in the order of the unit's
   Strings globals;            // the module's variables in global memory
   Bytes cubin;
-  Bytes ptx;  // empty if the language has none
+  Bytes ptx;           // empty if the language has none
+  unsigned alignment;  // that its kernels need of a tensor, in bytes; known only with the PTX
   LIST(Intermediate) intermediates;
 } Image;
 
@@ -80,6 +84,7 @@ typedef struct {
   const Image *images[MAX_UNITS];  // NULL for a unit that is not needed
 } Routine;
 
+unsigned routine_alignment(const Routine *routine);  // the most that one of its images needs
 const Kernel *routine_kernel(const Routine *routine, const Stage *stage);
 Json *routine_pack(const Routine *routine, unsigned parts, Packet *packet);  // null for NULL
 Routine *routine_unpack(Arena *arena, const Json *json, const Packet *packet);

@@ -25,6 +25,8 @@ typedef struct {
   Comparison comparison;
   double rtol, atol;
   bool masked;
+  bool is_pool;      // its outermost dimension counts pages
+  int64_t per_page;  // what its elements count for each page of a pool; 0 if they point into none
 } Tensor;
 
 // For an op whose reference is PyTorch code.
@@ -41,6 +43,9 @@ typedef struct {
   bool exact_on_integers;  // sums of small integers leave no room for error
   double flops;
   double bytes;
+  // A contender's pool has so many pages more, in front of those that the judge has. See
+  // judge/pool.c.
+  int64_t skipped_pages;
   int64_t listed[MAX_LISTED_VALUES];
   Recording recording;
   Live live;

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-enum { LEAST_ZEROS_BYTES = 64 << 10 };
+enum { LEAST_ZEROS_BYTES = 64 << 10, STOCK_BYTES = 2 << 20 };
 
 typedef struct {
   Digest key;
@@ -30,6 +30,14 @@ struct Host {
   LIST(LoadedImage) images;
   LIST(Queue) queues;
   LIST(CUdeviceptr) allocations;
+  CUdeviceptr stock;  // zeros that no queue has yet
+  size_t stock_bytes;
+};
+
+struct Hosts {
+  Arena *arena;
+  pthread_mutex_t mutex;
+  LIST(Host *) all;
 };
 
 static bool check(const Host *host, CUresult result, const char *action, Error *error) {
@@ -48,15 +56,15 @@ static bool find_context(Host *host, int ordinal, Error *error) {
   return host->retained;
 }
 
-Host *hosts_find(Arena *arena, Hosts *hosts, int ordinal, Error *error) {
+static Host *find_or_add(Hosts *hosts, int ordinal, Error *error) {
   Host found = {0};
-  if (hosts->count) found.driver = hosts->items[0]->driver;
-  if (!hosts->count && !driver_load(&found.driver, error)) {
+  if (hosts->all.count) found.driver = hosts->all.items[0]->driver;
+  if (!hosts->all.count && !driver_load(&found.driver, error)) {
     error_hint(error, "kernels are launched only on a GPU; the tools work without one");
     return NULL;
   }
   if (!find_context(&found, ordinal, error)) return NULL;
-  EACH (known, *hosts) {
+  EACH (known, hosts->all) {
     if ((*known)->context != found.context) continue;
     if (found.retained) found.driver.cuDevicePrimaryCtxRelease(found.device);
     return *known;
@@ -64,12 +72,18 @@ Host *hosts_find(Arena *arena, Hosts *hosts, int ordinal, Error *error) {
   found.arena = arena_open();
   Host *host = arena_copy(found.arena, &found, sizeof found);
   pthread_mutex_init(&host->mutex, NULL);
-  LIST_PUSH(arena, *hosts, host);
+  LIST_PUSH(hosts->arena, hosts->all, host);
   return host;
 }
 
-void host_close(Host *host) {
-  if (!host) return;
+Host *hosts_find(Hosts *hosts, int ordinal, Error *error) {
+  pthread_mutex_lock(&hosts->mutex);
+  Host *host = find_or_add(hosts, ordinal, error);
+  pthread_mutex_unlock(&hosts->mutex);
+  return host;
+}
+
+static void host_close(Host *host) {
   const Driver *driver = &host->driver;
   const bool entered = host_enter(host);
   driver->cuCtxSynchronize();
@@ -81,6 +95,28 @@ void host_close(Host *host) {
   if (host->retained) driver->cuDevicePrimaryCtxRelease(host->device);
   pthread_mutex_destroy(&host->mutex);
   arena_close(host->arena);
+}
+
+Hosts *hosts_open(void) {
+  Arena *arena = arena_open();
+  Hosts *hosts = NEW(arena, Hosts);
+  hosts->arena = arena;
+  pthread_mutex_init(&hosts->mutex, NULL);
+  return hosts;
+}
+
+void hosts_close(Hosts *hosts) {
+  if (!hosts) return;
+  EACH (host, hosts->all) host_close(*host);
+  pthread_mutex_destroy(&hosts->mutex);
+  arena_close(hosts->arena);
+}
+
+bool hosts_are_in_use(Hosts *hosts) {
+  pthread_mutex_lock(&hosts->mutex);
+  const bool any = hosts->all.count;
+  pthread_mutex_unlock(&hosts->mutex);
+  return any;
 }
 
 const Driver *host_driver(const Host *host) {
@@ -164,10 +200,10 @@ static bool make_own_stream(Host *host, Error *error) {
                "make a stream", error);
 }
 
-// The smaller allocation may still be in use, and is kept.
-static bool grow_zeros(Host *host, Queue *queue, size_t bytes, Error *error) {
+static bool restock(Host *host, size_t bytes, Error *error) {
   const Driver *driver = &host->driver;
-  bytes = MAX_OF(MAX_OF(bytes, 2 * queue->zeros_bytes), LEAST_ZEROS_BYTES);
+  if (host->stock_bytes >= bytes) return true;
+  bytes = MAX_OF(bytes, STOCK_BYTES);
   CUdeviceptr zeros = 0;
   if (!make_own_stream(host, error) ||
       !check(host, driver->cuMemAlloc(&zeros, bytes), "allocate the kernel's counters", error)) {
@@ -178,8 +214,26 @@ static bool grow_zeros(Host *host, Queue *queue, size_t bytes, Error *error) {
       !check(host, driver->cuStreamSynchronize(host->own_stream), "zero", error)) {
     return false;
   }
-  queue->zeros = zeros;
+  host->stock = zeros;
+  host->stock_bytes = bytes;
+  return true;
+}
+
+bool host_stock_zeros(Host *host, Error *error) {
+  const CUstreamCaptureMode mode = lock(host);
+  const bool ok = restock(host, LEAST_ZEROS_BYTES, error);
+  unlock(host, mode);
+  return ok;
+}
+
+// The smaller part may still be in use, and is kept.
+static bool grow_zeros(Host *host, Queue *queue, size_t bytes, Error *error) {
+  bytes = MAX_OF(MAX_OF(bytes, 2 * queue->zeros_bytes), LEAST_ZEROS_BYTES);
+  if (!restock(host, bytes, error)) return false;
+  queue->zeros = host->stock;
   queue->zeros_bytes = bytes;
+  host->stock += bytes;
+  host->stock_bytes -= bytes;
   return true;
 }
 

@@ -5,12 +5,15 @@
 #include "exec/cuda/enqueue.h"
 
 typedef struct Host Host;
-typedef LIST(Host *) Hosts;
+typedef struct Hosts Hosts;  // any thread may use it
+
+Hosts *hosts_open(void);
+void hosts_close(Hosts *hosts);
+bool hosts_are_in_use(Hosts *hosts);
 
 // The host for the current context if that is on the device, else for the device's primary one.
 // A new one is added to `hosts`.
-Host *hosts_find(Arena *arena, Hosts *hosts, int ordinal, Error *error);
-void host_close(Host *host);
+Host *hosts_find(Hosts *hosts, int ordinal, Error *error);
 
 const Driver *host_driver(const Host *host);
 
@@ -21,6 +24,9 @@ void host_leave(const Host *host, bool entered);
 
 // The stage's kernel, allowed its shared memory and cluster. An image is loaded only once.
 CUfunction host_function(Host *host, const Routine *routine, const Stage *stage, Error *error);
+
+// Zeroes memory now, so that `host_zeros` need not wait for it on a launch.
+bool host_stock_zeros(Host *host, Error *error);
 
 // Zeroed memory that only launches on this stream use, and that they leave zero.
 bool host_zeros(Host *host, CUstream stream, size_t bytes, uint64_t *address, Error *error);

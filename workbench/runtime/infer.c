@@ -89,16 +89,24 @@ static uint32_t size_params(const Op *op) {
   return sizes;
 }
 
-Json *sizes_explain(Arena *arena, const Request *request, const CellId *cells, int count) {
+const uint32_t *sizes_read(Arena *arena, const Request *request) {
+  return trace_open(arena, request, size_params(request->plan->op)).reads;
+}
+
+Json *sizes_explain(Arena *arena, const Request *request, const Launch *tensors) {
   const Op *op = request->plan->op;
   const Trace trace = trace_open(arena, request, size_params(op));
-  Json *sources = json_array(arena);
-  for (const CellId *cell = cells; cell < cells + count; cell++) {
-    const int param = param_named(&trace, *cell);
-    const Json *name = json_string(arena, param < 0 ? NULL : op->params.items[param].name);
-    json_push(sources, trace.reads[*cell] ? name : value_to_json(arena, trace.values[*cell]));
+  Json *all = json_array(arena);
+  for (int index = 0; index < tensors->buffer_count; index++) {
+    Json *sources = json_push(all, json_array(arena));
+    const CellId *shape = request->plan->blueprint.buffers.items[index].shape;
+    for (const CellId *cell = shape; cell < shape + tensors->buffers[index].rank; cell++) {
+      const int param = param_named(&trace, *cell);
+      const Json *name = json_string(arena, param < 0 ? NULL : op->params.items[param].name);
+      json_push(sources, trace.reads[*cell] ? name : value_to_json(arena, trace.values[*cell]));
+    }
   }
-  return sources;
+  return all;
 }
 
 static Value outcome(const Solver *solver, CellId cell, int param, Value value) {
@@ -125,45 +133,77 @@ static bool solve_listed(Solver *solver, const Observation *seen, int index) {
   return answer;
 }
 
-// By bisection, since sizes grow with their params. ceil_div(k, 128) has many answers, so none.
-static bool solve_size(Solver *solver, const Observation *seen, int index) {
+static double size_at(const Solver *solver, const Observation *seen, int index, int64_t value) {
+  return value_number(outcome(solver, seen->cell, index, value_int(value)));
+}
+
+// The least value at which the size reaches `wanted`: by bisection, since sizes grow with their
+// params.
+static int64_t least_reaching(const Solver *solver, const Observation *seen, int index,
+                              double wanted) {
   const Param *param = &solver->request.plan->op->params.items[index];
   int64_t low = (int64_t)fmin(fmax(param->min, 0), (double)LARGEST_SIZE);
   for (int64_t high = LARGEST_SIZE; low < high;) {
     const int64_t middle = low + (high - low) / 2;
-    const double size = value_number(outcome(solver, seen->cell, index, value_int(middle)));
-    if (size < value_number(seen->value)) {
+    if (size_at(solver, seen, index, middle) < wanted) {
       low = middle + 1;
     } else {
       high = middle;
     }
   }
-  if (!value_equal(outcome(solver, seen->cell, index, value_int(low)), seen->value) ||
-      value_equal(outcome(solver, seen->cell, index, value_int(low + 1)), seen->value)) {
-    return false;
+  return low;
+}
+
+// ceil_div(k, 128) has many answers, so none, unless the op asks for the largest.
+static bool solve_size(Solver *solver, const Observation *seen, int index) {
+  const Param *param = &solver->request.plan->op->params.items[index];
+  const double size = value_number(seen->value);
+  // Most often the param is the size itself, unless it is 0.
+  int64_t answer = MIN_OF(seen->value.integer, LARGEST_SIZE);
+  if (param->infer_largest) {
+    answer = least_reaching(solver, seen, index, size + 1) - 1;
+  } else if (!param_admits(param, value_int(answer)) ||
+             size_at(solver, seen, index, answer) != size ||
+             (answer > 1 && size_at(solver, seen, index, answer - 1) == size)) {
+    answer = least_reaching(solver, seen, index, size);
   }
-  settle(solver, index, value_int(low));
+  if (size_at(solver, seen, index, answer) != size ||
+      size_at(solver, seen, index, answer + 1) == size)
+    return false;
+  settle(solver, index, value_int(answer));
   return true;
 }
 
-// Takes an observation that reads just one of the open params.
-static bool solve_one(Solver *solver, Observations all, uint32_t open) {
-  const Trace trace = trace_open(solver->arena, &solver->request, open & solver->unknown);
-  EACH (seen, all) {
-    if (__builtin_popcount(trace.reads[seen->cell]) != 1) continue;
-    int index = 0;
-    while (!(trace.reads[seen->cell] >> index & 1)) index++;
-    if (seen->needs_one_answer && param_named(&trace, seen->cell) == index) {
-      settle(solver, index, seen->value);
-      return true;
-    }
-    const Param *param = &solver->request.plan->op->params.items[index];
-    const bool is_size = param->type == PARAM_INT && !param->values.count;
-    if (is_size && seen->value.kind == VALUE_INT && solve_size(solver, seen, index)) return true;
-    const bool is_listed = param->type == PARAM_BOOL || param->values.count;
-    if (is_listed && solve_listed(solver, seen, index)) return true;
+// For an observation that reads just one of the open params.
+static bool solve_one(Solver *solver, const Trace *trace, const Observation *seen) {
+  const int index = __builtin_ctz(trace->reads[seen->cell]);
+  if (!(solver->unknown >> index & 1)) return false;
+  if (seen->needs_one_answer && param_named(trace, seen->cell) == index) {
+    settle(solver, index, seen->value);
+    return true;
   }
-  return false;
+  const Param *param = &solver->request.plan->op->params.items[index];
+  if (param->type == PARAM_BOOL || param->values.count) return solve_listed(solver, seen, index);
+  return param->type == PARAM_INT && seen->value.kind == VALUE_INT &&
+         solve_size(solver, seen, index);
+}
+
+// Whether it settled any.
+static bool solve_all(Solver *solver, const Trace *trace, Observations all) {
+  bool any = false;
+  EACH (seen, all) {
+    if (__builtin_popcount(trace->reads[seen->cell]) == 1) any |= solve_one(solver, trace, seen);
+  }
+  return any;
+}
+
+// Once the sizes are known, the other params are most often right as they are.
+static bool explains_all(const Trace *trace, Observations all, uint32_t sizes) {
+  bool explains = true;
+  EACH (seen, all)
+    explains &=
+        !(trace->reads[seen->cell] & sizes) && value_equal(trace->values[seen->cell], seen->value);
+  return explains;
 }
 
 Json *params_infer(Arena *arena, const Request *request, const Json *given, Observations seen) {
@@ -173,7 +213,11 @@ Json *params_infer(Arena *arena, const Request *request, const Json *given, Obse
     if (!json_get(given, params.items[i].name)) solver.unknown |= 1U << i;
   }
   const uint32_t sizes = size_params(request->plan->op);
-  while (solve_one(&solver, seen, UINT32_MAX) || solve_one(&solver, seen, sizes)) {
+  for (;;) {
+    const Trace of_all = trace_open(arena, &solver.request, solver.unknown);
+    if (explains_all(&of_all, seen, sizes)) return solver.inferred;
+    if (solve_all(&solver, &of_all, seen)) continue;
+    const Trace of_sizes = trace_open(arena, &solver.request, solver.unknown & sizes);
+    if (!solve_all(&solver, &of_sizes, seen)) return solver.inferred;
   }
-  return solver.inferred;
 }

@@ -15,6 +15,9 @@ typedef LIST(Observation) Observations;
 // They have not been held to the op's ranges and rules.
 Json *params_infer(Arena *arena, const Request *request, const Json *given, Observations seen);
 
-// For each cell, at the request's features: its value if no size changes that, else the name of the
-// size that it equals, else null.
-Json *sizes_explain(Arena *arena, const Request *request, const CellId *cells, int count);
+// For each cell, the sizes that it reads at the request's features. Bit i stands for param i.
+const uint32_t *sizes_read(Arena *arena, const Request *request);
+
+// An array for each of the request's tensors. For each dimension, that has its value if no size
+// changes it, else the name of the size that it equals, else null.
+Json *sizes_explain(Arena *arena, const Request *request, const Launch *tensors);

@@ -30,12 +30,13 @@ static Kernel copy_interface(Arena *arena, const Kernel *kernel) {
 const Launcher *launcher_make(Arena *arena, Host *host, const Routine *routine, Error *error) {
   Launcher *launcher = NEW(arena, Launcher);
   launcher->host = host;
+  launcher->alignment = routine_alignment(routine);
   pipeline_set(&launcher->pipeline, &routine->launch);
   if (routine->launch.ranks) keep_one_slice(&launcher->pipeline.launch);
   place_scratch(launcher);
 
   const bool entered = host_enter(host);
-  bool ok = true;
+  bool ok = !launcher->zeros_bytes || routine->launch.ranks || host_stock_zeros(host, error);
   for (int i = 0; ok && i < routine->launch.stage_count; i++) {
     const Stage *stage = &routine->launch.stages[i];
     launcher->pipeline.kernels[i] = copy_interface(arena, routine_kernel(routine, stage));
@@ -56,32 +57,56 @@ static bool check_pointer(const char *name, uint64_t address, unsigned alignment
   return HINT(error, "copy it to an allocation of its own");
 }
 
-// A kernel was judged with each tensor in memory of its own. Tensors with gaps may interleave.
+static uint64_t bytes_of(const Buffer *buffer, int64_t elements) {
+  return (uint64_t)elements * (uint64_t)dtype_traits(buffer->dtype)->bits / 8;
+}
+
+// From the start of one of its outermost slices to the end of that.
+static uint64_t slice_bytes(const Buffer *buffer) {
+  return bytes_of(buffer, buffer->span - (buffer->shape[0] - 1) * buffer->strides[0]);
+}
+
+// Whether two tensors whose spans overlap are sure to share an element, as far as their outermost
+// slices tell. Those of one pitch are apart if one's lie in the other's gaps, as q, k and v do.
+static bool are_entangled(const Buffer *a, uint64_t a_start, const Buffer *b, uint64_t b_start) {
+  if (a_start > b_start) return are_entangled(b, b_start, a, a_start);
+  if (a->span == a->elements || b->span == b->elements || a_start == b_start) return true;
+  const uint64_t pitch = bytes_of(a, a->strides[0]);
+  const bool have_whole_slices = slice_bytes(a) == bytes_of(a, a->elements / a->shape[0]) &&
+                                 slice_bytes(b) == bytes_of(b, b->elements / b->shape[0]);
+  if (!pitch || pitch != bytes_of(b, b->strides[0]) || !have_whole_slices) return false;
+  const uint64_t offset = (b_start - a_start) % pitch;
+  return offset < slice_bytes(a) || offset + slice_bytes(b) > pitch;
+}
+
+// A kernel was judged with each tensor in memory of its own.
 static bool check_apart(const Launch *launch, const uint64_t *addresses, int one, int other,
                         Error *error) {
   const Buffer *a = &launch->buffers[one];
   const Buffer *b = &launch->buffers[other];
   const bool overlap = addresses[one] < addresses[other] + (uint64_t)b->bytes &&
                        addresses[other] < addresses[one] + (uint64_t)a->bytes;
-  const bool gaps = a->span > a->elements && b->span > b->elements;
-  if (!overlap || !b->bytes || gaps || (!role_is_output(a->role) && !role_is_output(b->role)))
+  if (!overlap || !b->bytes || (!role_is_output(a->role) && !role_is_output(b->role)) ||
+      !are_entangled(a, addresses[one], b, addresses[other]))
     return true;
   error_set(error, ERROR_BAD_INPUT, "`%s` and `%s` overlap, and one is written", b->name, a->name);
   return HINT(error, "give the output memory of its own");
 }
 
-bool launcher_check_buffer(const Buffer *buffer, uint64_t address, Error *error) {
+bool launcher_check_buffer(const Launcher *launcher, const Buffer *buffer, uint64_t address,
+                           Error *error) {
   if (buffer->role != ROLE_SCRATCH)
-    return check_pointer(buffer->name, address, TENSOR_ALIGNMENT, error);
+    return check_pointer(buffer->name, address, launcher->alignment, error);
   return check_pointer(buffer->init == INIT_KEPT_ZERO ? "zeros" : "scratch", address,
                        SCRATCH_ALIGNMENT, error);
 }
 
-static bool check_buffers(const Launch *launch, const uint64_t *addresses, Error *error) {
+static bool check_buffers(const Launcher *launcher, const uint64_t *addresses, Error *error) {
+  const Launch *launch = &launcher->pipeline.launch;
   for (int i = 0; i < launch->buffer_count; i++) {
     const Buffer *buffer = &launch->buffers[i];
     if (!buffer->bytes) continue;
-    if (!launcher_check_buffer(buffer, addresses[i], error)) return false;
+    if (!launcher_check_buffer(launcher, buffer, addresses[i], error)) return false;
     for (int earlier = 0; buffer->role != ROLE_SCRATCH && earlier < i; earlier++) {
       if (!check_apart(launch, addresses, i, earlier, error)) return false;
     }
@@ -91,7 +116,7 @@ static bool check_buffers(const Launch *launch, const uint64_t *addresses, Error
 
 bool launcher_enqueue_at(const Launcher *launcher, const uint64_t *addresses,
                          const RankPlace *place, CUstream stream, Error *error) {
-  if (!check_buffers(&launcher->pipeline.launch, addresses, error)) return false;
+  if (!check_buffers(launcher, addresses, error)) return false;
   const Lanes *lanes = &launcher->pipeline.lanes;
   Host *host = launcher->host;
   Streams streams;

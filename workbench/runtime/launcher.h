@@ -12,6 +12,7 @@ typedef struct {
   size_t scratch_bytes;
   size_t zeros_bytes;
   size_t network_bytes;
+  unsigned alignment;  // of tensors
 } Launcher;
 
 // Keeps no pointer into the routine.
@@ -21,7 +22,8 @@ const Launcher *launcher_make(Arena *arena, Host *host, const Routine *routine, 
 uint64_t launcher_address(const Launcher *launcher, const kwb_peer *memory, int index);
 
 // Whether a buffer may lie at this address.
-bool launcher_check_buffer(const Buffer *buffer, uint64_t address, Error *error);
+bool launcher_check_buffer(const Launcher *launcher, const Buffer *buffer, uint64_t address,
+                           Error *error);
 
 // `addresses` holds each buffer's, and `place` is NULL for a plan without ranks.
 bool launcher_enqueue_at(const Launcher *launcher, const uint64_t *addresses,

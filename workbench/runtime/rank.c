@@ -40,14 +40,16 @@ static void locate(const Launcher *launcher, const kwb_ranks *ranks, NodeAddress
 }
 
 // Only what the kernels are given must be there.
-static bool check_reached(const Launch *launch, int rank, const NodeAddresses *node, Error *error) {
+static bool check_reached(const Launcher *launcher, int rank, const NodeAddresses *node,
+                          Error *error) {
+  const Launch *launch = &launcher->pipeline.launch;
   for (int i = 0; i < launch->argument_count; i++) {
     const Argument aimed = ranks_aim(launch, launch->arguments[i], rank);
     if (aimed.kind != ARGUMENT_BUFFER || !launch->buffers[aimed.index].bytes) continue;
     const Buffer *buffer = &launch->buffers[aimed.index];
     const bool is_multicast = aimed.reach == REACH_MULTICAST;
     const uint64_t *addresses = is_multicast ? node->multicast : node->of_peer[aimed.peer];
-    if (launcher_check_buffer(buffer, addresses[aimed.index], error)) continue;
+    if (launcher_check_buffer(launcher, buffer, addresses[aimed.index], error)) continue;
     if (is_multicast) error_place(error, "in `multicast`");
     if (!is_multicast) error_place(error, "in peer %d", aimed.peer);
     return false;
@@ -62,6 +64,6 @@ bool rank_enqueue(const Launcher *launcher, const kwb_ranks *ranks, CUstream str
   locate(launcher, ranks, &node);
   const uint64_t *own = node.of_peer[ranks->rank % ranks_in_node(launch)];
   const RankPlace place = {ranks->rank, &node};
-  return check_reached(launch, ranks->rank, &node, error) &&
+  return check_reached(launcher, ranks->rank, &node, error) &&
          launcher_enqueue_at(launcher, own, &place, stream, error);
 }

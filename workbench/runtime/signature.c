@@ -107,8 +107,8 @@ static bool check_fit(Arena *arena, const Op *op, const Buffer *buffer, const Js
                                                   : "make the tensor contiguous");
 }
 
-bool signature_find(Arena *arena, const Workspace *workspace, const char *name, const Json *params,
-                    const Json *tensors, Signature *signature, Error *error) {
+bool signature_open(Arena *arena, const Workspace *workspace, const char *name,
+                    Signature *signature, Error *error) {
   Entry entry;
   Targets targets;
   if (!names_find(arena, workspace, name, &entry, error) ||
@@ -116,34 +116,143 @@ bool signature_find(Arena *arena, const Workspace *workspace, const char *name, 
     return false;
   }
   const Op *op = op_load(arena, workspace, entry.op, error);
-  if (!op) return false;
+  // An op cannot depend on the target, so any will do.
+  if (op) *signature = (Signature){op, params_default(op->params), &targets.items[0], NULL};
+  return op;
+}
+
+static Request request_of(const Signature *signature) {
+  return (Request){signature->op->alone, signature->target, signature->params, {0}};
+}
+
+uint32_t signature_placing_params(const Signature *signature) {
+  SCRATCH(arena);
+  const Op *op = signature->op;
+  const Blueprint *blueprint = &op->alone->blueprint;
+  bool *in_shapes = NEW_ARRAY(arena, bool, blueprint->sheet.count);
+  bool *in_strides = NEW_ARRAY(arena, bool, blueprint->sheet.count);
+  EACH (form, blueprint->buffers) {
+    in_shapes[form->present] = in_shapes[form->dtype] = true;
+    for (int i = 0; i < form->rank; i++)
+      in_shapes[form->shape[i]] = in_strides[form->strides[i]] = true;
+  }
+  sheet_mark_inputs(&blueprint->sheet, in_shapes);
+  sheet_mark_inputs(&blueprint->sheet, in_strides);
+  uint32_t placing = 0;
+  for (int i = 0; i < (int)op->params.count; i++) {
+    const CellId cell = op->alone->params[i];
+    const bool is_stride =
+        op->params.items[i].type == PARAM_INT && in_strides[cell] && !in_shapes[cell];
+    if (is_stride || i == op->pool_param) placing |= 1U << i;
+  }
+  return placing;
+}
+
+bool signature_has_same_tensors(const Signature *signature, const Params *params) {
+  SCRATCH(arena);
+  Request other = request_of(signature);
+  other.params = *params;
+  const Value *values = request_evaluate(arena, &other);
+  bool same = true;
+  for (int index = 0; index < signature->tensors->buffer_count; index++) {
+    const Buffer *buffer = &signature->tensors->buffers[index];
+    const BufferForm *form = &other.plan->blueprint.buffers.items[index];
+    for (int i = 0; i < buffer->rank; i++) {
+      same &= value_equal(values[form->shape[i]], value_int(buffer->shape[i])) &&
+              (buffer->shape[i] < 2 ||
+               value_equal(values[form->strides[i]], value_int(buffer->strides[i])));
+    }
+  }
+  return same && request_admitted(&other);
+}
+
+// Dense tensors are then asked for in one way, for which there are tuned results, and which plans
+// without strides take too.
+static bool prefer_defaults(Signature *signature, const Json *inferred) {
+  const ParamList list = signature->op->params;
+  const uint32_t placing = signature_placing_params(signature);
+  bool changed = false;
+  for (size_t i = 0; i < list.count; i++) {
+    if (!(placing >> i & 1) || !json_get(inferred, list.items[i].name)) continue;
+    Params plain = signature->params;
+    plain.values[i] = list.items[i].fallback;
+    if (!signature_has_same_tensors(signature, &plain)) continue;
+    signature->params = plain;
+    changed = true;
+  }
+  return changed;
+}
+
+static bool find_tensors(Arena *arena, Signature *signature, Error *error) {
+  const Request request = request_of(signature);
+  Specialization form;
+  if (!specialize(arena, &request, &form, error)) return false;
+  signature->tensors = form.launch;
+  return true;
+}
+
+bool signature_infer(Arena *arena, const Json *params, const Json *tensors, Signature *signature,
+                     Error *error) {
+  const Op *op = signature->op;
   JSON_EACH (given, tensors) {
     if (!check_form(arena, op, given, error)) return false;
   }
-
-  // An op cannot depend on the target, so any will do.
-  Request request = {op->alone, &targets.items[0], params_default(op->params), {0}};
-  if (!params_read(arena, op->params, params, &request.params, error)) return false;
+  if (!params_read(arena, op->params, params, &signature->params, error)) return false;
+  const Request request = request_of(signature);
   const Json *inferred = params_infer(arena, &request, params, observe(arena, op, tensors));
-  Specialization form;
-  if (!params_read(arena, op->params, inferred, &request.params, error) ||
-      !specialize(arena, &request, &form, error)) {
+  if (!params_read(arena, op->params, inferred, &signature->params, error) ||
+      !find_tensors(arena, signature, error) ||
+      (prefer_defaults(signature, inferred) && !find_tensors(arena, signature, error))) {
     return false;
   }
-  for (int i = 0; i < form.launch->buffer_count; i++) {
-    const Buffer *buffer = &form.launch->buffers[i];
+  for (int i = 0; i < signature->tensors->buffer_count; i++) {
+    const Buffer *buffer = &signature->tensors->buffers[i];
     const Json *given = json_get(tensors, buffer->name);
     if (given && !check_fit(arena, op, buffer, given, error)) return false;
   }
-  *signature =
-      (Signature){op, entry.is_op ? NULL : name, request.params, request.target, form.launch};
   return true;
+}
+
+bool signature_find(Arena *arena, const Workspace *workspace, const char *name, const Json *params,
+                    const Json *tensors, Signature *signature, Error *error) {
+  return signature_open(arena, workspace, name, signature, error) &&
+         signature_infer(arena, params, tensors, signature, error);
+}
+
+Params signature_with_pool(const Signature *signature) {
+  const Op *op = signature->op;
+  Params params = signature->params;
+  for (int i = 0; i < signature->tensors->buffer_count; i++) {
+    const Buffer *buffer = &signature->tensors->buffers[i];
+    if (op->checks[i].is_pool && buffer->present)
+      params.values[op->pool_param] = value_int(buffer->shape[0]);
+  }
+  return params;
+}
+
+uint32_t signature_batch_sizes(const Signature *signature) {
+  SCRATCH(arena);
+  const Request request = request_of(signature);
+  const uint32_t *reads = sizes_read(arena, &request);
+  const BufferForm *forms = request.plan->blueprint.buffers.items;
+  const uint32_t batch = forms->rank ? reads[forms->shape[0]] : 0;
+  uint32_t of_batches = 0;
+  uint32_t of_weights = 0;
+  for (int index = 0; index < signature->tensors->buffer_count; index++) {
+    const Buffer *buffer = &signature->tensors->buffers[index];
+    uint32_t own = 0;
+    for (int i = 0; i < buffer->rank; i++) own |= reads[forms[index].shape[i]];
+    if (own & batch) of_batches |= own;
+    if (!(own & batch) && buffer->role != ROLE_OUT) of_weights |= own;
+  }
+  return of_batches & ~of_weights;
 }
 
 void signature_write(const Signature *signature, Json *result) {
   Arena *arena = json_arena(result);
   const Op *op = signature->op;
-  const Request request = {op->alone, signature->target, signature->params, {0}};
+  const Request request = request_of(signature);
+  const Json *sources = sizes_explain(arena, &request, signature->tensors);
   json_set_string(result, "op", op->name);
   json_set(result, "params", params_to_json(arena, op->params, &signature->params));
   Json *tensors = json_set_array(result, "tensors");
@@ -156,8 +265,6 @@ void signature_write(const Signature *signature, Json *result) {
     json_set_string(tensor, "dtype", buffer->present ? dtype_name(buffer->dtype) : NULL);
     json_set(tensor, "shape", integers_json(arena, buffer->shape, buffer->rank));
     json_set(tensor, "strides", integers_json(arena, buffer->strides, buffer->rank));
-    json_set(
-        tensor, "shape_params",
-        sizes_explain(arena, &request, op->alone->blueprint.buffers.items[i].shape, buffer->rank));
+    json_set(tensor, "shape_params", json_at(sources, (size_t)i));
   }
 }

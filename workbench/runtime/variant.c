@@ -3,8 +3,9 @@
 #include "lab/covers.h"
 #include "lab/evaluate.h"
 #include "lab/variations.h"
+#include "plan/range.h"
 
-static bool refuse(Arena *arena, const Request *request, const Finding *finding, Error *error) {
+bool variant_refuse(Arena *arena, const Request *request, const Finding *finding, Error *error) {
   const Plan *plan = request->plan;
   error_set(error, ERROR_BAD_INPUT, "the plan `%s` cannot serve %s (%s): %s", plan->name,
             json_print(arena, params_to_json(arena, plan->op->params, &request->params)),
@@ -21,7 +22,7 @@ static bool build_variant(Chooser *chooser, const Choice *choice, bool is_export
       op_pose(study->arena, request->plan->op, &request->params, study->target, error);
   if (!posed || !build_request(study, request, &variant->build, error)) return false;
   if (!finding_passed(&variant->build.finding))
-    return refuse(study->arena, request, &variant->build.finding, error);
+    return variant_refuse(study->arena, request, &variant->build.finding, error);
 
   Run binary = build_run(study, &variant->build.form, posed, variant->build.digest);
   binary.device = chooser->device;
@@ -117,9 +118,9 @@ static Request with_room_to_grow(Request request, const Json *all_covers) {
     bool has_outgrown = param_is_size(param) && plan_is_dynamic(request.plan, (int)i);
     JSON_EACH (covers, all_covers)
       has_outgrown &= json_as_int(json_at(json_get(covers, param->name), 1), 0) < value->integer;
-    int64_t power = 1;
-    while (has_outgrown && power < value->integer && power <= INT64_MAX / 2) power *= 2;
-    if (has_outgrown && param_admits(param, value_int(power))) *value = value_int(power);
+    if (!has_outgrown || value->integer < 1) continue;
+    const Value power = value_int(size_rounded_up(value->integer));
+    if (param_admits(param, power)) *value = power;
   }
   return request;
 }
@@ -135,13 +136,32 @@ static void check_ahead(Study *study, const Request *request, const Json *all_co
     study_evaluate(study, &ahead, false, &attempt, &no_room);
 }
 
+const Run *variant_find_pass(Chooser *chooser, const Request *request) {
+  Run binary;
+  if (!chooser->has_runs || !ledger_binary(&chooser->ledger, request, &binary)) return NULL;
+  binary.device = chooser->device;
+  return ledger_pass(&chooser->ledger, &binary);
+}
+
+void variant_prefetch(Chooser *chooser, const Request *request) {
+  Study *study = chooser->study;
+  build_prefetch(study, request);
+  if (variant_find_pass(chooser, request)) return;
+  worker_wake(study->device->worker);
+  attempt_prefetch_cases(study, request);
+}
+
+bool variant_build(Chooser *chooser, const Choice *choice, Variant *variant, Error *error) {
+  return build_variant(chooser, choice, false, variant, error);
+}
+
 bool variant_for_call(Chooser *chooser, const Params *params, const Json *tiling, Variant *variant,
                       Error *error) {
   Study *study = chooser->study;
   Choice choice;
-  if (!chooser_choose(chooser, params, tiling, false, &choice, error) ||
-      !build_variant(chooser, &choice, false, variant, error))
-    return false;
+  if (!chooser_choose(chooser, params, tiling, false, &choice, error)) return false;
+  variant_prefetch(chooser, &choice.request);
+  if (!build_variant(chooser, &choice, false, variant, error)) return false;
   if (!variant->passed && json_count(variant->covers)) {
     check_ahead(study, &choice.request, variant->covers);
     if (!chooser_choose(chooser, params, tiling, false, &choice, error) ||
@@ -161,5 +181,5 @@ bool variant_for_call(Chooser *chooser, const Params *params, const Json *tiling
                           variant->chosen_by == CHOSEN_NEAREST;
   if (was_a_lead && (verdict == VERDICT_WRONG || verdict == VERDICT_FAULT))
     return variant_for_call(chooser, params, tiling, variant, error);
-  return refuse(study->arena, &choice.request, &attempt.report.finding, error);
+  return variant_refuse(study->arena, &choice.request, &attempt.report.finding, error);
 }

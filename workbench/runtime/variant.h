@@ -25,6 +25,18 @@ typedef LIST(Variant) Variants;
 bool variants_for_export(Chooser *chooser, const Json *wanted, const Json *tiling, bool defaults,
                          Variants *variants, Error *error);
 
+// The one for a choice, whether or not it has passed.
+bool variant_build(Chooser *chooser, const Choice *choice, Variant *variant, Error *error);
+
+// Starts what building and checking the request will wait for: the compilers, and the worker.
+void variant_prefetch(Chooser *chooser, const Request *request);
+
+// What `passed` would be.
+const Run *variant_find_pass(Chooser *chooser, const Request *request);
+
+// Says that the request cannot be served because of this finding. Returns false.
+bool variant_refuse(Arena *arena, const Request *request, const Finding *finding, Error *error);
+
 // The one for a call. If no pass of its binary covers the params, it is checked now.
 bool variant_for_call(Chooser *chooser, const Params *params, const Json *tiling, Variant *variant,
                       Error *error);

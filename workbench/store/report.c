@@ -10,6 +10,7 @@ static const Member CASE_SHAPE[] = {
     FIELD(params, MEMBER_OBJECT, 0, "Its sizes, and the other params that differ from the request's"),
     FIELD(blocks, MEMBER_INT, MEMBER_OPTIONAL, "Only so many blocks of its launch ran"),
     FIELD(sms, MEMBER_INT, MEMBER_OPTIONAL, "The number of SMs that this launch was laid out for"),
+    FIELD(first_page, MEMBER_INT, MEMBER_OPTIONAL, "Its pool was too large to copy, so only the pages from this one on were used"),
     FIELD(few_distributions, MEMBER_BOOL, MEMBER_OPTIONAL, "Only some kinds of input were drawn for it"),
     FIELD(why, MEMBER_TEXT, MEMBER_OPTIONAL, "Why it was skipped"),
     FIELD(seed, MEMBER_INT, MEMBER_OPTIONAL, "The seed with which it failed"),

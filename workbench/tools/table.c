@@ -22,6 +22,7 @@
   X(COMPARE_TOOL)            \
   X(TUNE_TOOL)               \
   X(BENCH_TOOL)              \
+  X(WARM_UP_TOOL)            \
   X(HISTORY_TOOL)            \
   X(DEVLOG_ADD_TOOL)         \
   X(KB_SEARCH_TOOL)          \

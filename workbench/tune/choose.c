@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/threads.h"
 #include "lab/build.h"
-#include "tune/rank.h"
 #include "versions/lineage.h"
 #include "workspace/names.h"
 
@@ -260,19 +260,25 @@ static Strings list_plans(Chooser *chooser) {
   return names;
 }
 
-// A plan that is named stands for its first choice even if that has failed, so that checking it
-// again shows the same failure.
-static bool take_by_model(Chooser *chooser, Strings names, const Params *params, Choice *choice) {
-  Study *study = chooser->study;
+// None unless each has a model.
+static Plans modelled_plans(Chooser *chooser, Strings names) {
   Plans plans = {0};
   EACH (name, names) {
     const Plan *plan = ledger_plan(&chooser->ledger, *name);
-    if (!plan || !plan_has_model(plan)) return false;
-    LIST_PUSH(study->arena, plans, plan);
+    if (!plan || !plan_has_model(plan)) return (Plans){0};
+    LIST_PUSH(chooser->study->arena, plans, plan);
   }
-  const Request problem = {NULL, study->target, *params, {0}};
-  const Candidates ranked =
-      rank_plans(study->arena, plans, &problem, chooser->plan ? 1 : MOST_ENTRIES);
+  return plans;
+}
+
+static Candidates rank_at(const Chooser *chooser, Arena *arena, Plans plans, const Params *params) {
+  const Request problem = {NULL, chooser->study->target, *params, {0}};
+  return rank_plans(arena, plans, &problem, MOST_ENTRIES);
+}
+
+// A plan that is named stands for its first choice even if that has failed, so that checking it
+// again shows the same failure.
+static bool take_by_model(Chooser *chooser, Candidates ranked, Choice *choice) {
   if (!ranked.count || !ranked.items->is_modelled) return false;
   const Candidate *first = ranked.items;
   while (!chooser->plan && first < ranked.items + ranked.count &&
@@ -311,19 +317,64 @@ static ChosenBy take_known(Chooser *chooser, const Params *params, Choice *choic
   return take_nearest(chooser, params, choice) ? CHOSEN_NEAREST : CHOSEN_UNKNOWN;
 }
 
+// For when nothing is known.
+static ChosenBy take_untuned(Chooser *chooser, Strings names, Candidates ranked,
+                             const Params *params, const Json *tiling, Choice *choice,
+                             Error *error) {
+  if (take_by_model(chooser, ranked, choice)) return CHOSEN_MODEL;
+  if (!chooser->ledger.ok || !take_first_fit(chooser, names, params, tiling, choice, error))
+    return CHOSEN_UNKNOWN;
+  return json_count(tiling) ? CHOSEN_GIVEN : CHOSEN_DEFAULT;
+}
+
 bool chooser_choose(Chooser *chooser, const Params *params, const Json *tiling, bool defaults,
                     Choice *choice, Error *error) {
   *choice = (Choice){0};
   const bool is_free = !json_count(tiling) && !defaults;
   ChosenBy chosen_by = is_free ? take_known(chooser, params, choice) : CHOSEN_UNKNOWN;
-  const Strings names = chosen_by ? (Strings){0} : list_plans(chooser);
-  if (!chosen_by && is_free && take_by_model(chooser, names, params, choice))
-    chosen_by = CHOSEN_MODEL;
-  if (!chooser->ledger.ok) return false;
-  if (!chosen_by && take_first_fit(chooser, names, params, tiling, choice, error))
-    chosen_by = json_count(tiling) ? CHOSEN_GIVEN : CHOSEN_DEFAULT;
+  if (!chosen_by) {
+    const Strings names = list_plans(chooser);
+    const Plans plans = is_free ? modelled_plans(chooser, names) : (Plans){0};
+    const Candidates ranked = rank_at(chooser, chooser->study->arena, plans, params);
+    chosen_by = take_untuned(chooser, names, ranked, params, tiling, choice, error);
+  }
   choice->request.tiling.chosen_by = chosen_by;
   return chosen_by && chooser->ledger.ok;
+}
+
+typedef struct {
+  const Chooser *chooser;
+  Plans plans;
+  Shortlists all;
+} Ranking;
+
+// An arena serves one thread, so each shortlist has been given its room.
+static void rank_shortlist(void *context, size_t index) {
+  const Ranking *ranking = context;
+  Shortlist *one = &ranking->all.items[index];
+  SCRATCH(arena);
+  const Candidates ranked = rank_at(ranking->chooser, arena, ranking->plans, &one->params);
+  EACH (candidate, ranked) one->ranked.items[one->ranked.count++] = *candidate;
+}
+
+bool chooser_choose_each(Chooser *chooser, const Json *tiling, Shortlists all, Error *error) {
+  const bool is_free = !json_count(tiling);
+  const Strings names = list_plans(chooser);
+  Ranking ranking = {chooser, is_free ? modelled_plans(chooser, names) : (Plans){0}, all};
+  EACH (one, all) {
+    one->ranked =
+        (Candidates){NEW_ARRAY(chooser->study->arena, Candidate, MOST_ENTRIES), 0, MOST_ENTRIES};
+  }
+  if (ranking.plans.count) threads_run(all.count, rank_shortlist, &ranking);
+  EACH (one, all) {
+    Choice *choice = &one->choice;
+    ChosenBy chosen_by = is_free ? take_known(chooser, &one->params, choice) : CHOSEN_UNKNOWN;
+    if (!chosen_by)
+      chosen_by = take_untuned(chooser, names, one->ranked, &one->params, tiling, choice, error);
+    choice->request.tiling.chosen_by = chosen_by;
+    if (!chosen_by || !chooser->ledger.ok) return false;
+  }
+  return true;
 }
 
 bool choose(Study *study, const char *name, const Json *params, const Json *tiling, bool defaults,

@@ -16,6 +16,7 @@
 #pragma once
 
 #include "lab/leaderboard.h"
+#include "tune/rank.h"
 #include "tune/shipped.h"
 
 typedef struct {
@@ -47,6 +48,18 @@ bool chooser_choose(Chooser *chooser, const Params *params, const Json *tiling, 
 // The three above in one.
 bool choose(Study *study, const char *name, const Json *params, const Json *tiling, bool defaults,
             Choice *choice, Error *error);
+
+typedef struct {
+  Params params;
+  Choice choice;
+  Candidates ranked;  // the models' first few, if the plans have models
+} Shortlist;
+
+typedef LIST(Shortlist) Shortlists;
+
+// `chooser_choose` at each one's params. The models, which take most of the time, rank side by
+// side.
+bool chooser_choose_each(Chooser *chooser, const Json *tiling, Shortlists all, Error *error);
 
 // The leaderboard at these params, outdated entries included.
 Outcomes chooser_leaderboard(Chooser *chooser, const Params *params);

@@ -45,6 +45,11 @@ void worker_rest(Worker *worker) {
   child_stop(&worker->child);
 }
 
+void worker_wake(Worker *worker) {
+  Error reported_later;
+  if (!worker->child.pid) start(worker, &reported_later);
+}
+
 void worker_finish(Worker *worker, double timeout_s, const Watch *watch) {
   child_finish(&worker->child, timeout_s, watch);
 }

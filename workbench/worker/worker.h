@@ -23,6 +23,9 @@ void worker_finish(Worker *worker, double timeout_s, const Watch *watch);
 // Ends the process, which gives its device memory back. The next job starts another.
 void worker_rest(Worker *worker);
 
+// Starts the process if it has ended, so that it is ready when a job comes.
+void worker_wake(Worker *worker);
+
 enum { MAX_OUTPUT_BYTES = 4000 };
 
 typedef struct {

@@ -197,6 +197,7 @@ static const ExecutorOps OPS = {
     .discard = gpu_discard,
     .enqueue = gpu_enqueue,
     .finish = gpu_finish,
+    .allocate_after = gpu_allocate_after,
     .call = call,
     .prepare_native = gpu_prepare_native,
     .start_timer = start_timer,

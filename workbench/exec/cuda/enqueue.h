@@ -10,7 +10,7 @@
 #include "exec/cuda/driver.h"
 #include "program/stage.h"
 
-enum { TENSOR_ALIGNMENT = 16, SCRATCH_ALIGNMENT = 256 };
+enum { SCRATCH_ALIGNMENT = 256 };
 
 // Adds a buffer to a region of scratch, and returns where in the region it starts.
 static inline size_t scratch_reserve(size_t *region_bytes, int64_t bytes) {

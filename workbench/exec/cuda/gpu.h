@@ -46,6 +46,7 @@ bool gpu_check(Gpu *gpu, CUresult result, const char *action);
 
 // memory.c
 bool gpu_allocate(Executor *executor, const char *name, size_t bytes, Edge edge, Memory *memory);
+bool gpu_allocate_after(Executor *executor, Lead lead, size_t bytes, Edge edge, Memory *memory);
 bool gpu_allocate_hosted(Executor *executor, const char *name, size_t bytes, Memory *memory);
 void gpu_release(Executor *executor, Memory *memory);
 void gpu_write(Executor *executor, uint64_t address, const void *data, size_t bytes);

@@ -13,6 +13,8 @@ typedef struct {
   size_t reserved_bytes;
   CUdeviceptr mapped;
   size_t mapped_bytes;
+  CUdeviceptr lead;  // the part of a lead that is mapped
+  size_t lead_bytes;
   void *hosted;  // in place of all that, for memory of the host
 } Mapping;
 
@@ -20,53 +22,80 @@ static size_t round_up(size_t bytes, size_t unit) {
   return (bytes + unit - 1) / unit * unit;
 }
 
-static bool map_guarded(Gpu *gpu, size_t bytes, Mapping *mapping) {
-  const Driver *driver = &gpu->driver;
-  const CUmemAllocationProp properties = {
+static CUmemAllocationProp properties_of(const Gpu *gpu) {
+  return (CUmemAllocationProp){
       .type = CU_MEM_ALLOCATION_TYPE_PINNED,
       .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = gpu->ordinal},
   };
+}
+
+// Puts new memory at reserved addresses.
+static bool map_pages(const Gpu *gpu, CUdeviceptr start, size_t bytes) {
+  const Driver *driver = &gpu->driver;
+  const CUmemAllocationProp properties = properties_of(gpu);
   const CUmemAccessDesc access = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  CUmemGenericAllocationHandle pages;
+  if (driver->cuMemCreate(&pages, bytes, &properties, 0)) return false;
+  const bool mapped = !driver->cuMemMap(start, bytes, 0, pages, 0);
+  driver->cuMemRelease(pages);  // the mapping keeps them
+  if (mapped && !driver->cuMemSetAccess(start, bytes, &access, 1)) return true;
+  if (mapped) driver->cuMemUnmap(start, bytes);
+  return false;
+}
+
+static bool map_lead(const Gpu *gpu, Lead lead, CUdeviceptr end, Mapping *mapping) {
+  const CUdeviceptr start = end - lead.bytes;
+  mapping->lead = MIN_OF(start - start % gpu->granularity, mapping->mapped);
+  mapping->lead_bytes =
+      MIN_OF(round_up(start + lead.mapped_bytes, gpu->granularity), mapping->mapped) -
+      mapping->lead;
+  return !mapping->lead_bytes || map_pages(gpu, mapping->lead, mapping->lead_bytes);
+}
+
+static bool map_guarded(Gpu *gpu, Lead lead, Edge edge, Memory *memory, Mapping *mapping) {
+  const Driver *driver = &gpu->driver;
+  const CUmemAllocationProp properties = properties_of(gpu);
   if (!gpu->granularity && driver->cuMemGetAllocationGranularity(
                                &gpu->granularity, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM)) {
     return false;
   }
   const size_t moat = gpu->granularity * (MOAT_PAGES + random_fresh() % 256);
-  mapping->mapped_bytes = round_up(bytes + ALIGNMENT, gpu->granularity);
-  mapping->reserved_bytes = mapping->mapped_bytes + 2 * moat;
-  CUmemGenericAllocationHandle pages;
-  if (driver->cuMemCreate(&pages, mapping->mapped_bytes, &properties, 0)) return false;
+  const size_t front = moat + round_up(lead.bytes, gpu->granularity);
+  mapping->mapped_bytes = round_up(memory->bytes + ALIGNMENT, gpu->granularity);
+  mapping->reserved_bytes = front + mapping->mapped_bytes + moat;
+  if (driver->cuMemAddressReserve(&mapping->reserved, mapping->reserved_bytes, 0, 0, 0))
+    return false;
+  mapping->mapped = mapping->reserved + front;
+  if (edge == EDGE_END) memory->before = mapping->mapped_bytes - round_up(memory->bytes, ALIGNMENT);
+  memory->after = mapping->mapped_bytes - memory->before - memory->bytes;
 
-  const bool reserved =
-      !driver->cuMemAddressReserve(&mapping->reserved, mapping->reserved_bytes, 0, 0, 0);
-  mapping->mapped = mapping->reserved + moat;
-  const bool mapped =
-      reserved && !driver->cuMemMap(mapping->mapped, mapping->mapped_bytes, 0, pages, 0);
-  driver->cuMemRelease(pages);  // the mapping keeps them
-  if (mapped && !driver->cuMemSetAccess(mapping->mapped, mapping->mapped_bytes, &access, 1))
-    return true;
+  const bool mapped = map_pages(gpu, mapping->mapped, mapping->mapped_bytes);
+  if (mapped && map_lead(gpu, lead, mapping->mapped + memory->before, mapping)) return true;
   if (mapped) driver->cuMemUnmap(mapping->mapped, mapping->mapped_bytes);
-  if (reserved) driver->cuMemAddressFree(mapping->reserved, mapping->reserved_bytes);
+  driver->cuMemAddressFree(mapping->reserved, mapping->reserved_bytes);
   return false;
 }
 
-bool gpu_allocate(Executor *executor, const char *name, size_t bytes, Edge edge, Memory *memory) {
-  (void)name;
+bool gpu_allocate_after(Executor *executor, Lead lead, size_t bytes, Edge edge, Memory *memory) {
   Gpu *gpu = gpu_of(executor);
   Mapping *mapping = calloc(1, sizeof(Mapping));
+  Memory made = {.bytes = bytes, .handle = mapping};
   const bool ok =
       mapping && !executor->lost &&
       (edge == EDGE_NONE ? !gpu->driver.cuMemAlloc(&mapping->mapped, round_up(bytes + 1, ALIGNMENT))
-                         : map_guarded(gpu, bytes, mapping));
+                         : map_guarded(gpu, lead, edge, &made, mapping));
   if (!ok) {
     free(mapping);
     return false;
   }
-  *memory = (Memory){.bytes = bytes, .handle = mapping};
-  if (edge == EDGE_END) memory->before = mapping->mapped_bytes - round_up(bytes, ALIGNMENT);
-  if (edge != EDGE_NONE) memory->after = mapping->mapped_bytes - memory->before - bytes;
-  memory->address = mapping->mapped + memory->before;
+  made.address = mapping->mapped + made.before;
+  *memory = made;
   return true;
+}
+
+bool gpu_allocate(Executor *executor, const char *name, size_t bytes, Edge edge, Memory *memory) {
+  (void)name;
+  return gpu_allocate_after(executor, (Lead){0}, bytes, edge, memory);
 }
 
 bool gpu_allocate_hosted(Executor *executor, const char *name, size_t bytes, Memory *memory) {
@@ -92,6 +121,8 @@ void gpu_release(Executor *executor, Memory *memory) {
     } else if (mapping->reserved) {
       gpu_check(gpu, gpu->driver.cuMemUnmap(mapping->mapped, mapping->mapped_bytes),
                 "unmap memory");
+      if (mapping->lead_bytes)
+        gpu_check(gpu, gpu->driver.cuMemUnmap(mapping->lead, mapping->lead_bytes), "unmap memory");
       gpu_check(gpu, gpu->driver.cuMemAddressFree(mapping->reserved, mapping->reserved_bytes),
                 "free addresses");
     } else {

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
+import gc
+import weakref
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,7 +15,7 @@ from torch.compiler import is_compiling, is_dynamo_compiling
 from . import _operators
 from ._kernel import Kernel
 from ._lab import Lab, encode
-from ._library import Error
+from ._library import Error, ErrorBuffer, library
 from ._tensors import describe, make_guard
 
 MOST_KERNELS = 1024
@@ -30,8 +33,16 @@ class Function:
         self._name = name
         self._params = params
         self._tiling = tiling
-        self._roles = {t["name"]: t["role"] for t in lab.describe({"plan": name})["tensors"]}
+        error = ErrorBuffer()
+        request = encode({"plan": name, "tiling": tiling})
+        self._handle = library.kwb_function_open(lab.handle, request, ctypes.byref(error))
+        if not self._handle:
+            raise error.exception()
+        weakref.finalize(self, library.kwb_function_close, self._handle).atexit = False
+        usual = lab.describe({"plan": name})["tensors"]
+        self._roles = {t["name"]: t["role"] for t in usual}
         self._inputs = [tensor for tensor, role in self._roles.items() if role != "out"]
+        self._usual_inputs = {t["name"] for t in usual if t["present"] and t["role"] != "out"}
         self._kernels: dict[tuple[Any, ...], Kernel] = {}
         self._shortcuts: dict[tuple[Any, ...], tuple[Any, bool, Any]] = {}
         self._recipe = encode(
@@ -61,35 +72,45 @@ class Function:
 
     def _call_by_facts(self, args: tuple[Any, ...], named: dict[str, Any]) -> Any:
         values = (*args, *named.values())
+        has_grad = any(isinstance(value, Tensor) and value.requires_grad for value in values)
+        if has_grad and torch.is_grad_enabled():
+            return self._call_operator(args, named)
+        run = self._find_kernel(args, named).run
+        if not named and (fits := make_guard(args)):
+            key = (len(args), args[0].numel(), args[-1].numel())
+            remember(self._shortcuts, key, (fits, has_grad, run))
+        return run(values)
+
+    def _find_kernel(self, args: tuple[Any, ...], named: dict[str, Any]) -> Kernel:
         facts: list[Any] = [*named]
-        has_grad = False
-        for value in values:
+        for value in (*args, *named.values()):
             if isinstance(value, Tensor):
-                has_grad |= value.requires_grad
                 facts += (value.shape, value.stride(), value.dtype, value.get_device())
             else:
                 facts.append(tuple(value) if isinstance(value, list) else value)
-        if has_grad and torch.is_grad_enabled():
-            return self._call_operator(args, named)
         key = tuple(facts)
         kernel = self._kernels.get(key)
         if kernel is None:
             kernel = self._open(args, named)
-            if len(self._kernels) >= MOST_KERNELS:
-                self._kernels.clear()
-                self._shortcuts.clear()
-            self._kernels[key] = kernel
-        if not named and (fits := make_guard(args)):
-            self._shortcuts[len(args), args[0].numel(), args[-1].numel()] = (
-                fits,
-                has_grad,
-                kernel.run,
-            )
-        return kernel.run(values)
+            remember(self._kernels, key, kernel)
+        return kernel
 
     def choice(self, /, *args: Any, **named: Any) -> dict[str, Any]:
         """The `plan` and `tiling` that this call gets, and whether they were `tuned` for it."""
-        return self._open(args, named).info
+        return self._find_kernel(args, named).info()
+
+    def warm_up(self, /, *args: Any, **named: Any) -> dict[str, Any]:
+        """Gets ready for all calls like this one whose sizes lie in some ranges, as in
+        `gemm.warm_up(a, b, m=range(1, 8193))`. Params may stand in for the tensors."""
+        tensors, params = self._sort(args, named)
+        ranges = {name: params.pop(name) for name in [*params] if isinstance(params[name], range)}
+        if empty := [name for name, sizes in ranges.items() if not sizes]:
+            raise ValueError(f"the range of `{empty[0]}` is empty")
+        ends = {name: sorted((sizes[0], sizes[-1])) for name, sizes in ranges.items()}
+        request = encode({**self._request(tensors, params), "ranges": ends})
+        result = self._lab.wait_for(lambda: library.kwb_function_warm_up(self._handle, request))
+        gc.collect()  # importing PyTorch leaves a full collection due, which would stall some call
+        return result
 
     def _sort(
         self, args: tuple[Any, ...], named: dict[str, Any]
@@ -113,32 +134,52 @@ class Function:
                 params[name] = value
         return tensors, params
 
-    def _describe(self, tensors: Mapping[str, Any], params: Mapping[str, Any]) -> dict[str, Any]:
-        """The request for a call, and the op's `tensors` in it. Fails if an input is missing."""
-        request = {
-            "plan": self._name,
+    def _request(self, tensors: Mapping[str, Tensor], params: Mapping[str, Any]) -> dict[str, Any]:
+        return {
             "params": {**self._params, **params},
-            "tiling": self._tiling,
-            "tensors": tensors,
+            "tensors": {
+                name: describe(t.dtype, t.shape, t.stride()) for name, t in tensors.items()
+            },
+            "device": find_device(tensors),
         }
+
+    def _complain_of(self, tensor: str) -> TypeError:
+        return TypeError(f"{self!r} needs the tensor `{tensor}`")
+
+    def _describe(self, tensors: Mapping[str, Any], params: Mapping[str, Any]) -> Any:
+        """The op's tensors in a call. Fails if an input is missing."""
+        request = {"plan": self._name, "params": {**self._params, **params}, "tensors": tensors}
         described = self._lab.describe(request)["tensors"]
         for tensor in described:
             if tensor["present"] and tensor["role"] != "out" and tensor["name"] not in tensors:
-                raise TypeError(f"{self!r} needs the tensor `{tensor['name']}`")
-        return {"request": request, "tensors": described}
+                raise self._complain_of(tensor["name"])
+        return described
 
     def _open(self, args: tuple[Any, ...], named: dict[str, Any]) -> Kernel:
         tensors, params = self._sort(args, named)
-        given = {name: describe(t.dtype, t.shape, t.stride()) for name, t in tensors.items()}
-        request = self._describe(given, params)["request"]
+        request = self._request(tensors, params)
+        # A missing input should be told before a check, not after. Describing takes a millisecond,
+        # so it is left out where the inputs are plainly all there.
+        if not self._usual_inputs <= tensors.keys():
+            self._describe(request["tensors"], params)
         pairs = [*zip(self._inputs, args, strict=False), *named.items()]
         names = [name if isinstance(value, Tensor) else None for name, value in pairs]
-        return Kernel(self._lab, {**request, "device": find_device(tensors)}, names)
+        kernel = Kernel(self._handle, request, names)
+        if kernel.lacks:
+            raise self._complain_of(kernel.lacks)
+        return kernel
 
     def _call_operator(self, args: tuple[Any, ...], named: dict[str, Any]) -> Any:
         tensors, params = self._sort(args, named)
         outputs = _operators.call(self._recipe, self._roles, tensors, params)
         return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
+
+
+def remember(cache: dict[Any, Any], key: Any, value: Any) -> None:
+    """The oldest entry makes room: to drop them all would stall one call."""
+    if len(cache) >= MOST_KERNELS and key not in cache:
+        cache.pop(next(iter(cache.copy())), None)  # a copy, since another thread may add to it
+    cache[key] = value
 
 
 def find_device(tensors: Mapping[str, Tensor]) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import json
 import struct
 import weakref
@@ -13,7 +14,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._lab import Lab, encode
+from ._lab import encode
 from ._library import ErrorBuffer, library
 from ._tensors import layout_of
 
@@ -25,9 +26,11 @@ launch = library.kwb_kernel_launch
 data_ptr = Tensor.data_ptr
 
 
-def find_allocator(device: torch.device) -> Callable[..., Tensor]:
+@functools.cache
+def find_allocator(index: int) -> Callable[..., Tensor]:
     """A function of shape, strides and dtype. The one that torch.compile's own code calls skips
     the dispatcher, and knows only the current device."""
+    device = torch.device("cuda", index)
     quick = getattr(getattr(torch._C._dynamo, "guards", None), "_empty_strided_cuda", None)
 
     def allocate(shape: Sequence[int], strides: Sequence[int], dtype: torch.dtype) -> Any:
@@ -39,22 +42,22 @@ def find_allocator(device: torch.device) -> Callable[..., Tensor]:
 
 
 class Kernel:
-    def __init__(self, lab: Lab, request: dict[str, Any], names: Sequence[str | None]) -> None:
+    def __init__(self, function: int, request: dict[str, Any], names: Sequence[str | None]) -> None:
         """`names` says which tensor each argument of a call is; None for one that is none."""
         self.error = ErrorBuffer()
         self.error_address = ctypes.addressof(self.error)
-        self.handle = library.kwb_kernel_open(lab.handle, encode(request), self.error_address)
+        self.handle = library.kwb_function_kernel(function, encode(request), self.error_address)
         if not self.handle:
             raise self.error.exception()
         weakref.finalize(self, library.kwb_kernel_close, self.handle).atexit = False
-        self.info: dict[str, Any] = json.loads(library.kwb_kernel_info(self.handle))
         self.scratch_bytes: int = library.kwb_kernel_scratch_bytes(self.handle)
         self.index: int = request["device"]
-        self.allocate = find_allocator(torch.device("cuda", self.index))
+        self.allocate = find_allocator(self.index)
 
-        tensors = self.info["tensors"]
+        tensors = self.info()["tensors"]
         present = [tensor for tensor in tensors if tensor["present"]]
         made = [tensor for tensor in present if tensor["name"] not in names]
+        self.lacks = next((t["name"] for t in made if t["role"] != "out"), None)
         self.layouts = [layout_of(tensor) for tensor in made]
         # Positions among the arguments, followed by the outputs that a call allocates.
         position = [*names, *(tensor["name"] for tensor in made)].index
@@ -64,10 +67,17 @@ class Kernel:
         written = (position(tensor["name"]) for tensor in present if tensor["role"] != "in")
         self.overwritten = [at for at in written if at < len(names)]
         self.pack = struct.Struct("".join("Q" if t["present"] else "8x" for t in tensors)).pack
-        self.run: Callable[[Sequence[Any]], Any] = self.run_any
         in_order = passed == list(range(len(names) + 1)) and self.returned == [len(names)]
-        if in_order and not self.scratch_bytes and not self.overwritten:
-            self.run = self.run_plain
+        self.is_plain = in_order and not self.scratch_bytes and not self.overwritten
+
+    def info(self) -> dict[str, Any]:
+        info: dict[str, Any] = json.loads(library.kwb_kernel_info(self.handle))
+        return info
+
+    @property
+    def run(self) -> Callable[[Sequence[Any]], Any]:
+        """Not an attribute, which would be a cycle that only the garbage collector frees."""
+        return self.run_plain if self.is_plain else self.run_any
 
     def run_plain(self, inputs: Sequence[Any]) -> Any:
         """The usual case, of inputs in order and one new output, without the loops."""

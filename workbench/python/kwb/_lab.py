@@ -6,6 +6,7 @@ import ctypes
 import json
 import os
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Any
@@ -26,8 +27,11 @@ def plain(value: Any) -> Any:
     raise TypeError(f"kwb takes what JSON can hold, and not a {type(value).__name__}")
 
 
+ENCODER = json.JSONEncoder(default=plain)
+
+
 def encode(request: dict[str, Any]) -> bytes:
-    return json.dumps(request, default=plain).encode()
+    return ENCODER.encode(request).encode()
 
 
 def take_result(address: int) -> dict[str, Any]:
@@ -53,12 +57,13 @@ class Lab:
         library.kwb_close(self.handle)
 
     def call(self, tool: str, args: dict[str, Any]) -> dict[str, Any]:
-        """Runs the tool in another thread, so that Ctrl-C reaches this one and can cancel it."""
         request = encode({"tool": tool, "args": args})
+        return self.wait_for(lambda: library.kwb_call(self.handle, request))
+
+    def wait_for(self, ask: Callable[[], int]) -> dict[str, Any]:
+        """Asks in another thread, so that Ctrl-C reaches this one and can cancel the request."""
         reply: Future[int] = Future()
-        threading.Thread(
-            target=lambda: reply.set_result(library.kwb_call(self.handle, request))
-        ).start()
+        threading.Thread(target=lambda: reply.set_result(ask())).start()
         try:
             address = reply.result()
         except BaseException:

@@ -121,7 +121,7 @@ def missing_outputs(
         name: describe(t.dtype, [example(n) for n in t.shape], [example(n) for n in t.stride()])
         for name, t in given.items()
     }
-    described = function_of(recipe)._describe(facts, params)["tensors"]
+    described = function_of(recipe)._describe(facts, params)
 
     # An output's size that equals the same param as an input's is that very size, symbolic or not.
     sizes = {
