@@ -19,6 +19,12 @@ constexpr int slabs = cfg::block_n / 64 / cfg::consumers;
 // A patch is one warp's 16 weights by 8 tokens. The parts of a tile own its patches in turn.
 constexpr int warp_patches = slabs * cfg::block_m / 8;
 constexpr int patches = consumer_warps * warp_patches;
+#ifdef JOB_ADDS_PARTS
+constexpr int inbox_patches = 1;
+#else
+constexpr int inbox_patches =
+    cfg::split > 1 ? (patches + cfg::split - 1) / cfg::split * (cfg::split - 1) : 1;
+#endif
 
 using Pipeline = kwb::Pipeline<cfg::stages, cfg::share>;
 using Sums = float[slabs][cfg::block_m / 2];
@@ -32,7 +38,7 @@ struct Stage {
 
 struct Shared {
   Stage stages[cfg::stages];
-  Patch inbox[cfg::split > 1 ? (patches + cfg::split - 1) / cfg::split *(cfg::split - 1) : 1];
+  Patch inbox[inbox_patches];
   Pipeline pipeline;
   kwb::Mbarrier delivered;
 };
@@ -85,18 +91,54 @@ __device__ void for_each_box(int step, Copy copy) {
   }
 }
 
+// With `halves`, b is that many matrices, and a tile has the same rows of each. Its map then sees
+// [lines along k, halves, rows, a line].
 template <class Job>
-__device__ void produce(Shared &shared, const Job &job, const kwb::TensorMap &a,
-                        const kwb::TensorMap &b, const Place &place) {
-  if constexpr (starts_early<Job>) kwb::wait_for_previous_kernel();
-  Pipeline::Cursor at;
-#pragma unroll 1
-  for (int step = place.first_step; step < place.end_step; step++, at.advance()) {
+constexpr bool has_halves = requires {
+  Job::halves;
+};
+
+// No earlier kernel writes b, or what `load_more` brings, so the ring can fill during the wait.
+template <class Job>
+constexpr bool has_constant_weights = requires {
+  requires Job::constant_weights;
+};
+
+template <class Job>
+struct Producer {
+  Shared &shared;
+  const Job &job;
+  const kwb::TensorMap &a, &b;
+  const Place &place;
+
+  __device__ void load_weights(Pipeline::Cursor at, int step) const {
     Stage &stage = shared.stages[at.stage];
     kwb::Mbarrier &full = shared.pipeline.acquire(at, sizeof stage);
     job.load_more(shared, at.stage, full, place, step);
     for_each_box<Job>(step, [&](int line, int plane, int column) {
-      kwb::tma_load(stage.b[line], b, full, plane, place.weight, column, kwb::Evict::first);
+      if constexpr (has_halves<Job>) {
+        kwb::tma_load(stage.b[line], b, full, {plane, 0, place.weight / Job::halves, column},
+                      kwb::Evict::first);
+      } else {
+        kwb::tma_load(stage.b[line], b, full, plane, place.weight, column, kwb::Evict::first);
+      }
+    });
+  }
+
+  __device__ void prefetch_weights(int step) const {
+    for_each_box<Job>(step, [&](int, int plane, int column) {
+      if constexpr (has_halves<Job>) {
+        kwb::tma_prefetch(b, {plane, 0, place.weight / Job::halves, column});
+      } else {
+        kwb::tma_prefetch(b, {plane, place.weight, column});
+      }
+    });
+  }
+
+  __device__ void load_tokens(Pipeline::Cursor at, int step) const {
+    Stage &stage = shared.stages[at.stage];
+    kwb::Mbarrier &full = shared.pipeline.barrier(at.stage);
+    for_each_box<Job>(step, [&](int line, int plane, int column) {
       if constexpr (cfg::share == 1) {
         kwb::tma_load(stage.a[line], a, full, plane, place.token, column);
       } else if (step % cfg::share == place.sharer) {
@@ -105,9 +147,61 @@ __device__ void produce(Shared &shared, const Job &job, const kwb::TensorMap &a,
       }
     });
   }
-  // Only once all loads are under way: see dependent-launch in the knowledge base.
-  if constexpr (starts_early<Job>) kwb::release_next_kernel();
-  shared.pipeline.drain(at);
+
+  // Keeps the memory busy while the kernel before ends. Returns the first step that has no weights
+  // on their way to the ring.
+  __device__ int start_early() const {
+    const int end_step = min(place.first_step + int(cfg::stages), place.end_step);
+    Pipeline::Cursor at;
+#pragma unroll 1
+    for (int step = place.first_step; step < end_step; step++, at.advance()) {
+      if constexpr (has_constant_weights<Job>) {
+        load_weights(at, step);
+      } else {
+        prefetch_weights(step);
+      }
+    }
+    kwb::wait_for_previous_kernel();
+    return has_constant_weights<Job> ? end_step : place.first_step;
+  }
+
+  __device__ void run() const {
+    const int first_unloaded = starts_early<Job> ? start_early() : place.first_step;
+    Pipeline::Cursor at;
+#pragma unroll 1
+    for (int step = place.first_step; step < place.end_step; step++, at.advance()) {
+      if constexpr (requires { job.lead; })
+        if (step + job.lead >= place.end_step) kwb::release_next_kernel();
+      if (step >= first_unloaded) load_weights(at, step);
+      load_tokens(at, step);
+    }
+    // Only once all loads are under way: see dependent-launch in the knowledge base.
+    if constexpr (starts_early<Job>) kwb::release_next_kernel();
+    shared.pipeline.drain(at);
+  }
+};
+
+// A wait that outlasts the filling of the ring is spent on bringing later steps into L2.
+struct Lookahead {
+  int steps;        // the most
+  int step_cycles;  // in which the memory delivers one step to every block
+};
+
+// By one thread besides the producer. It keeps the memory's own pace, since a backlog of requests
+// would hold up the very kernel that it waits for.
+template <class Job>
+__device__ void look_ahead(const Producer<Job> &producer, Lookahead lookahead) {
+  const Place &place = producer.place;
+  const unsigned start = clock();
+  int ahead = cfg::stages;
+  for (; place.first_step + ahead < place.end_step; ahead++) {
+    if (ahead == cfg::stages + lookahead.steps) return;
+    do {
+      if (producer.shared.pipeline.has_landed({})) return;
+    } while (unsigned(clock()) - start < (ahead - 1) * lookahead.step_cycles);
+    producer.prefetch_weights(place.first_step + ahead);
+  }
+  kwb::release_next_kernel();  // the memory has been asked for all of this block's weights
 }
 
 // Fetching a map takes as long as fetching data, so the consumers get the memory going meanwhile.
@@ -195,7 +289,9 @@ __device__ void gather_and_store(Shared &shared, const Job &job, const Sums &sum
 //   load_more(shared, slot, full, place, step)   starts any copies of its own
 //   accumulate(sums, shared, slot, step, warp)   is done with the stage when it returns
 //   store(left, right, token, weight)            takes two neighbours, perhaps beyond d's edge
-// It may also set `partial_lines`, and `starts_early` if the plan's stage has "pdl".
+// It may have `finish(shared, sums, place, warp)` in place of `store`, and then adds the parts
+// itself. It may set `partial_lines` and `halves`. If the plan's stage has "pdl", it sets
+// `starts_early`, and may have `constant_weights` and a `lookahead`.
 template <class Job>
 __device__ void run_decode(Job job, const kwb::TensorMap &a, const kwb::TensorMap &b,
                            const Operands &operands) {
@@ -203,27 +299,35 @@ __device__ void run_decode(Job job, const kwb::TensorMap &a, const kwb::TensorMa
   Shared &shared = *reinterpret_cast<Shared *>(memory);
   const int warp = kwb::uniform_warp_index();
   const Place place(operands.k_steps);
+  const Producer<Job> producer = {shared, job, a, b, place};
+  constexpr bool finishes_itself = requires {
+    &Job::finish;
+  };
   const bool is_producer = warp == consumer_warps && kwb::elect_one();
   if (is_producer) {
     kwb::tma_prefetch_map(b);
     kwb::tma_prefetch_map(a);
-    if constexpr (cfg::split > 1) {
+    if constexpr (cfg::split > 1 && !finishes_itself) {
       const int owned = (patches - place.part + cfg::split - 1) / cfg::split;
       shared.delivered.init(1);
       shared.delivered.arrive_expecting(owned * (cfg::split - 1) * sizeof(Patch));
     }
     shared.pipeline.init(consumer_warps);
   }
-  if (warp < consumer_warps) prefetch_start(operands, place);
+  if (warp < consumer_warps && !has_halves<Job>) prefetch_start(operands, place);
   __syncthreads();  // the barriers are ready here
   // Only multicast needs the others' barriers before the first load.
   if constexpr (cfg::cluster > 1) kwb::cluster_arrive_relaxed();
   if constexpr (cfg::share > 1) kwb::cluster_wait();
-  if (is_producer) produce(shared, job, a, b, place);
+  if (is_producer) producer.run();
   __syncwarp();
   if constexpr (cfg::cluster > 1 && cfg::share == 1) kwb::cluster_wait();
   if (warp == consumer_warps) return;
 
+  if constexpr (requires { job.lookahead; }) {
+    if (warp == 0 && kwb::elect_one()) look_ahead(producer, job.lookahead);
+    __syncwarp();
+  }
   if constexpr (starts_early<Job>) kwb::wait_for_previous_kernel();
   Sums sums = {};
   Pipeline::Cursor at;
@@ -233,5 +337,9 @@ __device__ void run_decode(Job job, const kwb::TensorMap &a, const kwb::TensorMa
     job.accumulate(sums, shared, at.stage, step, warp);
     shared.pipeline.release(at.stage, place.part * cfg::share);
   }
-  gather_and_store(shared, job, sums, place, warp);
+  if constexpr (finishes_itself) {
+    job.finish(shared, sums, place, warp);
+  } else {
+    gather_and_store(shared, job, sums, place, warp);
+  }
 }

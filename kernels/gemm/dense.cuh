@@ -30,11 +30,21 @@ struct Operand {
     return has_edge ? max(0, min(rows - first_row, TileRows)) : TileRows;
   }
 
+  // For this block's box, which may be empty.
+  __device__ const kwb::TensorMap *map_for(int first_row) const {
+    const int wanted = rows_copied(first_row) - sharing.slice * box_rows;
+    return wanted >= box_rows ? &whole : wanted > 0 ? &edge : nullptr;
+  }
+
   __device__ void load(Line (&tile)[TileRows], kwb::Mbarrier &full, int plane, int first_row,
                        int k) const {
-    const int wanted = rows_copied(first_row) - sharing.slice * box_rows;
-    const kwb::TensorMap *map = wanted >= box_rows ? &whole : wanted > 0 ? &edge : nullptr;
+    const kwb::TensorMap *map = map_for(first_row);
     if (map) sharing.template load<Order>(tile, *map, full, plane, first_row, k);
+  }
+
+  __device__ void prefetch(int plane, int first_row, int k) const {
+    const kwb::TensorMap *map = map_for(first_row);
+    if (has_edge && map) kwb::tma_prefetch(*map, {plane, first_row + sharing.slice * box_rows, k});
   }
 };
 
@@ -59,6 +69,14 @@ struct DenseProduct : Schedule {
   __device__ void prefetch_maps() const {
     left().prefetch_maps();
     right().prefetch_maps();
+  }
+
+  __device__ void prefetch(const Piece &piece, int step) const {
+    if constexpr (cfg::swapped) {
+      left().prefetch(piece.plane, piece.row, step * cfg::block_k);
+    } else {
+      right().prefetch(piece.plane, piece.column, step * cfg::block_k);
+    }
   }
 
   __device__ int stage_bytes(const Piece &piece) const {

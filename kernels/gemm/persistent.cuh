@@ -15,6 +15,8 @@
 //   stage_bytes(piece)                       what `load` brings, if not always a whole stage
 //   prefetch_maps()                          in place of prefetching a, b and d
 //   store_itself(pairs, piece, row, column)  stores a strip, or says false to leave it to TMA
+//   amend(shared, slot, warp, first)         changes a stage that has landed, before its products
+//   prefetch(piece, step)                    asks L2 for a step's weights while the block waits
 //   starts_early                             true if the plan's stage has "pdl"
 // A job that prefetches its maps and stores every strip itself needs no map d.
 #pragma once
@@ -203,6 +205,7 @@ struct Consumer {
     KWB_TRACE_WAIT("loads");
     shared.pipeline.wait(at);
     KWB_TRACE_WORK("multiply");
+    if constexpr (requires { &Job::amend; }) job.amend(shared, at.stage, warp, first);
     kwb::wgmma_fence();
 #pragma unroll
     for (int slab = 0; slab < slabs; slab++)
@@ -287,10 +290,23 @@ __device__ void prefetch_maps(const Job &job) {
   }
 }
 
+// Keeps the memory busy while the kernel before ends.
+template <class Job>
+__device__ void prefetch_and_wait(Job &job) {
+  if constexpr (requires { &Job::prefetch; }) {
+    if (first_piece() < job.count()) {
+      const Piece piece = job.piece(first_piece());
+      for (int step = 0; step < min(piece.steps, int(cfg::stages)); step++)
+        job.prefetch(piece, piece.first_step + step);
+    }
+  }
+  kwb::wait_for_previous_kernel();
+}
+
 template <class Job>
 __device__ void produce(Shared &shared, Job &job) {
   KWB_TRACE_ROLE("producer");
-  if constexpr (starts_early<Job>) kwb::wait_for_previous_kernel();
+  if constexpr (starts_early<Job>) prefetch_and_wait(job);
   Pipeline::Cursor at;
   for (int index = first_piece(); index < job.count(); index += piece_stride()) {
     const Piece piece = job.piece(index);

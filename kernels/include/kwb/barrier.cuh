@@ -61,6 +61,17 @@ class Mbarrier {
     } while (!ended);
   }
 
+  // Whether that phase has ended. It never waits.
+  __device__ bool has_ended(int parity) {
+    int ended;
+    asm volatile("{ .reg .pred ended; mbarrier.test_wait.parity.shared::cta.b64 ended, [%1], %2;"
+                 "  selp.b32 %0, 1, 0, ended; }"
+                 : "=r"(ended)
+                 : "r"(address()), "r"(parity)
+                 : "memory");
+    return ended;
+  }
+
   __device__ SharedAddress address() const {
     return shared_address(&state);
   }

@@ -38,6 +38,16 @@ __device__ inline SharedAddress cluster_address(SharedAddress local, int rank) {
   return remote;
 }
 
+// Reads the twin of `place` in block `rank`.
+__device__ inline float2 cluster_load(const float2 *place, int rank) {
+  float2 value;
+  asm volatile("ld.shared::cluster.v2.f32 {%0, %1}, [%2];"
+               : "=f"(value.x), "=f"(value.y)
+               : "r"(cluster_address(shared_address(place), rank))
+               : "memory");
+  return value;
+}
+
 // Stores to the twin of `place` in block `rank`, and credits 16 bytes to the twin of `barrier`.
 __device__ inline void cluster_send(float4 *place, float4 value, Mbarrier &barrier, int rank) {
   asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32"

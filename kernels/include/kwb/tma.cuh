@@ -65,6 +65,22 @@ __device__ void tma_load(void *box, const TensorMap &map, Mbarrier &barrier, con
   }
 }
 
+// Asks L2 for a box, of a map of three or four dimensions. That is safe even while another kernel
+// still writes the tensor, since L2 is where its writes go.
+template <int Rank>
+__device__ void tma_prefetch(const TensorMap &map, const int (&at)[Rank]) {
+  static_assert(Rank == 3 || Rank == 4);
+  if constexpr (Rank == 3) {
+    asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map),
+                 "r"(at[2]), "r"(at[1]), "r"(at[0])
+                 : "memory");
+  } else {
+    asm volatile("cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {%1, %2, %3, %4}];" ::"l"(&map),
+                 "r"(at[3]), "r"(at[2]), "r"(at[1]), "r"(at[0])
+                 : "memory");
+  }
+}
+
 // A load that says that the box is in the caller's own block. On sm_120 the assembler makes a call
 // of the loads above, since they might be for another block, and one instruction of this.
 __device__ inline void tma_load_own(void *box, const TensorMap &map, Mbarrier &barrier, int plane,
