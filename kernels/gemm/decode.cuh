@@ -11,6 +11,7 @@
 #include <kwb/pipeline.cuh>
 #include <kwb/prefetch.cuh>
 #include <kwb/tma.cuh>
+#include <kwb/trace.cuh>
 #include <kwb/warpgroup.cuh>
 #include <kwb/wgmma.cuh>
 
@@ -166,6 +167,7 @@ struct Producer {
   }
 
   __device__ void run() const {
+    KWB_TRACE_ROLE("producer");
     const int first_unloaded = starts_early<Job> ? start_early() : place.first_step;
     Pipeline::Cursor at;
 #pragma unroll 1
@@ -324,6 +326,8 @@ __device__ void run_decode(Job job, const kwb::TensorMap &a, const kwb::TensorMa
   if constexpr (cfg::cluster > 1 && cfg::share == 1) kwb::cluster_wait();
   if (warp == consumer_warps) return;
 
+  KWB_TRACE_ROLE("consumer");
+  KWB_TRACE_WAIT("kernel before");
   if constexpr (requires { job.lookahead; }) {
     if (warp == 0 && kwb::elect_one()) look_ahead(producer, job.lookahead);
     __syncwarp();
@@ -333,10 +337,13 @@ __device__ void run_decode(Job job, const kwb::TensorMap &a, const kwb::TensorMa
   Pipeline::Cursor at;
 #pragma unroll 1
   for (int step = place.first_step; step < place.end_step; step++, at.advance()) {
+    KWB_TRACE_WAIT("loads");
     shared.pipeline.wait(at);
+    KWB_TRACE_WORK("multiply");
     job.accumulate(sums, shared, at.stage, step, warp);
     shared.pipeline.release(at.stage, place.part * cfg::share);
   }
+  KWB_TRACE_WORK("finish");
   if constexpr (finishes_itself) {
     job.finish(shared, sums, place, warp);
   } else {

@@ -68,11 +68,13 @@ struct Linear {
   __device__ void accumulate(Sums &sums, Shared &shared, int slot, int, int warp) {
     Stage &stage = shared.stages[slot];
     if constexpr (cfg::fused_norm) {
+      KWB_TRACE_WORK("norm");
       for_each_unit(warp, [&](int i, int line, int token) {
         squares[i] += Weights::of(shared, slot).weigh(&stage.a[line][token], line);
       });
       kwb::fence_async_proxy();
       sync_consumers();  // the tensor cores see every warp's tokens
+      KWB_TRACE_WORK("multiply");
     }
     kwb::wgmma_fence();
 #pragma unroll
