@@ -3,28 +3,29 @@
 
 The weights are random, and each request has 1,024 tokens in the cache. All sides share both, are
 CUDA graphs, take turns, and must agree on the logits. The peer is timed with each attention at
-hand: PyTorch's two, FlashInfer's if it is installed, and kwb's own.
+hand: PyTorch's two, those of paged_peers.py that are installed, and kwb's own.
 
 Usage: PYTHONPATH=build/share/kwb/python:examples/decoder benchmarks/decode_step.py [BATCH ...]
 """
 
 import argparse
-import importlib.util
 import statistics
 from collections.abc import Callable, Sequence
 
 import torch
 import torch.nn.functional as F
 from checkpoint import Layer, Model, rotary_frequencies
-from decoder import PAGE_SIZE, Batch, Decoder
+from decoder import Batch, Decoder
+from paged_peers import Attention, Requests, installed_peers
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from turns import normal, require_gpu
 
+import kwb
+
 HIDDEN, INNER, VOCABULARY, LAYERS = 4096, 14336, 128256, 32
 Q_HEADS, KV_HEADS, HEAD_DIM, EPS = 32, 8, 128, 1e-5
 CACHED = 1024
-Attention = Callable[[Tensor, Sequence[Tensor]], Tensor]
 
 
 def random_model(layers: int = LAYERS) -> Model:
@@ -116,16 +117,14 @@ class Peer:
         return F.linear(self.add_and_norm(x, more, model.norm)[1], model.head)
 
     def attentions(self) -> dict[str, Attention]:
-        batch = self.batch
-        tables = (batch.page_table, batch.kv_lengths, batch.q_starts)
-        found: dict[str, Attention] = {
+        requests = Requests(self.batch.page_table, self.batch.kv_lengths, self.batch.q_starts)
+        attend = kwb.load("paged_attention")
+        return {
             "cuDNN": dense_attention(SDPBackend.CUDNN_ATTENTION),
             "FlashAttention-2": dense_attention(SDPBackend.FLASH_ATTENTION),
-            "kwb's attention": lambda q, cache: self.decoder.attend(q, *cache, *tables)[0],
+            **installed_peers(requests, Q_HEADS, self.decoder.caches[0][0]),
+            "kwb's attention": lambda q, cache: attend(q, *cache, *requests)[0],
         }
-        if importlib.util.find_spec("flashinfer"):
-            found["FlashInfer"] = flashinfer_attention(batch)
-        return found
 
 
 def dense_attention(backend: SDPBackend) -> Attention:
@@ -138,18 +137,6 @@ def dense_attention(backend: SDPBackend) -> Attention:
             return F.scaled_dot_product_attention(q[:, :, None], k, v, enable_gqa=True)
 
     return attend
-
-
-def flashinfer_attention(batch: Batch) -> Attention:
-    import flashinfer
-
-    width = batch.page_table.shape[1]
-    workspace = torch.zeros(256 << 20, dtype=torch.uint8, device="cuda")
-    peer = flashinfer.BatchDecodeWithPagedKVCacheWrapper(workspace, use_tensor_cores=True)
-    in_last_page = (batch.kv_lengths - 1) % PAGE_SIZE + 1
-    pages = (batch.q_starts * width, batch.page_table.flatten(), in_last_page)
-    peer.plan(*pages, Q_HEADS, KV_HEADS, HEAD_DIM, PAGE_SIZE, q_data_type=torch.bfloat16)
-    return lambda q, cache: peer.run(q, tuple(cache))
 
 
 def capture(step: Callable[[], Tensor]) -> tuple[torch.cuda.CUDAGraph, Tensor]:

@@ -7,6 +7,7 @@ FEW = "m=5 n=200 k=640"
 FUSED = "alpha=-0.75 beta=1.5 with_bias=true"
 CONVOLUTION = "batch=2 height=9 width=8 channels=72 filters=40"
 GROUPS = "groups=6 m=300 n=72 k=72 routing=uneven"
+LAYER = "with_norm=true with_bias=true gated=true with_residual=true"
 
 # A few paths that default tilings never take, for the simulator.
 SAMPLE = [
@@ -19,6 +20,10 @@ SAMPLE = [
     ("gemm_flipped", f"m=70 n=140 k=200 {FUSED} chained=true", "block_n=40,cluster_n=2,split=2"),
     ("gemm_copied", f"m=70 n=99 k=131 {FUSED}", "block_n=96"),
     ("gemm_fp8_decode", f"{FEW} scaling=block", "block_n=256,split=2"),
+    ("linear_decode", f"m=11 n=208 k=1088 {LAYER}", "block_n=128,split=3,depth=1"),
+    ("linear_decode", "m=5 n=256 k=128 with_norm=true quantized=true dtype=f16", "split=1"),
+    ("linear_hopper", f"m=70 n=208 k=200 {LAYER}", "block_n=96,pingpong=true"),
+    ("linear_hopper", f"m=70 n=256 k=136 {LAYER} quantized=true", "block_m=64,cluster_m=2,split=2"),
 ]
 
 LAYOUTS = [
@@ -56,6 +61,10 @@ ALL = [
     ("grouped_gemm_hopper", GROUPS, "block_m=64,cluster_m=2,pingpong=true"),
     ("conv2d_hopper", f"{CONVOLUTION} stride=2 padding=2 dilation=2", "split=2"),
     ("conv2d_hopper", f"{CONVOLUTION} filter_height=1 filter_width=1 padding=0", ""),
+    ("linear_decode", f"m=100 n=1024 k=2048 {LAYER} quantized=true", "split=4"),
+    ("linear_decode", f"m=1 n=4112 k=4096 {LAYER}", "block_n=64,split=1,depth=4"),
+    ("linear_hopper", f"m=900 n=4112 k=520 {LAYER}", "block_m=128,block_n=160,overlap=true"),
+    ("linear_hopper", f"m=300 n=528 k=520 {LAYER}", "block_m=256,block_n=128,fused_norm=true"),
     ("contraction_folded", "sequences=2 tokens=70 heads=3 head_size=40 hidden=136", ""),
 ]
 

@@ -23,8 +23,9 @@ constexpr int patches = consumer_warps * warp_patches;
 #ifdef JOB_ADDS_PARTS
 constexpr int inbox_patches = 1;
 #else
-constexpr int inbox_patches =
-    cfg::split > 1 ? (patches + cfg::split - 1) / cfg::split * (cfg::split - 1) : 1;
+constexpr int inbox_patches = cfg::split > 1
+                                  ? (patches + cfg::split - 1) / cfg::split *(cfg::split - 1)
+                                  : 1;
 #endif
 
 using Pipeline = kwb::Pipeline<cfg::stages, cfg::share>;

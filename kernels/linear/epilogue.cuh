@@ -1,5 +1,6 @@
-// The epilogues: the norm's scale, the bias, the gate, the residual and quantisation, in that order.
-// Any frame can use them whose threads hold a tile's row in pairs, as wgmma's accumulators do.
+// The epilogues: the norm's scale, the bias, the gate, the residual and quantisation, in that
+// order. Any frame can use them whose threads hold a tile's row in pairs, as wgmma's accumulators
+// do.
 #pragma once
 
 #include <kwb/approximate.cuh>
@@ -96,7 +97,8 @@ struct Epilogue {
     const float2 *values = share.values[0] + block * pairs;
     float amax = least_amax;
 #pragma unroll
-    for (int i = 0; i < pairs; i++) amax = fmaxf(amax, fmaxf(fabsf(values[i].x), fabsf(values[i].y)));
+    for (int i = 0; i < pairs; i++)
+      amax = fmaxf(amax, fmaxf(fabsf(values[i].x), fabsf(values[i].y)));
     const float scale = kwb::warp_max<Lanes>(amax) * (1 / largest_code);
     const float multiplier = kwb::approximate_reciprocal(scale);
     const int column = share.first_column + block * scale_columns;

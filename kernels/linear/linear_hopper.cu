@@ -88,22 +88,14 @@ struct Linear : DenseProduct {
   }
 };
 
-extern "C" __global__ void __launch_bounds__(cfg::threads, 1)
-    linear_hopper(const __grid_constant__ kwb::TensorMap a,
-                  const __grid_constant__ kwb::TensorMap a_edge,
-                  const __grid_constant__ kwb::TensorMap normed,
-                  const __grid_constant__ kwb::TensorMap normed_edge,
-                  const __grid_constant__ kwb::TensorMap b,
-                  const __grid_constant__ kwb::TensorMap b_edge,
-                  const __grid_constant__ kwb::TensorMap d,
-                  const __grid_constant__ kwb::TensorMap norm_weight, Schedule schedule,
-                  Epilogue epilogue) {
-  const DenseProduct product = {schedule,
-                                cfg::norm_stage ? normed : a,
-                                cfg::norm_stage ? normed_edge : a_edge,
-                                b,
-                                b_edge,
-                                epilogue.m,
-                                cfg::halves * epilogue.width};
+extern "C" __global__ void __launch_bounds__(cfg::threads, 1) linear_hopper(
+    const __grid_constant__ kwb::TensorMap a, const __grid_constant__ kwb::TensorMap a_edge,
+    const __grid_constant__ kwb::TensorMap normed,
+    const __grid_constant__ kwb::TensorMap normed_edge, const __grid_constant__ kwb::TensorMap b,
+    const __grid_constant__ kwb::TensorMap b_edge, const __grid_constant__ kwb::TensorMap d,
+    const __grid_constant__ kwb::TensorMap norm_weight, Schedule schedule, Epilogue epilogue) {
+  const DenseProduct product = {
+      schedule,   cfg::norm_stage ? normed : a, cfg::norm_stage ? normed_edge : a_edge, b, b_edge,
+      epilogue.m, cfg::halves * epilogue.width};
   run_persistent(Linear{product, d, norm_weight, epilogue});
 }
