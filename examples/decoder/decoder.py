@@ -48,13 +48,15 @@ class Decoder:
         angles = torch.outer(torch.arange(length, dtype=torch.float64), model.frequencies)
         self.cos_sin = torch.cat([angles.cos(), angles.sin()], dim=1).float().to(self.device)
 
-        self.embed = kwb.load("embedding")
-        self.project = kwb.load("linear", eps=model.eps)
-        self.norm_heads = kwb.load("qk_norm", eps=model.eps)
-        self.append = kwb.load("paged_append")
-        self.attend = kwb.load("paged_attention")
-        self.expand = kwb.load("linear", eps=model.eps, gated=True)
-        self.add_projection = kwb.load("linear")
+        # Chained kernels read their weights early, so nothing may still be writing those.
+        torch.cuda.synchronize()
+        self.embed = kwb.load("embedding", chained=True)
+        self.project = kwb.load("linear", eps=model.eps, chained=True)
+        self.norm_heads = kwb.load("qk_norm", eps=model.eps, chained=True)
+        self.append = kwb.load("paged_append", chained=True)
+        self.attend = kwb.load("paged_attention", chained=True)
+        self.expand = kwb.load("linear", eps=model.eps, gated=True, chained=True)
+        self.add_projection = kwb.load("linear", chained=True)
 
     def batch(self, tokens: Sequence[Sequence[int]], cached: Sequence[int]) -> Batch:
         """For each request, its new tokens, and how many of its tokens the cache already holds."""

@@ -61,7 +61,7 @@ struct Linear {
 #pragma unroll
     for (int i = 0; i < warp_units; i++) {
       const int unit = i * consumer_warps + warp;
-      if (unit < units) visit(i, unit / octets, unit % octets * 8);
+      if (units % consumer_warps == 0 || unit < units) visit(i, unit / octets, unit % octets * 8);
     }
   }
 
@@ -69,9 +69,11 @@ struct Linear {
     Stage &stage = shared.stages[slot];
     if constexpr (cfg::fused_norm) {
       KWB_TRACE_WORK("norm");
+      NormShare shares[warp_units];
       for_each_unit(warp, [&](int i, int line, int token) {
-        squares[i] += Weights::of(shared, slot).weigh(&stage.a[line][token], line);
+        shares[i].load(&stage.a[line][token], Weights::of(shared, slot), line);
       });
+      for_each_unit(warp, [&](int i, int, int) { squares[i] += shares[i].weigh(); });
       kwb::fence_async_proxy();
       sync_consumers();  // the tensor cores see every warp's tokens
       KWB_TRACE_WORK("multiply");
@@ -135,7 +137,10 @@ struct Linear {
       const int token = first + threadIdx.x % 32 / cfg::row_lanes;
       finish_token(tokens[token], place.token + token, place.weight / halves);
     }
-    if constexpr (cfg::split > 1) kwb::cluster_sync();  // no block leaves while it is being read
+    if constexpr (cfg::split > 1) {
+      kwb::cluster_arrive_relaxed();  // a release would wait for the stores to d
+      kwb::cluster_wait();            // no block leaves while it is being read
+    }
   }
 };
 

@@ -48,9 +48,11 @@ struct Linear : DenseProduct {
     if constexpr (cfg::fused_norm) {
 #pragma unroll
       for (int i = 0; i < 2 * slabs; i++) {
-        Line *rows = &shared.stages[slot].a[row_in_tile(warp) + i / 2 * 64 + i % 2 * 8];
+        const int row = row_in_tile(warp) + i / 2 * 64 + i % 2 * 8;
+        NormShare share;
+        share.load(&shared.stages[slot].a[row], Weights::of(shared, slot), 0);
         float &sum = squares[i / 2][i % 2];
-        sum = (first ? 0 : sum) + Weights::of(shared, slot).weigh(rows, 0);
+        sum = (first ? 0 : sum) + share.weigh();
       }
       kwb::fence_async_proxy();
       kwb::named_barrier_sync(3 + warp / 4, 128);  // the tensor cores see the warpgroup's rows

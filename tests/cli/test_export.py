@@ -4,6 +4,7 @@ import itertools
 import json
 import struct
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ from exporting import (
     PREPARE,
     STRICT,
     add_center,
+    build_runtime,
     cc,
     change_weigh,
     copy_to_h100,
@@ -380,3 +382,15 @@ def test_bad_requests(kwb, words, message):
     add_center(kwb)
     assert message in kwb.error("export", "c", *words)["message"]
     assert not (kwb.workspace / "export").exists()
+
+
+@pytest.mark.parametrize("chained", [False, True])
+def test_a_plan_overlaps_the_caller_s_work_only_when_chained(kwb, chained):
+    params = {"tokens": 4, "hidden": 64}
+    kwb.result("check", "rmsnorm_wide", "--params", json.dumps(params), "--device=sim", status=0)
+    copy_to_h100(kwb, [{}])
+    launch, env = build_runtime(kwb)
+    done = launch({"plan": "rmsnorm_wide", "params": params, "chained": chained}, 4)
+    assert done.returncode == 0, done.stderr
+    last = Path(env["DRIVER_LOG"]).read_text().split("LAUNCH\n")[-1]
+    assert json.loads(last.splitlines()[0])["pdl"] == chained

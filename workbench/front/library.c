@@ -118,13 +118,10 @@ void kwb_free(char *reply) {
 static const Json *read_request(const Context *context, const char *text, Signature *signature,
                                 Error *error) {
   static const Key KEYS[] = {
-      {"plan", IS_STRING | IS_REQUIRED},
-      {"params", IS_OBJECT | IS_NULL},
-      {"tiling", IS_OBJECT | IS_NULL},
-      {"tensors", IS_OBJECT | IS_NULL},
-      {"device", IS_NUMBER | IS_NULL},
-      {"check_on", IS_STRING | IS_NULL},
-      {0},
+      {"plan", IS_STRING | IS_REQUIRED}, {"params", IS_OBJECT | IS_NULL},
+      {"tiling", IS_OBJECT | IS_NULL},   {"tensors", IS_OBJECT | IS_NULL},
+      {"device", IS_NUMBER | IS_NULL},   {"check_on", IS_STRING | IS_NULL},
+      {"chained", IS_BOOL | IS_NULL},    {0},
   };
   const Json *json = parse(context->arena, text, error);
   const bool ok =
@@ -162,13 +159,15 @@ static const char *describe_variant(Arena *arena, const Signature *signature,
 }
 
 // It keeps no pointer into the variant.
-static kwb_kernel *make_kernel(const Invocation *call, const Variant *variant, Error *error) {
+static kwb_kernel *make_kernel(const Json *request, const Invocation *call, const Variant *variant,
+                               Error *error) {
   SCRATCH(scratch);
   Arena *arena = arena_open();
   kwb_kernel *kernel = NEW(arena, kwb_kernel);
   kernel->arena = arena;
   kernel->info = str_copy(arena, describe_variant(scratch, &call->signature, variant));
-  kernel->launcher = launcher_make(arena, call->host, variant->build.routine, error);
+  kernel->launcher = launcher_make(arena, call->host, variant->build.routine,
+                                   json_get_bool(request, "chained"), error);
   if (kernel->launcher) return kernel;
   kwb_kernel_close(kernel);
   return NULL;
@@ -213,7 +212,7 @@ static kwb_kernel *load_kernel(kwb_lab *lab, const Context *context, const char 
                   chooser_open(&study, json_get_text(request, "plan"), true, &chooser, error) &&
                   variant_for_call(&chooser, &call.signature.params, json_get(request, "tiling"),
                                    &variant, error);
-  return ok ? make_kernel(&call, &variant, error) : NULL;
+  return ok ? make_kernel(request, &call, &variant, error) : NULL;
 }
 
 kwb_kernel *kwb_kernel_open(kwb_lab *lab, const char *request, kwb_error *error) {
@@ -255,9 +254,13 @@ void kwb_function_close(kwb_function *function) {
 
 // A call's request has all keys but the first.
 static const Key WARM_UP_KEYS[] = {
-    {"ranges", IS_OBJECT | IS_REQUIRED}, {"params", IS_OBJECT | IS_NULL},
-    {"tensors", IS_OBJECT | IS_NULL},    {"device", IS_NUMBER | IS_NULL},
-    {"check_on", IS_STRING | IS_NULL},   {0},
+    {"ranges", IS_OBJECT | IS_REQUIRED},
+    {"params", IS_OBJECT | IS_NULL},
+    {"tensors", IS_OBJECT | IS_NULL},
+    {"device", IS_NUMBER | IS_NULL},
+    {"check_on", IS_STRING | IS_NULL},
+    {"chained", IS_BOOL | IS_NULL},
+    {0},
 };
 
 static const Json *read_call(const kwb_function *function, Arena *arena, const char *text,
@@ -277,13 +280,13 @@ static kwb_kernel *find_kernel(kwb_function *function, const char *text, Error *
   const Json *request = read_call(function, arena, text, WARM_UP_KEYS + 1, &call, error);
   if (!request) return NULL;
   if (function_recall(function->function, arena, &call, &variant))
-    return make_kernel(&call, &variant, error);
+    return make_kernel(request, &call, &variant, error);
 
   const Context context = begin_request(function->lab);
   Study study;
   const bool ok = open_study(&context, request, &study, error) &&
                   function_resolve(function->function, &study, &call, &variant, error);
-  kwb_kernel *kernel = ok ? make_kernel(&call, &variant, error) : NULL;
+  kwb_kernel *kernel = ok ? make_kernel(request, &call, &variant, error) : NULL;
   end_request(function->lab, &context);
   return kernel;
 }

@@ -57,6 +57,10 @@ KWB_API void kwb_free(char *reply);
 //   "device"   the GPU's ordinal; 0 by default
 //   "check_on" the device for a check that is due, such as "cuda:0+1" for ranks that need a GPU
 //              each; by default that same GPU
+//   "chained"  true lets the kernel start before the one ahead of it on the stream has ended, if
+//   its
+//              plan allows that. The op's `constant` tensors must then be complete before you
+//              launch.
 //
 // Replies with its `op`, its `params`, and in `tensors` the `name`, `role`, `present`, `dtype`,
 // `shape`, `strides` and `shape_params` of each, in the op's order. The last gives for each size

@@ -96,7 +96,7 @@ static bool load_binaries(const WarmUp *warm_up, Host *host, Error *error) {
     SCRATCH(arena);
     Variant variant;
     if (warm_up_serve(arena, warm_up, &probe->params, &variant) &&
-        !launcher_make(arena, host, variant.build.routine, error))
+        !launcher_make(arena, host, variant.build.routine, false, error))
       return false;
   }
   return true;

@@ -27,12 +27,14 @@ static Kernel copy_interface(Arena *arena, const Kernel *kernel) {
   return copy;
 }
 
-const Launcher *launcher_make(Arena *arena, Host *host, const Routine *routine, Error *error) {
+const Launcher *launcher_make(Arena *arena, Host *host, const Routine *routine, bool chained,
+                              Error *error) {
   Launcher *launcher = NEW(arena, Launcher);
   launcher->host = host;
   launcher->alignment = routine_alignment(routine);
   pipeline_set(&launcher->pipeline, &routine->launch);
   if (routine->launch.ranks) keep_one_slice(&launcher->pipeline.launch);
+  if (chained) launch_follow(&launcher->pipeline.launch);
   place_scratch(launcher);
 
   const bool entered = host_enter(host);

@@ -15,8 +15,9 @@ typedef struct {
   unsigned alignment;  // of tensors
 } Launcher;
 
-// Keeps no pointer into the routine.
-const Launcher *launcher_make(Arena *arena, Host *host, const Routine *routine, Error *error);
+// Keeps no pointer into the routine. If `chained`, its first stage may overlap the caller's work.
+const Launcher *launcher_make(Arena *arena, Host *host, const Routine *routine, bool chained,
+                              Error *error);
 
 // Where a buffer lies in this memory; 0 if that lacks it.
 uint64_t launcher_address(const Launcher *launcher, const kwb_peer *memory, int index);

@@ -42,7 +42,11 @@ def load(
     workspace: Folder | None = None,
     **params: Any,
 ) -> Function:
-    """An op or a plan as a function on CUDA tensors. `params` hold for all its calls."""
+    """An op or a plan as a function on CUDA tensors. `params` hold for all its calls.
+
+    Any op takes `chained=True`, which lets a call start before the kernel ahead of it has ended.
+    Its weights must then be complete before the call.
+    """
     require_pytorch()
     from ._function import Function
 

@@ -39,7 +39,11 @@ class Function:
         if not self._handle:
             raise error.exception()
         weakref.finalize(self, library.kwb_function_close, self._handle).atexit = False
-        usual = lab.describe({"plan": name})["tensors"]
+        described = lab.describe({"plan": name})
+        usual = described["tensors"]
+        self._chained = params.get("chained") is True
+        if "chained" in params and not has_param(lab, described["op"], "chained"):
+            self._params = {key: value for key, value in params.items() if key != "chained"}
         self._roles = {t["name"]: t["role"] for t in usual}
         self._inputs = [tensor for tensor, role in self._roles.items() if role != "out"]
         self._usual_inputs = {t["name"] for t in usual if t["present"] and t["role"] != "out"}
@@ -141,6 +145,7 @@ class Function:
                 name: describe(t.dtype, t.shape, t.stride()) for name, t in tensors.items()
             },
             "device": find_device(tensors),
+            "chained": self._chained,
         }
 
     def _complain_of(self, tensor: str) -> TypeError:
@@ -180,6 +185,10 @@ def remember(cache: dict[Any, Any], key: Any, value: Any) -> None:
     if len(cache) >= MOST_KERNELS and key not in cache:
         cache.pop(next(iter(cache.copy())), None)  # a copy, since another thread may add to it
     cache[key] = value
+
+
+def has_param(lab: Lab, op: str, param: str) -> bool:
+    return param in lab.call("show", {"name": op, "kind": "op"})["definition"].get("params", {})
 
 
 def find_device(tensors: Mapping[str, Tensor]) -> int:
