@@ -19,9 +19,11 @@ from functools import partial
 from pathlib import Path
 
 import torch
+from torch import Tensor
 from turns import normal, require_gpu, times_us
 
 import kwb
+from kwb._function import Function
 
 MOST_TOKENS = 8192
 PARTS = ["shuffled", "rising", "warm", "loss"]
@@ -43,12 +45,12 @@ def seconds_of(work: Callable[[], object]) -> float:
 
 def call_each(
     title: str,
-    gemm: Callable[..., torch.Tensor],
-    a: torch.Tensor,
-    b: torch.Tensor,
+    gemm: Function,
+    a: Tensor,
+    b: Tensor,
     sizes: Sequence[int],
 ) -> None:
-    """Prints a row. The results are compared with PyTorch's afterwards, at the kernels' warm cost."""
+    """Prints a row. The results are compared with PyTorch's afterwards."""
     seconds = [seconds_of(partial(gemm, a[:m], b)) for m in sizes]
     expected = torch.nn.functional.linear(a, b).float()
     for m in sizes:
@@ -62,15 +64,18 @@ def call_each(
 
 
 def print_losses(
-    warm: Callable[..., torch.Tensor],
-    a: torch.Tensor,
-    b: torch.Tensor,
-    sizes: Sequence[int],
-    workspace: Path,
+    warm: Function, a: Tensor, b: Tensor, sizes: Sequence[int], workspace: Path
 ) -> None:
+    """A size that gets its own best binary from the warm-up loses nothing, and is not timed."""
     print("\n| m | After the warm-up, us | By itself, us | Ratio |\n|--:|--:|--:|--:|")
     ratios = []
     for m in sizes:
+        served = warm.choice(a[:m], b)
+        best = kwb.call("plan", plan="gemm", params=served["params"], workspace=workspace)
+        if all(served[key] == best[key] for key in ("plan", "tiling")):
+            ratios.append(1.0)
+            print(f"| {m} | The same binary | | 1 |")
+            continue
         calls = [partial(gemm, a[:m], b) for gemm in (warm, kwb.load("gemm", workspace=workspace))]
         for call in calls:
             call()
@@ -103,11 +108,11 @@ def main() -> None:
     )
     with tempfile.TemporaryDirectory() as folder:
 
-        def load(name: str) -> "kwb.Function":
+        def load(name: str) -> Function:
             Path(folder, name).mkdir(exist_ok=True)
             return kwb.load("gemm", workspace=Path(folder, name))
 
-        def warm_up(name: str, title: str) -> "kwb.Function":
+        def warm_up(name: str, title: str) -> Function:
             gemm, start = load(name), time.perf_counter()
             done = gemm.warm_up(a, b, m=range(1, MOST_TOKENS + 1))
             cost = f"{time.perf_counter() - start:.2f} s, {len(done['binaries'])} binaries"

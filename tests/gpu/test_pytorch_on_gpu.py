@@ -47,7 +47,7 @@ def centered(x, gain=3):
 
 def test_a_miss_is_checked_once_and_serves_other_sizes(kwb):
     rmsnorm, w = package.load("rmsnorm_rows", workspace=kwb.workspace), normal(1024)
-    for tokens, checks in [(7, 1), (100, 1), (300, 2), (512, 2), (1, 2)]:
+    for tokens, checks in [(7, 1), (100, 1), (300, 2), (512, 3), (2000, 3), (1, 3)]:
         x = normal(tokens, 1024)
         assert_normed(rmsnorm(x, w), x, w)
         assert len(kwb.result("history", "rmsnorm")["runs"]) == checks
