@@ -165,6 +165,27 @@ def test_views_may_interleave_but_not_overlap(kwb):
     assert "run" in alone and len(passes(kwb)) == reply["result"]["checks"]
 
 
+def test_an_input_may_start_at_any_element_if_the_plan_says_so(kwb):
+    def launch(plan):
+        return serve(kwb, plan, [json.dumps({"params": {"n": 8}}) + "@4 4096"])[0]
+
+    assert "`x` is not aligned to 16" in launch(add_plan(kwb))["error"]
+    assert "run" in launch(add_plan(kwb, any_alignment=["x"]))
+    assert "must keep" in kwb.error("plan", add_plan(kwb, any_alignment=["y"]))["message"]
+
+
+def test_a_false_claim_of_any_alignment_is_caught(kwb):
+    pairs = "__device__ float element(float2 pair, bool odd) { return odd ? pair.y : pair.x; }\n"
+    read = "(n % 2 ? x[i] : element(__ldg((const float2 *)x + i / 2), i % 2))"
+    code = pairs + saxpy.FILES[saxpy.SOURCE_PATH].replace("x[i]", read)
+    words = ["check", saxpy.PLAN, "n=64", "--device", "sim"]
+    saxpy.install(kwb, code)
+    assert kwb.result(*words)["verdict"] == "pass"
+    saxpy.install(kwb, code, any_alignment=["x"])
+    result = kwb.result(*words)
+    assert result["verdict"] == "fault" and "any_alignment" in result["reason"]
+
+
 @needs_blackwell
 @pytest.mark.sweep
 def test_only_wide_accesses_need_more_alignment(kwb):

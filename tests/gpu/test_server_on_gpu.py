@@ -77,7 +77,7 @@ def test_a_step_in_a_pool_that_fills_the_gpu(load, most_memory):
     assert torch.equal(pool[-1, :, 15], torch.cat([k, v]))
 
     o, _ = load("paged_attention")(
-        q, pool[:, 0], pool[:, 1], table, integers([32]), integers([0, 1])
+        q, pool[:, 0], pool[:, 1], table, integers([9, 32])[1:], integers([0, 1])
     )
     keys, values = (pool[table[0], side].flatten(0, 1).transpose(0, 1) for side in (0, 1))
     assert_near(o.view(8, 4, 128), attend(q.view(8, 4, 128), keys, values, 128**-0.5))

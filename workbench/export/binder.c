@@ -120,7 +120,9 @@ static void write_buffer(Binder *binder, const BufferForm *form, int index, Buff
   const char *variable = buffer_variable(arena, index);
   if (form->role != ROLE_SCRATCH) {
     const char *member = spell_member(arena, form->name);
-    const char *alignment = str_format(arena, "%u", routine_alignment(binder->build->routine));
+    const Routine *routine = binder->build->routine;
+    const char *alignment = str_format(
+        arena, "%u", buffer_alignment(&routine->launch.buffers[index], routine_alignment(routine)));
     peers_write_addresses(binder, index, member, alignment, bytes, &code->addresses);
     add_address(code, index,
                 str_format(arena, "  %s = address(call, call->tensors->%s, %s, %s);\n", variable,

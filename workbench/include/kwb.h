@@ -82,8 +82,9 @@ KWB_API size_t kwb_kernel_scratch_bytes(const kwb_kernel *kernel);
 
 // Enqueues the kernel on a CUstream or cudaStream_t, which may be capturing a graph.
 // `tensors` holds a device pointer for each of the op's tensors, in its order; NULL for an absent
-// one. Tensors have its `alignment`, and one that is written overlaps no other. `scratch` is
-// aligned to 256 bytes, may hold anything, and is in use until the kernel has ended.
+// one. Tensors have its `alignment`, unless the plan lists them in `any_alignment`, and one that is
+// written overlaps no other. `scratch` is aligned to 256 bytes, may hold anything, and is in use
+// until the kernel has ended.
 KWB_API bool kwb_kernel_launch(const kwb_kernel *kernel, void *const *tensors, void *scratch,
                                void *stream, kwb_error *error);
 

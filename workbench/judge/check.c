@@ -10,6 +10,7 @@ static bool run_once(Judge *judge, Trial *trial, CheckResult *result, Error *err
   const bool is_ready = finding_passed(&result->finding);
   trial_reset_outputs(judge, trial);
   pool_renumber(judge, trial, 1);
+  const bool is_skewed = trial->side == 1 && trial_skew_inputs(judge, trial);
   if (is_ready) trial_prepare(judge, trial);
   if (trial->runnable->pytorch && !live_run_baseline(judge, trial, error)) return false;
   Node *node = trial->runnable->node;
@@ -34,6 +35,12 @@ static bool run_once(Judge *judge, Trial *trial, CheckResult *result, Error *err
     ok = ok && (!node || node_agree(judge, node, &result->finding, error));
   }
   trial_discard(judge, trial);
+  if (is_skewed && result->finding.verdict == VERDICT_FAULT) {
+    result->finding.reason = str_format(executor->arena,
+                                        "%s; in this run, the inputs in `any_alignment` started "
+                                        "one element past an aligned address",
+                                        result->finding.reason);
+  }
   if (!finding_passed(&result->finding)) {
     json_set_string(result->finding.evidence, "distribution",
                     distribution_name(trial->fixture->distribution));

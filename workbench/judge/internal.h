@@ -82,6 +82,7 @@ typedef struct {
   int side;
   uint64_t tallies;  // the address of one for each tensor
   const WorkingSet *working;
+  Memory skewed[MAX_TENSORS];  // copies of inputs, one element in, which the runnable gets instead
   Work *work;
   Work *verify;
 } Trial;
@@ -187,6 +188,9 @@ Finding preparation_run(Judge *judge, const Trial *trial);
 
 // trial.c
 void trial_prepare(Judge *judge, Trial *trial);  // its other fields must be set
+// Gives the inputs that may have any alignment the worst one, until the trial is discarded. Returns
+// whether there are any.
+bool trial_skew_inputs(Judge *judge, Trial *trial);
 void trial_discard(Judge *judge, Trial *trial);
 // Also runs the plan's `prepare`, whose failure it returns.
 Finding trial_load_inputs(Judge *judge, const Trial *trial);

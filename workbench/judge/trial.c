@@ -4,6 +4,29 @@
 
 #include "judge/internal.h"
 
+static unsigned skew_bytes(const Trial *trial, int index) {
+  return buffer_alignment(&trial->runnable->routine->launch.buffers[index], 0);
+}
+
+bool trial_skew_inputs(Judge *judge, Trial *trial) {
+  Executor *executor = judge->executor;
+  bool any = false;
+  for (int i = 0; trial->runnable->routine && i < trial->question->problem.tensor_count; i++) {
+    const Memory *memory = trial_tensor(trial, i);
+    const unsigned skew = skew_bytes(trial, i);
+    if (!skew || !memory->bytes) continue;
+    const char *name = trial->question->problem.tensors[i].buffer.name;
+    if (!judge_allocate(judge, name, skew + memory->bytes, NO_SIDE, &trial->skewed[i])) {
+      finding_fail(&executor->finding, executor->arena, VERDICT_UNSUPPORTED, "no_room",
+                   "the device has no room for a misaligned copy of `%s`", name);
+      break;
+    }
+    executor->ops->copy(executor, trial->skewed[i].address + skew, memory->address, memory->bytes);
+    any = true;
+  }
+  return any;
+}
+
 void trial_prepare(Judge *judge, Trial *trial) {
   uint64_t tensors[MAX_TENSORS];
   uint64_t contenders[MAX_TENSORS];
@@ -12,6 +35,8 @@ void trial_prepare(Judge *judge, Trial *trial) {
   for (int i = 0; i < MAX_TENSORS; i++) {
     tensors[i] = trial_tensor(trial, i)->address;
     contenders[i] = tensors[i] - (is_plan ? pool_lead(problem, i).bytes : 0);
+    if (is_plan && trial->skewed[i].handle)
+      contenders[i] = trial->skewed[i].address + skew_bytes(trial, i);
   }
   if (trial->runnable && !trial->runnable->pytorch)
     trial->work = runnable_prepare(judge, trial->runnable, contenders, trial->fixture, NULL);
@@ -29,6 +54,8 @@ void trial_discard(Judge *judge, Trial *trial) {
   judge->executor->ops->discard(judge->executor, trial->work);
   judge->executor->ops->discard(judge->executor, trial->verify);
   trial->work = trial->verify = NULL;
+  for (int i = 0; i < MAX_TENSORS; i++)
+    judge->executor->ops->release(judge->executor, &trial->skewed[i]);
 }
 
 typedef enum { GROUP_CONSTANTS, GROUP_OTHER_INPUTS, GROUP_OUTPUTS } Group;

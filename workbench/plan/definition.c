@@ -25,6 +25,7 @@ static const Key PLAN_KEYS[] = {
     {"nodes", IS_EXPRESSION},
     {"dynamic", IS_ARRAY},
     {"supports", IS_ARRAY},
+    {"any_alignment", IS_ARRAY},
     {"tiling", IS_OBJECT},
     {"let", IS_OBJECT},
     {"constants", IS_OBJECT},

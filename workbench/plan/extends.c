@@ -111,6 +111,7 @@ static Json *inheritable_part(Arena *arena, const Json *base, const Json *own) {
   json_remove(inherited, "summary");
   json_remove(inherited, "parent");
   json_remove(inherited, "source");
+  json_remove(inherited, "any_alignment");
   if (!json_equal(json_get(base, "op"), json_get(own, "op"))) {
     json_remove(inherited, "supports");
     json_remove(inherited, "cases");

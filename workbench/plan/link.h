@@ -124,6 +124,7 @@ CellId link_field(Frame *frame, const Name *name);
 
 // link_tensors.c
 void link_tensors(Frame *frame, RuleOwner owner);
+void link_any_alignment(Frame *frame);
 void link_scratch(Frame *frame);
 void link_prepared_tensors(Frame *frame, const Json *tensors);
 const View *link_byte_scratch(Frame *frame, const Json *at, const char *name, int64_t bytes);

@@ -117,6 +117,7 @@ uint32_t link_body(Frame *frame, const CellId *params, NamedCells pinned, uint32
   link_bases(frame);
   link_all_names(frame);
   link_requirements(frame, json_get(frame->json, "require"), RULE_OF_PLAN);
+  if (frame->depth == 0) link_any_alignment(frame);
   link_scratch(frame);
   link_declare_prepared(frame);
   link_maps(frame);

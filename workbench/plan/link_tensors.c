@@ -153,6 +153,21 @@ void link_tensors(Frame *frame, RuleOwner owner) {
   }
 }
 
+void link_any_alignment(Frame *frame) {
+  JSON_EACH (name, json_get(frame->json, "any_alignment")) {
+    const View *view = link_view(frame, name);
+    if (!view) return;
+    const Json *declared = json_get(json_get(frame->op->json, "tensors"), json_text(name));
+    if (view->form.role != ROLE_IN || view->form.constant || json_get(declared, "pool") ||
+        json_get(frame->json, "ranks")) {
+      link_fail(frame, name,
+                "list only inputs that are neither constant nor pools, in a plan without ranks",
+                "`%s` must keep its alignment", json_text(name));
+    }
+    frame->linker->plan->blueprint.buffers.items[view->buffer].any_alignment = true;
+  }
+}
+
 static bool is_window(Frame *frame, const Json *json, int init) {
   if (!json_get_bool(json, "window")) return false;
   if (!json_get(frame->json, "nodes"))

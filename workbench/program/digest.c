@@ -40,7 +40,7 @@ static void describe_buffer(Text *text, const Buffer *buffer) {
   for (int i = 0; i < buffer->rank; i++) {
     text_printf(text, " %lld:%lld", (long long)buffer->shape[i], (long long)buffer->strides[i]);
   }
-  text_append(text, ";");
+  text_append(text, buffer->any_alignment ? " any_alignment;" : ";");
 }
 
 static void describe_map(Text *text, const Launch *launch, const TensorMap *map) {

@@ -54,9 +54,10 @@ typedef struct {
   char name[MAX_NAME];
   Role role;
   ScratchInit init;
-  int tensor;     // which of the op's tensors it belongs to; -1 for scratch
-  bool present;   // if not, it is passed as null
-  bool constant;  // no earlier kernel writes it, so a dependent launch may read it at once
+  int tensor;          // which of the op's tensors it belongs to; -1 for scratch
+  bool present;        // if not, it is passed as null
+  bool constant;       // no earlier kernel writes it, so a dependent launch may read it at once
+  bool any_alignment;  // it may start at any element
   Dtype dtype;
   int rank;
   int64_t shape[MAX_RANK];    // outermost first
@@ -153,6 +154,11 @@ static inline bool buffer_is_for_preparing(const Buffer *buffer) {
 // The launch of the plan's `prepare`. Its buffers keep their numbers, and so their addresses; those
 // that it may not see are absent.
 void launch_preparation(const Launch *launch, Launch *preparation);
+
+// In bytes, where the kernels' widest access needs `widest`.
+static inline unsigned buffer_alignment(const Buffer *buffer, unsigned widest) {
+  return buffer->any_alignment ? (unsigned)(dtype_traits(buffer->dtype)->bits + 7) / 8 : widest;
+}
 
 // The stages that this one follows with none in between.
 uint32_t launch_predecessors(const Launch *launch, int stage);

@@ -98,7 +98,8 @@ static bool check_apart(const Launch *launch, const uint64_t *addresses, int one
 bool launcher_check_buffer(const Launcher *launcher, const Buffer *buffer, uint64_t address,
                            Error *error) {
   if (buffer->role != ROLE_SCRATCH)
-    return check_pointer(buffer->name, address, launcher->alignment, error);
+    return check_pointer(buffer->name, address, buffer_alignment(buffer, launcher->alignment),
+                         error);
   return check_pointer(buffer->init == INIT_KEPT_ZERO ? "zeros" : "scratch", address,
                        SCRATCH_ALIGNMENT, error);
 }

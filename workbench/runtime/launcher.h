@@ -12,7 +12,7 @@ typedef struct {
   size_t scratch_bytes;
   size_t zeros_bytes;
   size_t network_bytes;
-  unsigned alignment;  // of tensors
+  unsigned alignment;  // of tensors, unless they may have any
 } Launcher;
 
 // Keeps no pointer into the routine. If `chained`, its first stage may overlap the caller's work.
