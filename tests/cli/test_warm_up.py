@@ -1,4 +1,4 @@
-"""Many sizes through one function of libkwb, on a stand-in for the driver that passes every check."""
+"""Many sizes through one function of libkwb, on a stand-in driver that passes every check."""
 
 import json
 import shutil
@@ -108,6 +108,16 @@ def test_a_size_that_a_rule_refuses_gets_another_binary(kwb):
     reply, *kernels = serve(kwb, plan, [{"ranges": {"n": [1, 600]}}, *sizes])
     assert [kernel["tiling"]["a"] == 1 for kernel in kernels[8:]] == [n % 4 > 0 for n in sizes[8:]]
     assert len(passes(kwb)) == reply["result"]["checks"]
+
+
+@pytest.mark.sweep
+def test_a_plan_is_warmed_up_as_far_as_its_rules_go(kwb):
+    plan = add_plan(kwb, require=[{"that": "n <= 64", "why": "it is for decoding"}])
+    near, beyond = ({"ranges": {"n": ends}} for ends in ([1, 500], [100, 500]))
+    reply, refusal, *kernels, too_large = serve(kwb, plan, [near, beyond, *range(1, 66)])
+    assert_vouched_for(kwb, kernels)
+    assert len(passes(kwb)) == reply["result"]["checks"]
+    assert "for decoding" in refusal["error"]["message"] and "for decoding" in too_large["error"]
 
 
 @pytest.mark.sweep

@@ -1,4 +1,4 @@
-"""kwb.load as a server uses it: views of larger tensors, many sizes, and a pool that fills the GPU."""
+"""kwb.load as a server uses it: views, many sizes, and a pool that fills the GPU."""
 
 import sys
 

@@ -51,6 +51,22 @@ static bool find_probes(Picker *picker, Error *error) {
   return specialize(picker->arena, &problem, &form, error);  // which says what the op refuses
 }
 
+// A plan may take only multiples of some size, or only a part of the range.
+static bool drop_refused_probes(Picker *picker, Error *error) {
+  const Request last = picker->shortlists.items[picker->shortlists.count - 1].choice.request;
+  size_t kept = 0;
+  EACH (one, picker->shortlists) {
+    if (request_admitted(&one->choice.request)) picker->shortlists.items[kept++] = *one;
+  }
+  picker->shortlists.count = kept;
+  Specialization form;
+  if (kept) return true;
+  if (!specialize(picker->arena, &last, &form, error)) return false;
+  error_set(error, ERROR_BAD_INPUT, "the plan `%s` takes none of these sizes: %s", last.plan->name,
+            violation_text(picker->arena, json_first(form.violations)));
+  return HINT(error, "give another range, or another plan");
+}
+
 static bool is_same_binary(const Request *a, const Request *b) {
   return a->plan == b->plan && tiling_equal(a->plan, &a->tiling, &b->tiling);
 }
@@ -80,17 +96,8 @@ static bool enter_answer(Picker *picker, Shortlist *one, Error *error) {
               plan->op->params.items[fixed].name, plan->name);
     return HINT(error, "warm up each of its values by itself");
   }
-  Specialization form;
-  if (!specialize(picker->arena, answer, &form, error)) return false;
-  if (!form.program) {
-    error_set(
-        error, ERROR_BAD_INPUT, "the plan `%s` cannot serve %s: %s", plan->name,
-        json_print(picker->arena, params_to_json(picker->arena, plan->op->params, &one->params)),
-        violation_text(picker->arena, json_first(form.violations)));
-    return HINT(error, "give a narrower range, or another plan");
-  }
   const ChosenBy chosen_by = answer->tiling.chosen_by;
-  *answer = form.request;
+  answer->tiling = tiling_of(plan, request_evaluate(picker->arena, answer));
   answer->tiling.chosen_by = chosen_by;
   add_option(picker, answer);
   LIST_PUSH(picker->chooser->study->arena, picker->lineup->probes,
@@ -180,16 +187,17 @@ static void take(Picker *picker, const Option *option) {
 // Puts the picks in the order of their first probes. An early pick may have lost all of its own to
 // later ones, and is dropped.
 static void order_picks(Arena *arena, Lineup *lineup) {
-  const Request *picks = lineup->picks.items;
-  size_t *numbers = NEW_ARRAY(arena, size_t, lineup->picks.count);  // from 1
+  const Picks picks = lineup->picks;
+  size_t *numbers = NEW_ARRAY(arena, size_t, picks.count);  // from 1
   lineup->picks = (Picks){0};
   EACH (probe, lineup->probes) {
     if (!numbers[probe->pick]) {
-      LIST_PUSH(arena, lineup->picks, picks[probe->pick]);
+      Request pick = picks.items[probe->pick];
+      pick.params = probe->params;
+      LIST_PUSH(arena, lineup->picks, pick);
       numbers[probe->pick] = lineup->picks.count;
     }
     probe->pick = numbers[probe->pick] - 1;
-    lineup->picks.items[probe->pick].params = probe->params;
   }
 }
 
@@ -200,7 +208,8 @@ bool lineup_pick(Chooser *chooser, const Range *range, const Json *tiling, Lineu
   Picker picker = {chooser, scratch, range_open_params(chooser->ledger.op->params, range),
                    .lineup = lineup};
   if (!find_probes(&picker, error) ||
-      !chooser_choose_each(chooser, tiling, picker.shortlists, error))
+      !chooser_choose_each(chooser, tiling, picker.shortlists, error) ||
+      !drop_refused_probes(&picker, error))
     return false;
   EACH (one, picker.shortlists) {
     if (!enter_answer(&picker, one, error)) return false;

@@ -29,6 +29,6 @@ typedef struct {
 Losses lineup_losses(const Lineup *lineup);
 
 // `tiling` may be NULL. Fails if a param of the range is compiled into a plan that is chosen, or if
-// no plan takes some part of the range.
+// no plan takes any of the range.
 bool lineup_pick(Chooser *chooser, const Range *range, const Json *tiling, Lineup *lineup,
                  Error *error);
