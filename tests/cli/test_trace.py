@@ -8,6 +8,7 @@ import pytest
 
 import bottleneck_table
 import marked
+import preparing
 import saxpy
 
 SIM = ("--device", "sim")
@@ -47,6 +48,7 @@ def test_marks_that_are_off_leave_the_code_as_it_was(kwb):
     assert code() == with_marks and "bar.sync" in with_marks
 
 
+@pytest.mark.sweep
 def test_a_timeline_reaches_the_terminal_perfetto_and_the_pages(kwb):
     marked.install(kwb, blocks=1, rounds=2)
     use_scripted_device(kwb)
@@ -87,6 +89,13 @@ def test_stages_without_marks_are_traced_too(kwb):
     result = kwb.result("trace", "mirror_steps", "n=64", "--tiling", "joint=pdl", *SIM, status=0)
     assert [stage["blocks_logged"] for stage in result["traced"]] == [4, 4, 4]
     assert result["traced"][2]["roles"][0]["warps"] == "0-7" and "no marks" in result["notes"][0]
+
+
+@pytest.mark.sweep
+def test_a_plan_s_preparation_runs_and_is_not_traced(kwb):
+    preparing.install(kwb)
+    result = kwb.result("trace", preparing.PLAN, *SIM, status=0)
+    assert [stage["kernel"] for stage in result["traced"]] == ["multiply"]
 
 
 @pytest.mark.sweep

@@ -102,8 +102,8 @@ static void write_notes(const Attempt *attempt, const Twin *twin, const Timeline
   }
   if (json_get_number(json, "overhead_low") > MOST_OVERHEAD) {
     note(notes, str_format(arena,
-                           "tracing slows this plan by more than %.0f%%; fewer marks in its "
-                           "innermost loop would disturb it less",
+                           "tracing slows this plan by more than %.0f%%; a longer kernel, or one "
+                           "with fewer marks in its innermost loop, is disturbed less",
                            100 * MOST_OVERHEAD));
   }
   for (size_t i = 0; i < timeline->stages.count; i++)
