@@ -59,11 +59,21 @@ struct DenseProduct : Schedule {
   const kwb::TensorMap &a, &a_edge, &b, &b_edge;
   int rows, columns;
 
+  // With few tokens the weights are read once, and would push the early waves' tiles of d out of
+  // L2. Dropping the weights first prevents that. It can also drop a line before its use, so it is
+  // done only where d is at least a 64th of their size.
+  __device__ kwb::Evict weights_policy() const {
+    const int tokens = cfg::swapped ? columns : rows;
+    const bool spares_d =
+        tokens <= 256 && k_steps <= tokens && whole_tiles + cut_tiles > piece_stride();
+    return spares_d ? kwb::Evict::first : kwb::Evict::normal;
+  }
+
   __device__ Operand<a_major, cfg::block_m, cfg::cluster_n, cfg::cluster_m> left() const {
-    return {a, a_edge, rows, sharing_a()};
+    return {a, a_edge, rows, sharing_a(cfg::swapped ? weights_policy() : kwb::Evict::normal)};
   }
   __device__ Operand<b_major, cfg::block_n, cfg::cluster_m, 1> right() const {
-    return {b, b_edge, columns, sharing_b()};
+    return {b, b_edge, columns, sharing_b(cfg::swapped ? kwb::Evict::normal : weights_policy())};
   }
 
   __device__ void prefetch_maps() const {

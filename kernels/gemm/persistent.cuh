@@ -4,7 +4,7 @@
 // One thread of the producer warpgroup streams tiles of a and b into a ring of stages by TMA.
 // Consumer warpgroups multiply them by wgmma: each its share of a tile's rows, or with `pingpong`
 // whole tiles in turn. With `overlap` a consumer only rounds its sums at the end of a tile, and
-// stores them strip by strip while the next tile's products are running.
+// stores them strip by strip, spread evenly over the next tile's products.
 //
 // A job has the types Input and Output, a_major and b_major, the maps a, b and d, and:
 //   count()                                  how many pieces of work there are
@@ -37,6 +37,7 @@ constexpr int slab_strips = cfg::block_n / cfg::strip;
 constexpr int strips = slabs * slab_strips;
 // With `overlap`. Each such step is unrolled, and thirty of them take seconds to compile.
 constexpr int strips_per_step = cfg::strip < 16 ? 64 / cfg::strip : 1;
+constexpr int storing_steps = (strips + strips_per_step - 1) / strips_per_step;
 
 using Pipeline = kwb::Pipeline<cfg::stages, cfg::cluster>;
 using Sums = float[slabs][cfg::block_n / 2];
@@ -81,14 +82,15 @@ __device__ inline Piece whole_tile(int plane, kwb::TileIndex tile, int steps) {
 template <int Sharers, int RanksApart>
 struct Sharing {
   int slice, first_rank;
+  kwb::Evict evict = kwb::Evict::normal;
 
   __device__ void copy(void *box, const kwb::TensorMap &map, kwb::Mbarrier &full, int plane,
                        int row, int column) const {
     constexpr int ranks = ((1 << Sharers * RanksApart) - 1) / ((1 << RanksApart) - 1);
     if constexpr (Sharers == 1) {
-      kwb::tma_load(box, map, full, plane, row, column);
+      kwb::tma_load(box, map, full, plane, row, column, evict);
     } else {
-      kwb::tma_multicast(box, map, full, ranks << first_rank, plane, row, column);
+      kwb::tma_multicast(box, map, full, ranks << first_rank, plane, row, column, evict);
     }
   }
 
@@ -106,12 +108,13 @@ struct Sharing {
   }
 };
 
-__device__ inline Sharing<cfg::cluster_n, cfg::cluster_m> sharing_a() {
-  return {place_in_cluster().column, place_in_cluster().row};
+__device__ inline Sharing<cfg::cluster_n, cfg::cluster_m> sharing_a(
+    kwb::Evict evict = kwb::Evict::normal) {
+  return {place_in_cluster().column, place_in_cluster().row, evict};
 }
 
-__device__ inline Sharing<cfg::cluster_m, 1> sharing_b() {
-  return {place_in_cluster().row, place_in_cluster().column * cfg::cluster_m};
+__device__ inline Sharing<cfg::cluster_m, 1> sharing_b(kwb::Evict evict = kwb::Evict::normal) {
+  return {place_in_cluster().row, place_in_cluster().column * cfg::cluster_m, evict};
 }
 
 __device__ inline int first_piece() {
@@ -236,11 +239,15 @@ struct Consumer {
     const Piece piece = job.piece(index);  // worked out while the first products run
     int step = 1;
     if (cfg::overlap && index != first_piece()) {
+      // Every SM ends a tile at the same time. If all then stored at once, loads would be held up.
+      const int gap = max(1, (piece.steps - 1) / storing_steps);
+      int due = 1 + warp / 4 * gap / cfg::consumers;
 #pragma unroll
-      for (int strip = 0; strip < strips; strip += strips_per_step, step++) {
+      for (int strip = 0; strip < strips; strip += strips_per_step, due += gap) {
+#pragma unroll 1
+        for (; step < min(due, piece.steps); step++) multiply(false);
 #pragma unroll
         for (int i = strip; i < min(strip + strips_per_step, strips); i++) writer.store_strip(i);
-        if (step < piece.steps) multiply(false);
       }
     }
 #pragma unroll 1

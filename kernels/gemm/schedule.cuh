@@ -16,11 +16,12 @@
 
 #include "persistent.cuh"
 
-// A tile's first part is this many steps longer than the work of the other blocks. They use that
-// time to write their sums out, and it adds them to its own.
-constexpr int lead_steps = 8;
-
 struct Schedule {
+  // Writing a part's sums out takes about as long as this many steps. A tile's first part is longer
+  // by as much, so that it finds the others written and adds them to its own. The plan's model has
+  // the same number.
+  static constexpr int lead_steps = 8;
+
   kwb::TileRaster raster;
   int by_rows;  // if not, the raster is transposed
   int k_steps;

@@ -1,4 +1,4 @@
-// The file has a row for each time, with a column for each param and each searched tiling field.
+// The file has a row for each time, with a column for each param and each tiling field.
 #include "fit/sweeps.h"
 
 #include "base/csv_table.h"
@@ -100,19 +100,14 @@ bool sweeps_load(const Study *study, Sweeps *sweeps, Error *error) {
   return HINT(error, "mend it, or delete the file");
 }
 
-// The fields that are not searched follow from the others.
 static void write_row(const Sweep *sweep, const TimedTiling *timed, Json *row) {
   Arena *arena = json_arena(row);
   const Plan *plan = timed->request.plan;
-  Tiling searched = timed->request.tiling;
-  for (size_t i = 0; i < plan->fields.count; i++) {
-    if (!plan->fields.items[i].values.count) searched.given &= ~(UINT64_C(1) << i);
-  }
   json_set_string(row, FIRST_COLUMNS[COLUMN_PLAN], plan->name);
   json_set_bool(row, FIRST_COLUMNS[COLUMN_HELD_OUT], sweep->held_out);
   json_set_figure(row, FIRST_COLUMNS[COLUMN_TIME], timed->time_us);
   json_merge(row, params_to_json(arena, plan->op->params, &timed->request.params));
-  json_merge(row, tiling_to_json(arena, plan, &searched));
+  json_merge(row, tiling_to_json(arena, plan, &timed->request.tiling));
 }
 
 bool sweeps_save(const Study *study, const Sweeps *sweeps, Error *error) {
