@@ -23,6 +23,7 @@ from gemm_shapes import Shape
 
 FITTED = Path(__file__).resolve().parent.parent / "plans/fitted-models"
 TILINGS_OF_A_PLAN = 32
+NOT_CHOSEN = ("dtype", "stages")  # so a tiling stands for itself with a shorter ring too
 
 
 class Timing(NamedTuple):
@@ -42,7 +43,7 @@ def read_held_out(path: Path) -> dict[Shape, list[Timing]]:
             cells = {name: read_cell(text) for name, text in row.items() if text}
             shape = Shape(*(cells.pop(size) for size in Shape._fields))
             plan, time_us = cells.pop("plan"), cells.pop("time_us")
-            cells.pop("dtype", None)
+            cells = {name: cell for name, cell in cells.items() if name not in NOT_CHOSEN}
             sweeps.setdefault(shape, []).append(Timing(plan, cells, time_us))
     return sweeps
 
