@@ -43,6 +43,7 @@ struct Shared {
   Patch inbox[inbox_patches];
   Pipeline pipeline;
   kwb::Mbarrier delivered;
+  kwb::Mbarrier woken;  // the kernel before has ended
 };
 static_assert(sizeof(Shared) <= cfg::smem);
 
@@ -100,10 +101,10 @@ constexpr bool has_halves = requires {
   Job::halves;
 };
 
-// No earlier kernel writes b, or what `load_more` brings, so the ring can fill during the wait.
-template <class Job>
-constexpr bool has_constant_weights = requires {
-  requires Job::constant_weights;
+// A job with a `lookahead` promises that no earlier kernel writes b, or what `load_more` brings.
+struct Lookahead {
+  int steps;    // the most that go to L2, beyond those that fill the ring
+  int step_ns;  // in which the memory delivers one step to every block
 };
 
 template <class Job>
@@ -130,9 +131,9 @@ struct Producer {
   __device__ void prefetch_weights(int step) const {
     for_each_box<Job>(step, [&](int, int plane, int column) {
       if constexpr (has_halves<Job>) {
-        kwb::tma_prefetch(b, {plane, 0, place.weight / Job::halves, column});
+        kwb::tma_prefetch(b, {plane, 0, place.weight / Job::halves, column}, kwb::Evict::first);
       } else {
-        kwb::tma_prefetch(b, {plane, place.weight, column});
+        kwb::tma_prefetch(b, {plane, place.weight, column}, kwb::Evict::first);
       }
     });
   }
@@ -150,26 +151,47 @@ struct Producer {
     });
   }
 
-  // Keeps the memory busy while the kernel before ends. Returns the first step that has no weights
-  // on their way to the ring.
+  // Keeps the memory busy while the kernel before ends. Returns how many steps have their weights
+  // on the way to the ring.
   __device__ int start_early() const {
-    const int end_step = min(place.first_step + int(cfg::stages), place.end_step);
-    Pipeline::Cursor at;
-#pragma unroll 1
-    for (int step = place.first_step; step < end_step; step++, at.advance()) {
-      if constexpr (has_constant_weights<Job>) {
-        load_weights(at, step);
-      } else {
-        prefetch_weights(step);
-      }
+    int loaded = 0;
+    if constexpr (requires { job.lookahead; }) {
+      loaded = look_ahead(job.lookahead);
+    } else {
+      for (int i = 0; i < min(place.end_step - place.first_step, int(cfg::stages)); i++)
+        prefetch_weights(place.first_step + i);
     }
     kwb::wait_for_previous_kernel();
-    return has_constant_weights<Job> ? end_step : place.first_step;
+    return loaded;
+  }
+
+  // Fills the ring, and then L2, for as long as the wait lasts. It keeps the memory's own pace,
+  // since a backlog of requests would hold up the very kernel that it waits for.
+  __device__ int look_ahead(Lookahead lookahead) const {
+    const int steps = min(place.end_step - place.first_step, int(cfg::stages) + lookahead.steps);
+    const unsigned start = kwb::time_ns();
+    int asked = 0;
+    for (; asked < steps; asked++) {
+      if (asked > 1 && has_woken_by(start + (asked - 1) * lookahead.step_ns)) break;
+      if (asked < cfg::stages) {
+        load_weights({asked}, place.first_step + asked);
+      } else {
+        prefetch_weights(place.first_step + asked);
+      }
+    }
+    return min(asked, int(cfg::stages));
+  }
+
+  __device__ bool has_woken_by(unsigned deadline) const {
+    while (!shared.woken.has_ended(0)) {
+      if (int(kwb::time_ns() - deadline) >= 0) return false;
+    }
+    return true;
   }
 
   __device__ void run() const {
     KWB_TRACE_ROLE("producer");
-    const int first_unloaded = starts_early<Job> ? start_early() : place.first_step;
+    const int first_unloaded = place.first_step + (starts_early<Job> ? start_early() : 0);
     Pipeline::Cursor at;
 #pragma unroll 1
     for (int step = place.first_step; step < place.end_step; step++, at.advance()) {
@@ -183,29 +205,6 @@ struct Producer {
     shared.pipeline.drain(at);
   }
 };
-
-// A wait that outlasts the filling of the ring is spent on bringing later steps into L2.
-struct Lookahead {
-  int steps;        // the most
-  int step_cycles;  // in which the memory delivers one step to every block
-};
-
-// By one thread besides the producer. It keeps the memory's own pace, since a backlog of requests
-// would hold up the very kernel that it waits for.
-template <class Job>
-__device__ void look_ahead(const Producer<Job> &producer, Lookahead lookahead) {
-  const Place &place = producer.place;
-  const unsigned start = clock();
-  int ahead = cfg::stages;
-  for (; place.first_step + ahead < place.end_step; ahead++) {
-    if (ahead == cfg::stages + lookahead.steps) return;
-    do {
-      if (producer.shared.pipeline.has_landed({})) return;
-    } while (unsigned(clock()) - start < (ahead - 1) * lookahead.step_cycles);
-    producer.prefetch_weights(place.first_step + ahead);
-  }
-  kwb::release_next_kernel();  // the memory has been asked for all of this block's weights
-}
 
 // Fetching a map takes as long as fetching data, so the consumers get the memory going meanwhile.
 // That is safe while the kernel before still runs, since L2 is where its writes go.
@@ -294,7 +293,7 @@ __device__ void gather_and_store(Shared &shared, const Job &job, const Sums &sum
 //   store(left, right, token, weight)            takes two neighbours, perhaps beyond d's edge
 // It may have `finish(shared, sums, place, warp)` in place of `store`, and then adds the parts
 // itself. It may set `partial_lines` and `halves`. If the plan's stage has "pdl", it sets
-// `starts_early`, and may have `constant_weights` and a `lookahead`.
+// `starts_early`, and may have a `lookahead`.
 template <class Job>
 __device__ void run_decode(Job job, const kwb::TensorMap &a, const kwb::TensorMap &b,
                            const Operands &operands) {
@@ -302,7 +301,9 @@ __device__ void run_decode(Job job, const kwb::TensorMap &a, const kwb::TensorMa
   Shared &shared = *reinterpret_cast<Shared *>(memory);
   const int warp = kwb::uniform_warp_index();
   const Place place(operands.k_steps);
-  const Producer<Job> producer = {shared, job, a, b, place};
+  constexpr bool looks_ahead = requires {
+    job.lookahead;
+  };
   constexpr bool finishes_itself = requires {
     &Job::finish;
   };
@@ -315,6 +316,7 @@ __device__ void run_decode(Job job, const kwb::TensorMap &a, const kwb::TensorMa
       shared.delivered.init(1);
       shared.delivered.arrive_expecting(owned * (cfg::split - 1) * sizeof(Patch));
     }
+    if constexpr (looks_ahead) shared.woken.init(1);
     shared.pipeline.init(consumer_warps);
   }
   if (warp < consumer_warps && !has_halves<Job>) prefetch_start(operands, place);
@@ -322,18 +324,15 @@ __device__ void run_decode(Job job, const kwb::TensorMap &a, const kwb::TensorMa
   // Only multicast needs the others' barriers before the first load.
   if constexpr (cfg::cluster > 1) kwb::cluster_arrive_relaxed();
   if constexpr (cfg::share > 1) kwb::cluster_wait();
-  if (is_producer) producer.run();
+  if (is_producer) Producer<Job>{shared, job, a, b, place}.run();
   __syncwarp();
   if constexpr (cfg::cluster > 1 && cfg::share == 1) kwb::cluster_wait();
   if (warp == consumer_warps) return;
 
   KWB_TRACE_ROLE("consumer");
   KWB_TRACE_WAIT("kernel before");
-  if constexpr (requires { job.lookahead; }) {
-    if (warp == 0 && kwb::elect_one()) look_ahead(producer, job.lookahead);
-    __syncwarp();
-  }
   if constexpr (starts_early<Job>) kwb::wait_for_previous_kernel();
+  if (looks_ahead && threadIdx.x == 0) shared.woken.arrive();
   Sums sums = {};
   Pipeline::Cursor at;
 #pragma unroll 1

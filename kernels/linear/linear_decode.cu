@@ -40,7 +40,7 @@ __device__ inline float2 sum_of_parts(const float *pair) {
 
 struct Linear {
   static constexpr int halves = cfg::halves;
-  static constexpr bool starts_early = true, constant_weights = true;
+  static constexpr bool starts_early = true;
   using Weights = NormWeights<cfg::depth>;
   using Row = RowShare<cfg::row_lanes>;
 

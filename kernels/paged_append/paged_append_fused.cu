@@ -75,8 +75,8 @@ extern "C" __global__ void __launch_bounds__(cfg::warps * 32)
   const bool in_rotated_part = lane * width < pairs;
   const int first_column = in_rotated_part ? lane * width : 2 * lane * width;
   const int columns[] = {first_column, first_column + (in_rotated_part ? pairs : width)};
+  kwb::release_next_kernel();  // attention can then plan its work during the product before this
   kwb::wait_for_previous_kernel();
-  kwb::release_next_kernel();
   if (token >= tokens || (of_q && !in_rotated_part)) return;
 
   const size_t position = positions[token];

@@ -112,6 +112,15 @@ __device__ void copy_queries(const Batch &batch, const Step &step, Operands &ope
   }
 }
 
+// In a chain, L2 is better spent on what the next kernel has asked for.
+__device__ inline void copy_cached(kwb::SharedAddress to, const Cached *from, bool inside) {
+  if constexpr (cfg::chained) {
+    kwb::copy_async_once(to, from, inside);
+  } else {
+    kwb::copy_async(to, from, inside);
+  }
+}
+
 // Rows beyond the request's end become zeros, since an unused slot's NaN survives a weight of 0.
 __device__ void copy_step(const Batch &batch, const PlannedStep &plan, Operands &operands) {
   constexpr int keys_at_once = threads / row_chunks;
@@ -134,8 +143,8 @@ __device__ void copy_step(const Batch &batch, const PlannedStep &plan, Operands 
     const unsigned to = StageLayout::offset(own, byte);
     const size_t from =
         cache_offset(inside ? pages[pass] : 0, key, kv_head()) + byte / sizeof(Cached);
-    kwb::copy_async(kwb::shared_address(operands.k) + to, batch.k_cache + from, inside);
-    kwb::copy_async(kwb::shared_address(operands.v) + to, batch.v_cache + from, inside);
+    copy_cached(kwb::shared_address(operands.k) + to, batch.k_cache + from, inside);
+    copy_cached(kwb::shared_address(operands.v) + to, batch.v_cache + from, inside);
   }
 }
 
@@ -367,14 +376,31 @@ __device__ void prefetch_table(const Batch &batch) {
   }
 }
 
+// The kernel before may still write the cache, but its writes go to L2 too.
+__device__ void prefetch_first_steps(const Batch &batch, Shared &shared) {
+#pragma unroll 1
+  for (int i = threadIdx.x; i < ahead * cfg::step_keys; i += threads) {
+    const PlannedStep &plan = shared.plan(i / cfg::step_keys);
+    const int own = i % cfg::step_keys, key = plan.step.first_key + own;
+    if (!plan.step.left || key >= plan.step.request.length) continue;
+    const size_t row = cache_offset(plan.pages[own], key, kv_head());
+    kwb::prefetch_once(batch.k_cache + row, cached_row_bytes);
+    kwb::prefetch_once(batch.v_cache + row, cached_row_bytes);
+  }
+}
+
+__device__ inline void take_turn() {
+  kwb::wait_for_previous_kernel();
+  kwb::release_next_kernel();
+}
+
 extern "C" __global__ void __launch_bounds__(threads, 1)
     paged_attention_decode(const __grid_constant__ Steps steps,
                            const __grid_constant__ Partials partials) {
   extern __shared__ __align__(128) char memory[];
   Shared &shared = *reinterpret_cast<Shared *>(memory);
   const Batch &batch = steps.batch;
-  kwb::wait_for_previous_kernel();
-  kwb::release_next_kernel();
+  if constexpr (!cfg::chained) take_turn();
   prefetch_table(batch);
 
   Part part(steps, blockIdx.y, gridDim.y);
@@ -383,6 +409,10 @@ extern "C" __global__ void __launch_bounds__(threads, 1)
   kwb::copy_async_commit();
   kwb::copy_async_wait<0>();
   __syncthreads();  // the first steps' pages have landed
+  if constexpr (cfg::chained) {
+    prefetch_first_steps(batch, shared);
+    take_turn();
+  }
 
   // The loop starts early, to fill the ring. Each turn commits one group of copies.
   Strip strip(batch);

@@ -15,6 +15,7 @@ static const Key TENSOR_KEYS[] = {
     {"values", IS_STRING},
     {"mask", IS_BOOL},
     {"constant", IS_BOOL},
+    {"settled", IS_BOOL},
     {"pool", IS_STRING},
     {"per_page", IS_EXPRESSION},
     {"check", IS_STRING | IS_OBJECT},
@@ -145,6 +146,7 @@ void link_tensors(Frame *frame, RuleOwner owner) {
     view.form.role = (Role)role;
     view.form.tensor = (int)frame->views.count;
     view.form.constant = json_get_bool(json, "constant");
+    view.form.settled = json_get_bool(json, "settled");
     if (frame->depth == 0) {
       view.buffer = add_buffer(frame, json, view.form);
       linker->plan->inputs[view.form.tensor] = link_input(frame, json, &view.form);

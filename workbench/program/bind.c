@@ -37,6 +37,7 @@ static void bind_buffer(Reader *reader, const BufferForm *form, Buffer *buffer) 
   buffer->init = form->init;
   buffer->tensor = form->tensor;
   buffer->constant = form->constant;
+  buffer->settled = form->settled;
   buffer->any_alignment = form->any_alignment;
   buffer->present = read_int(reader, form->present);
   if (!buffer->present) return;

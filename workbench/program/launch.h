@@ -54,9 +54,10 @@ typedef struct {
   char name[MAX_NAME];
   Role role;
   ScratchInit init;
-  int tensor;          // which of the op's tensors it belongs to; -1 for scratch
-  bool present;        // if not, it is passed as null
-  bool constant;       // no earlier kernel writes it, so a dependent launch may read it at once
+  int tensor;     // which of the op's tensors it belongs to; -1 for scratch
+  bool present;   // if not, it is passed as null
+  bool constant;  // no earlier kernel writes it, so a dependent launch may read it at once
+  bool settled;   // that may too, but it changes between launches, so nothing is prepared from it
   bool any_alignment;  // it may start at any element
   Dtype dtype;
   int rank;

@@ -13,7 +13,7 @@ typedef struct {
   Role role;
   ScratchInit init;
   int tensor;
-  bool constant, any_alignment;
+  bool constant, settled, any_alignment;
   CellId present, dtype, elements, span, bytes;
   int rank;
   CellId shape[MAX_RANK], strides[MAX_RANK];

@@ -2,6 +2,7 @@
 // them.
 #pragma once
 
+#include <kwb/prefetch.cuh>
 #include <kwb/shared.cuh>
 
 namespace kwb {
@@ -10,6 +11,13 @@ namespace kwb {
 __device__ inline void copy_async(SharedAddress to, const void *from, bool inside = true) {
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
                "r"(inside ? 16 : 0)
+               : "memory");
+}
+
+// The same for data that is read once: L2 drops it before anything else.
+__device__ inline void copy_async_once(SharedAddress to, const void *from, bool inside = true) {
+  asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2, %3;" ::"r"(to),
+               "l"(from), "r"(inside ? 16 : 0), "l"(evict_first_policy())
                : "memory");
 }
 

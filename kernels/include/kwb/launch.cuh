@@ -19,4 +19,12 @@ __device__ inline void release_next_kernel() {
 #endif
 }
 
+// A clock that all SMs share, for pacing early loads. It wraps round, and on Hopper ticks every 32
+// ns.
+__device__ inline unsigned time_ns() {
+  unsigned now;
+  asm volatile("mov.u32 %0, %%globaltimer_lo;" : "=r"(now));
+  return now;
+}
+
 }  // namespace kwb

@@ -78,11 +78,6 @@ class Pipeline {
     full[at.stage].wait(at.parity);
   }
 
-  // Whether `wait` would return at once.
-  __device__ bool has_landed(Cursor at) {
-    return full[at.stage].has_ended(at.parity);
-  }
-
   // Each consumer warp, as a whole, once it has finished reading the stage. The `Blocks` have
   // consecutive ranks from `first_rank`.
   __device__ void release(int stage, int first_rank = 0) {

@@ -68,15 +68,18 @@ __device__ void tma_load(void *box, const TensorMap &map, Mbarrier &barrier, con
 // Asks L2 for a box, of a map of three or four dimensions. That is safe even while another kernel
 // still writes the tensor, since L2 is where its writes go.
 template <int Rank>
-__device__ void tma_prefetch(const TensorMap &map, const int (&at)[Rank]) {
+__device__ void tma_prefetch(const TensorMap &map, const int (&at)[Rank],
+                             Evict evict = Evict::normal) {
   static_assert(Rank == 3 || Rank == 4);
   if constexpr (Rank == 3) {
-    asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map),
-                 "r"(at[2]), "r"(at[1]), "r"(at[0])
+    asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global.L2::cache_hint"
+                 " [%0, {%1, %2, %3}], %4;" ::"l"(&map),
+                 "r"(at[2]), "r"(at[1]), "r"(at[0]), "l"((unsigned long long)evict)
                  : "memory");
   } else {
-    asm volatile("cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {%1, %2, %3, %4}];" ::"l"(&map),
-                 "r"(at[3]), "r"(at[2]), "r"(at[1]), "r"(at[0])
+    asm volatile("cp.async.bulk.prefetch.tensor.4d.L2.global.L2::cache_hint"
+                 " [%0, {%1, %2, %3, %4}], %5;" ::"l"(&map),
+                 "r"(at[3]), "r"(at[2]), "r"(at[1]), "r"(at[0]), "l"((unsigned long long)evict)
                  : "memory");
   }
 }

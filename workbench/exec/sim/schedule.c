@@ -234,7 +234,7 @@ static void show_memory(AddressSpace *space, const Assignment *assignment, bool 
     Region *region = buffer->present ? space_region(space, assignment->addresses[i]) : NULL;
     if (!region) continue;
     region->visible = true;
-    region->settled = buffer->constant;
+    region->settled = buffer->constant || buffer->settled;
     region->is_input =
         buffer->role == ROLE_IN || buffer->init == INIT_RING || buffer->init == INIT_PREPARED;
     region->init = buffer->init;
