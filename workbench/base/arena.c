@@ -21,6 +21,7 @@ struct Arena {
   Block *blocks;
   char *free_start;
   size_t free_bytes;
+  size_t block_bytes;  // of the block in use
 };
 
 static _Noreturn void out_of_memory(void) {
@@ -52,6 +53,13 @@ void arena_close(Arena *arena) {
   free(arena);
 }
 
+// A block is zeroed, and most arenas hold little, so the first blocks are smaller.
+static size_t next_block_bytes(const Arena *arena, size_t least) {
+  size_t bytes = arena->block_bytes ? 2 * arena->block_bytes : BLOCK_BYTES / 8;
+  while (bytes < least) bytes *= 2;
+  return bytes > BLOCK_BYTES ? BLOCK_BYTES : bytes;
+}
+
 void *arena_alloc(Arena *arena, size_t count, size_t size) {
   size_t bytes;
   if (__builtin_mul_overflow(count, size, &bytes) || bytes > (size_t)1 << 48) out_of_memory();
@@ -59,8 +67,8 @@ void *arena_alloc(Arena *arena, size_t count, size_t size) {
   if (bytes >= BLOCK_BYTES / 4 + (size_t)1 || BLOCK_BYTES == 0) return add_block(arena, bytes);
 
   if (!arena->free_start || bytes > arena->free_bytes) {
-    arena->free_start = add_block(arena, BLOCK_BYTES);
-    arena->free_bytes = BLOCK_BYTES;
+    arena->block_bytes = arena->free_bytes = next_block_bytes(arena, bytes);
+    arena->free_start = add_block(arena, arena->block_bytes);
   }
   void *room = arena->free_start;
   arena->free_start += bytes;

@@ -115,6 +115,23 @@ void sheet_mark_inputs(const Sheet *sheet, bool *needed) {
   }
 }
 
+static bool reads_any(const Expr *expr, const bool *marked) {
+  bool reads = expr->kind == EXPR_NAME && marked[expr->cell];
+  EACH (operand, expr->operands) reads |= reads_any(*operand, marked);
+  return reads;
+}
+
+CellIds sheet_mark_readers(Arena *arena, const Sheet *sheet, const bool *needed, bool *marked) {
+  CellIds readers = {0};
+  for (CellId cell = 0; cell < (CellId)sheet->count; cell++) {
+    const Expr *formula = sheet->items[cell].formula;
+    if (!needed[cell] || !formula || !reads_any(formula, marked)) continue;
+    marked[cell] = true;
+    LIST_PUSH(arena, readers, cell);
+  }
+  return readers;
+}
+
 static void explain(const Expr *expr, const Value *values, Json *names) {
   if (expr->kind == EXPR_NAME) {
     json_set(names, expr->name, value_to_json(json_arena(names), values[expr->cell]));

@@ -47,5 +47,10 @@ Value sheet_evaluate(const Sheet *sheet, CellId cell, const Value *values, Arena
 // Extends `needed` to everything that the marked cells read.
 void sheet_mark_inputs(const Sheet *sheet, bool *needed);
 
+typedef LIST(CellId) CellIds;
+
+// The needed cells that read a marked one, directly or not. They are marked too.
+CellIds sheet_mark_readers(Arena *arena, const Sheet *sheet, const bool *needed, bool *marked);
+
 // The names in a cell's formula with their values, as {"warps": 8, "hidden": 128}.
 Json *sheet_explain(Arena *arena, const Sheet *sheet, CellId cell, const Value *values);

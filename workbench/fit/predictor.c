@@ -1,7 +1,5 @@
 #include "fit/predictor.h"
 
-typedef LIST(CellId) CellIds;
-
 struct Predictor {
   Arena *arena;
   const Plan *plan;
@@ -12,24 +10,6 @@ struct Predictor {
   Value *values;
   Value *saved;
 };
-
-static bool reads_any(const Expr *expr, const bool *marked) {
-  bool reads = expr->kind == EXPR_NAME && marked[expr->cell];
-  EACH (operand, expr->operands) reads |= reads_any(*operand, marked);
-  return reads;
-}
-
-// The needed cells that read a marked one, directly or not. They are marked too.
-static CellIds mark_readers(Arena *arena, const Sheet *sheet, const bool *needed, bool *marked) {
-  CellIds readers = {0};
-  for (CellId cell = 0; cell < (CellId)sheet->count; cell++) {
-    const Expr *formula = sheet->items[cell].formula;
-    if (!needed[cell] || !formula || !reads_any(formula, marked)) continue;
-    marked[cell] = true;
-    LIST_PUSH(arena, readers, cell);
-  }
-  return readers;
-}
 
 static void add_fixed_inputs(Predictor *predictor, const Expr *expr, bool *known) {
   if (expr->kind == EXPR_NAME && !known[expr->cell]) {
@@ -59,9 +39,9 @@ Predictor *predictor_open(Arena *arena, const Plan *plan) {
     const CellId cell = plan->constants.items[i].cell;
     bool *marked = NEW_ARRAY(scratch, bool, sheet->count);
     marked[cell] = varies[cell] = true;
-    predictor->affected[i] = mark_readers(arena, sheet, needed, marked);
+    predictor->affected[i] = sheet_mark_readers(arena, sheet, needed, marked);
   }
-  predictor->varying = mark_readers(arena, sheet, needed, varies);
+  predictor->varying = sheet_mark_readers(arena, sheet, needed, varies);
   if (!varies[time]) LIST_PUSH(arena, predictor->fixed, time);
   EACH (cell, predictor->varying) add_fixed_inputs(predictor, sheet->items[*cell].formula, varies);
   return predictor;

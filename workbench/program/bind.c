@@ -189,8 +189,11 @@ static bool bind_values(const Program *program, const Value *values, Launch *lau
   return true;
 }
 
-void program_evaluate(const Program *program, const Value *dynamic, Value *values) {
+bool program_bind(const Program *program, const Value *dynamic, Launch *launch, Error *error) {
+  if (!dynamic) return bind_values(program, program->values, launch, error);
+
   const Blueprint *blueprint = program->blueprint;
+  Value values[SHEET_MAX_CELLS];
   memcpy(values, program->values, blueprint->sheet.count * sizeof(Value));
   for (size_t i = 0; i < blueprint->dynamic.count; i++) {
     values[blueprint->dynamic.items[i].cell] = dynamic[i];
@@ -201,12 +204,5 @@ void program_evaluate(const Program *program, const Value *dynamic, Value *value
       values[id] = sheet_evaluate(&blueprint->sheet, id, values, NULL);
     }
   }
-}
-
-bool program_bind(const Program *program, const Value *dynamic, Launch *launch, Error *error) {
-  if (!dynamic) return bind_values(program, program->values, launch, error);
-  Value values[SHEET_MAX_CELLS];
-  program_evaluate(program, dynamic, values);
-  return check_rules(program->blueprint, values, error) &&
-         bind_values(program, values, launch, error);
+  return check_rules(blueprint, values, error) && bind_values(program, values, launch, error);
 }

@@ -156,9 +156,6 @@ bool program_may_run(const Program *program, const StageForm *stage);
 // program was specialized for. Fails if the values break a rule. Allocates only to report that.
 bool program_bind(const Program *program, const Value *dynamic, Launch *launch, Error *error);
 
-// The value of every cell at these dynamic params. `values` has room for the sheet.
-void program_evaluate(const Program *program, const Value *dynamic, Value *values);
-
 // All that decides a unit's binary, but for the toolchain. No path outside the workspace goes in.
 Digest unit_digest(const Unit *unit);
 

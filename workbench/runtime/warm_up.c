@@ -73,6 +73,8 @@ static bool make_ready(Chooser *chooser, WarmUp *warm_up, size_t pick, Error *er
   Ready *ready = &warm_up->ready[pick];
   Request request = outermost(lineup, pick);
   if (!variant_build(chooser, &(Choice){request, NULL}, &ready->variant, error)) return false;
+  ready->forecast = forecast_make(chooser->study->arena, &request,
+                                  range_open_params(request.plan->op->params, &lineup->range));
   bool ok = add_pass(chooser, &request, warm_up, ready, error);
   bool has_lacked_room = !ok;
   for (size_t i = lineup->probes.count; i-- > 0 && chooser->study->can.run_any_size;) {
@@ -127,16 +129,6 @@ static int by_prediction_then_distance(const void *left, const void *right) {
   return (a->distance > b->distance) - (a->distance < b->distance);
 }
 
-static double predict_us(const Ready *ready, const Params *params) {
-  const Specialization *form = &ready->variant.build.form;
-  Value dynamic[MAX_PARAMS];
-  Value values[SHEET_MAX_CELLS];
-  dynamic_values(form->request.plan, params, dynamic);
-  program_evaluate(form->program, dynamic, values);
-  const double time_us = rank_predict_us(form->request.plan, values);
-  return isnan(time_us) ? INFINITY : time_us;
-}
-
 // One for each pick, the best first. The models decide, unless the call is at a probe, or the
 // nearest probe's answer is one that the chooser would give all around it.
 static Rival *rank_rivals(Arena *arena, const WarmUp *warm_up, const Params *params) {
@@ -155,8 +147,9 @@ static Rival *rank_rivals(Arena *arena, const WarmUp *warm_up, const Params *par
   const bool models_decide = (chosen_by == CHOSEN_MODEL || chosen_by == CHOSEN_SHIPPED) &&
                              !params_equal(list, &nearest->probe->params, params);
   for (Rival *rival = rivals; models_decide && rival < rivals + lineup->picks.count; rival++) {
-    if (rival->distance <= NEAR_RATIO * nearest->distance && rival->ready->passes.count)
-      rival->predicted_us = predict_us(rival->ready, params);
+    if (rival->distance > NEAR_RATIO * nearest->distance || !rival->ready->passes.count) continue;
+    const double time_us = forecast_time_us(&rival->ready->forecast, params);
+    if (!isnan(time_us)) rival->predicted_us = time_us;
   }
   qsort(rivals, lineup->picks.count, sizeof *rivals, by_prediction_then_distance);
   return rivals;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/variant.h"
+#include "tune/forecast.h"
 #include "tune/lineup.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
 // One of a lineup's picks. It has no passes if it could not be built or checked.
 typedef struct {
   Variant variant;
+  Forecast forecast;
   LIST(Pass) passes;
 } Ready;
 

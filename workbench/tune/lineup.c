@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/threads.h"
+#include "tune/forecast.h"
 
 enum { MOST_PROBES = 256, MOST_PICKS = 20 };
 
@@ -105,29 +106,25 @@ static bool enter_answer(Picker *picker, Shortlist *one, Error *error) {
   return true;
 }
 
-// NaN if a rule refuses the request. Unknown rates are guessed, as they are for ranking.
-static double predict_us(Request request) {
-  SCRATCH(arena);
-  request.target = target_with_guesses(arena, request.target);
-  return rank_predict_us(request.plan, request_evaluate(arena, &request));
-}
-
-static double loss_at(const Request *binary, const Shortlist *one, double best_us) {
-  const Request *answer = &one->choice.request;
+static double loss_at(const Picker *picker, const Request *binary, const Forecast *forecast,
+                      size_t probe) {
+  const Request *answer = &picker->shortlists.items[probe].choice.request;
   if (is_same_binary(binary, answer)) return 0;
   if (answer->tiling.chosen_by != CHOSEN_MODEL) return UNSERVED;
   Request moved = *binary;
-  moved.params = one->params;
-  const double loss = predict_us(moved) / best_us - 1;
-  return isnan(loss) ? UNSERVED : fmin(fmax(loss, 0), UNSERVED / (2 * MOST_PROBES));
+  moved.params = answer->params;
+  const double loss = forecast_time_us(forecast, &moved.params) / picker->best_us.items[probe] - 1;
+  if (isnan(loss) || !request_admitted(&moved)) return UNSERVED;
+  return fmin(fmax(loss, 0), UNSERVED / (2 * MOST_PROBES));
 }
 
 static void predict_losses(void *context, size_t index) {
+  SCRATCH(arena);
   const Picker *picker = context;
   const Option *option = &picker->options.items[index];
+  const Forecast forecast = forecast_make(arena, &option->request, picker->open);
   for (size_t i = 0; i < picker->shortlists.count; i++)
-    option->losses[i] =
-        loss_at(&option->request, &picker->shortlists.items[i], picker->best_us.items[i]);
+    option->losses[i] = loss_at(picker, &option->request, &forecast, i);
 }
 
 // NULL if none would lower the sum of the losses.
@@ -215,7 +212,8 @@ bool lineup_pick(Chooser *chooser, const Range *range, const Json *tiling, Lineu
     if (!enter_answer(&picker, one, error)) return false;
   }
   EACH (one, picker.shortlists) {
-    LIST_PUSH(scratch, picker.best_us, predict_us(one->choice.request));
+    const Forecast own = forecast_make(scratch, &one->choice.request, 0);
+    LIST_PUSH(scratch, picker.best_us, forecast_time_us(&own, &one->params));
     EACH (candidate, one->ranked) add_option(&picker, &candidate->request);
   }
   threads_run(picker.options.count, predict_losses, &picker);

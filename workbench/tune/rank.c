@@ -116,14 +116,6 @@ Candidates rank_plans(Arena *arena, Plans plans, const Request *problem, size_t 
   return all.kept;
 }
 
-double rank_predict_us(const Plan *plan, const Value *values) {
-  EACH (rule, plan->blueprint.rules) {
-    if (rule_state(rule, values) != RULE_HOLDS) return NAN;
-  }
-  const CellId time = plan_model_term(plan, "time_us");
-  return time == NO_CELL ? NAN : value_number(values[time]);
-}
-
 Candidate rank_one(Arena *arena, const Request *request) {
   const Value *values = request_evaluate(arena, request);
   const CellId time = plan_model_term(request->plan, "time_us");

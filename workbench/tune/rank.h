@@ -32,8 +32,5 @@ bool rank_tilings(Arena *arena, const Request *request, RankOptions options, Can
 // The best `most` of several plans together. Plans that cannot be searched have none.
 Candidates rank_plans(Arena *arena, Plans plans, const Request *problem, size_t most);
 
-// By the plan's model, from the values of its cells. NaN if it has none, or if they break a rule.
-double rank_predict_us(const Plan *plan, const Value *values);
-
 // The request's own tiling as a candidate.
 Candidate rank_one(Arena *arena, const Request *request);
