@@ -2,37 +2,16 @@
 //
 // The tensor cores sum 128 terms at a time. Each such partial sum is then scaled and added in f32,
 // while another warpgroup's products keep the tensor cores busy.
-#include "../gemm/schedule.cuh"
-#include "scales.cuh"
+#include "scaled.cuh"
 
-using Scales = StepScales<cfg::block_m, 1>;
-
-struct Gemm : Schedule {
-  using Input = cfg::dtype;
-  using Output = cfg::out_dtype;
-  static constexpr auto a_major = kwb::Major::k, b_major = kwb::Major::k;
-
-  const kwb::TensorMap &a, &b, &d, &a_scales, &b_scales;
-  float scale;  // of both whole tensors
-
-  __device__ void load(Shared &shared, int slot, kwb::Mbarrier &full, const Piece &piece,
-                       int step) const {
-    if constexpr (cfg::by_block)
-      Scales::of(shared, slot).load(a_scales, b_scales, full, piece.row, piece.column, step);
-    sharing_a().load(shared.stages[slot].a, a, full, 0, piece.row, step * 128);
-    sharing_b().load(shared.stages[slot].b, b, full, 0, piece.column, step * 128);
-  }
-
-  __device__ bool finish(Sums &sums, const Piece &piece) const {
-    return merge(sums, piece);
-  }
-};
+static_assert(cfg::scale_blocks == 1);
 
 template <class Job>
 struct PromotingConsumer {
   Shared &shared;
   Job &job;
   const int warp;
+  const float whole_scale = job.tensor_scales.whole();
 
   __device__ PromotingConsumer(Shared &shared, Job &job, int warp)
       : shared(shared), job(job), warp(warp) {}
@@ -46,8 +25,8 @@ struct PromotingConsumer {
 
   __device__ void accumulate(Sums &sums, int slot, int step) {
     const Scales &scales = Scales::of(shared, slot);
-    const float *a_scales = scales.a + row_in_tile(warp) + threadIdx.x % 32 / 4;
-    const float b_scale = cfg::by_block ? scales.b[0][step % 4] : job.scale;
+    const float *a_scales = scales.a[0] + row_in_tile(warp) + threadIdx.x % 32 / 4;
+    const float b_scale = cfg::by_block ? scales.b[0][step % 4] : whole_scale;
     float partial[cfg::block_n / 2];
 #pragma unroll
     for (int slab = 0; slab < slabs; slab++) {
@@ -81,22 +60,24 @@ struct PromotingConsumer {
       Sums sums = {};
 #pragma unroll 1
       for (int step = 0; step < piece.steps; step++, at.advance()) {
+        KWB_TRACE_WAIT("loads");
         shared.pipeline.wait(at);
+        KWB_TRACE_WORK("multiply");
         accumulate(sums, at.stage, piece.first_step + step);
       }
+      KWB_TRACE_WORK("epilogue");
       writer.take(sums, piece);
       writer.store_tile();
     }
   }
 };
 
-extern "C" __global__ void __launch_bounds__(cfg::threads, 1)
-    gemm_fp8_hopper(const __grid_constant__ kwb::TensorMap a,
-                    const __grid_constant__ kwb::TensorMap b,
-                    const __grid_constant__ kwb::TensorMap d,
-                    const __grid_constant__ kwb::TensorMap a_scales,
-                    const __grid_constant__ kwb::TensorMap b_scales, const float *a_scale,
-                    const float *b_scale, Schedule schedule) {
-  const float scale = cfg::by_block ? 1 : __ldg(a_scale) * __ldg(b_scale);
-  run_persistent<PromotingConsumer>(Gemm{schedule, a, b, d, a_scales, b_scales, scale});
+extern "C" __global__ void __launch_bounds__(cfg::threads, 1) gemm_fp8_hopper(
+    const __grid_constant__ kwb::TensorMap a, const __grid_constant__ kwb::TensorMap a_edge,
+    const __grid_constant__ kwb::TensorMap b, const __grid_constant__ kwb::TensorMap b_edge,
+    const __grid_constant__ kwb::TensorMap d, const __grid_constant__ kwb::TensorMap a_scales,
+    const __grid_constant__ kwb::TensorMap b_scales, TensorScales tensor_scales, Schedule schedule,
+    int m, int n) {
+  const DenseProduct product = {schedule, a, a_edge, b, b_edge, m, n};
+  run_persistent<PromotingConsumer>(ScaledProduct{product, d, a_scales, b_scales, tensor_scales});
 }

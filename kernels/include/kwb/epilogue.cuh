@@ -4,6 +4,7 @@
 #include <kwb/matrix.cuh>
 #include <kwb/tma.cuh>
 #include <kwb/unaligned.cuh>
+#include <kwb/warpgroup.cuh>
 
 namespace kwb {
 
@@ -54,6 +55,29 @@ class alignas(16 * Columns) StripStore {
         if (row < height && column < width)
           corner[size_t(row) * columns + column] = read<T>(row, column);
       }
+    }
+  }
+
+  // `store` in its parts, for strips that leave later than they come. The whole warp calls each:
+  // `await_sent` before buffers are filled again, `put`, `publish`, and `send` whenever it suits.
+  __device__ void await_sent() {
+    if (elect_one()) tma_store_wait<0>();
+    __syncwarp();
+  }
+
+  __device__ void put(int buffer, const unsigned *pairs) {
+    fill(buffers[buffer], pairs);
+  }
+
+  __device__ void publish() {
+    fence_async_proxy();
+    __syncwarp();
+  }
+
+  __device__ void send(const TensorMap &map, int buffer, int plane, int row, int column) {
+    if (elect_one()) {
+      tma_store(map, buffers[buffer], plane, row, column);
+      tma_store_commit();
     }
   }
 

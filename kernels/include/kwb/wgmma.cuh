@@ -123,7 +123,7 @@ __device__ inline void wgmma_wait() {
 template <int Length>
 __device__ inline void wgmma_pin(float (&d)[Length]) {
 #pragma unroll
-  for (float &value : d) asm volatile("" : "+f"(value)::"memory");
+  for (int i = 0; i < Length; i++) asm volatile("" : "+f"(d[i])::"memory");
 }
 
 // The same for a left operand in registers.
