@@ -12,13 +12,13 @@ namespace detail {
 __device__ inline bool others_have_come(unsigned *counter, unsigned others, int looks) {
   KWB_TRACE_WAIT("other parts");
   bool have_come = false;
-  if (threadIdx.x % 32 == 0) {
+  // The whole warp loops. After a loop of one lane, ptxas keeps nothing in uniform registers.
 #pragma unroll 1
-    while (!have_come && looks-- > 0) have_come = load_acquire(counter) == others;
-    if (have_come) *counter = 0;
-  }
+  while (!have_come && looks-- > 0)
+    have_come = __any_sync(~0u, threadIdx.x % 32 == 0 && load_acquire(counter) == others);
+  if (have_come && threadIdx.x % 32 == 0) *counter = 0;
   __syncwarp();  // no lane reads before the count was seen
-  return __shfl_sync(~0u, have_come, 0);
+  return have_come;
 }
 
 // Leaves a warp's sums for another to add, and says whether they were the last.
