@@ -132,6 +132,38 @@ def test_an_op_that_a_plan_has_passed_is_not_replaced(bench, layer):
     assert "exists" in bench.call("import_kernelbench", path=changed)["skipped"][0]["why"]
 
 
+@pytest.mark.parametrize(
+    ("name", "chosen", "is_tried"),
+    [
+        ("picks", "weights[e]", True),
+        ("reads_all", "(2 * weights)[e]", False),
+        ("needs_dense", "weights.view(-1, 256).split(256)[e]", False),
+    ],
+)
+def test_vast_weights_are_tried_if_few_of_them_are_read(bench, name, chosen, is_tried):
+    experts = SCALED | {
+        "name": name,
+        "axes": {
+            "tokens": {"type": "var"},
+            "experts": {"type": "const", "value": 8192},
+            "hidden": {"type": "const", "value": 256},
+        },
+        "inputs": {
+            "x": {"shape": ["tokens", "hidden"], "dtype": "float32"},
+            "logits": {"shape": ["tokens", "experts"], "dtype": "float32"},
+            "weights": {"shape": ["experts", "hidden", "hidden"], "dtype": "float32"},
+        },
+        "outputs": {"y": {"shape": ["tokens", "hidden"], "dtype": "float32"}},
+        "reference": "import torch\ndef run(x, logits, weights):\n"
+        "    assert not torch.equal(weights[0, 1], weights[1, 1])\n"
+        "    pairs = zip(x, logits.argmax(1).tolist())\n"
+        f"    return torch.stack([{chosen} @ row for row, e in pairs])\n",
+    }
+    result = bench.call("import_sol", path=bench.write(f"{name}/definition.json", experts))
+    assert result["ops"] == [name]
+    assert bool(result["untried"]) != is_tried
+
+
 def test_a_ragged_definition_gets_offsets_and_a_sampler_its_draws(bench):
     ragged = SCALED | {
         "name": "ragged",

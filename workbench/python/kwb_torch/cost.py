@@ -40,9 +40,10 @@ def check_channels(name: str, args: Any, result: Any) -> None:
 class Counter(Interceptor):
     """A product takes two FLOPs for each term, and any other arithmetic one for each element."""
 
-    def __init__(self, most_terms: float = math.inf) -> None:
+    def __init__(self, most_terms: float = math.inf, most_reads: float = math.inf) -> None:
         super().__init__()
         self.most_terms = most_terms
+        self.reads_left = most_reads  # elements
         self.terms: list[Term] = []
         self.is_random = False
 
@@ -50,6 +51,10 @@ class Counter(Interceptor):
         name, kwargs = operator_name(func), kwargs or {}
         if len(self.terms) > self.most_terms:
             raise OverflowError("too many operators")
+        if self.reads_left < math.inf and not operators.is_view(func):
+            self.reads_left -= sum(tensor.numel() for tensor in tensors_in(args))
+        if self.reads_left < 0:
+            raise OverflowError("too many elements")
         result = func(*args, **kwargs)
         check_channels(name, args, result)
         self.is_random |= name in operators.RANDOM

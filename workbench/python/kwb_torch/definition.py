@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import contextlib
+import copy
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +20,7 @@ from .trial import Outcome, try_problem
 
 # The most that is run on the CPU to try a problem, unless `size_limit` multiplies it.
 MOST_BYTES, MOST_FLOPS = 64e6, 2e10
+MOST_READS = 1e8  # elements, where weights overlap and so their bytes say little of the work
 # An operator is slower on the meta device than on small tensors, so long loops go to the CPU.
 MOST_META_OPERATORS = 60
 RESERVED = ("target", "rank", "true", "false", "null")
@@ -36,9 +39,21 @@ class Defined:
         return {self.names[name]: value for name, value in params.items() if name in self.names}
 
 
-def open_survey(problem: Problem, most_bytes: float) -> Survey:
-    """Its device is `none` if the problem needs real data, and is too large to be given that."""
+def survey_overlapped(problem: Problem, size_limit: float) -> Survey | None:
+    """A mixture of experts has gigabytes of weights, and a few tokens read few of them."""
+    problem = copy.copy(problem)
+    problem.overlaps_weights = True
     start = problem.start()
+    with contextlib.suppress(Exception):  # it reads too much, or needs its weights dense
+        if observe(problem, start, "meta", runs=False).bytes <= MOST_BYTES * size_limit:
+            seen = observe(problem, start, "cpu", most_reads=MOST_READS * size_limit)
+            return Survey(problem, "cpu", start, seen)
+    return None
+
+
+def open_survey(problem: Problem, size_limit: float) -> Survey:
+    """Its device is `none` if the problem needs real data, and is too large to be given that."""
+    start, most_bytes = problem.start(), MOST_BYTES * size_limit
     most_terms = MOST_META_OPERATORS if problem.declaration else math.inf
     try:
         return Survey(
@@ -52,6 +67,9 @@ def open_survey(problem: Problem, most_bytes: float) -> Survey:
         inputs = observe(problem, start, "meta", runs=False)
     except Exception:
         inputs = None
+    is_large = problem.declaration and inputs and inputs.bytes > MOST_BYTES
+    if is_large and (survey := survey_overlapped(problem, size_limit)):
+        return survey
     if not inputs or inputs.bytes <= most_bytes:
         return Survey(problem, "cpu", start, observe(problem, start, "cpu", most_bytes=most_bytes))
     if problem.declaration:
@@ -165,7 +183,7 @@ def define_problem(
     reference: dict[str, Any], files: dict[str, str], summary: str, size_limit: float
 ) -> Defined:
     problem = load_problem(reference, files)
-    survey = open_survey(problem, MOST_BYTES * size_limit)
+    survey = open_survey(problem, size_limit)
     origin = survey.origin
     cases = survey_sizes(survey)
     is_least = not cases or problem.declaration and survey.cost_varies_in_form
@@ -177,7 +195,7 @@ def define_problem(
         is_quick = not problem.declaration or (
             len(seen.terms) <= MOST_META_OPERATORS and seen.bytes < MOST_BYTES
         )
-        outcome = try_problem(problem, params, origin.noise, is_quick)
+        outcome = try_problem(survey.problem, params, origin.noise, is_quick)
     elif not problem.declaration:
         raise Refusal(
             f"it runs at no smaller size than {seen.bytes / 1e9:.2g} GB and {seen.flops:.2g} "

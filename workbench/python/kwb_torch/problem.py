@@ -207,6 +207,9 @@ class Problem(ABC):
     anonymous: Sequence[str] = ()  # params that nobody named; they stay only if they can vary
     declaration: Declaration | None = None
     judges_writes = False  # whether what it writes to its inputs is part of the answer
+    # Whether a stack of weights may be windows on one stream of noise, which take the room of one
+    # matrix. That is enough to try the problem, but a kernel is judged on independent numbers.
+    overlaps_weights = False
 
     @abstractmethod
     def build(self, params: Params) -> Instance:

@@ -42,7 +42,12 @@ class Facts:
 
     @property
     def bytes(self) -> int:
-        return int(math.prod(self.shape) * self.dtype.itemsize)
+        """Elements that overlap count once."""
+        count = math.prod(self.shape)
+        if self.strides:
+            steps = zip(self.shape, self.strides, strict=True)
+            count = min(count, 1 + sum((size - 1) * stride for size, stride in steps))
+        return int(count * self.dtype.itemsize)
 
 
 @dataclass
@@ -86,16 +91,17 @@ def observe(
     runs: bool = True,
     most_terms: float = math.inf,
     most_bytes: float = math.inf,
+    most_reads: float = math.inf,
 ) -> Observation:
     with Origins(most_bytes) as origins:
         instance = problem.instantiate(params, device)
-    origins.check_size(sum(tensor.nbytes for tensor in instance.tensors.values()))
     tensors = {
         name: Facts(t.dtype, list(t.shape), None if t.is_contiguous() else list(t.stride()), True)
         for name, t in instance.tensors.items()
     }
+    origins.check_size(sum(facts.bytes for facts in tensors.values()))
     noise = [n for n, t in instance.tensors.items() if origins.is_noise(t)]
-    with problem.placed_on(device), plain_operators(), Counter(most_terms) as counter:
+    with problem.placed_on(device), plain_operators(), Counter(most_terms, most_reads) as counter:
         outputs = instance.run(instance.tensors) if runs else {}
     for name, tensor in outputs.items():
         tensors[name] = Facts(tensor.dtype, list(tensor.shape), None, False)

@@ -180,7 +180,8 @@ class TraceProblem(Problem):
         if generator := self.problem.get("custom_inputs_entrypoint"):
             values = getattr(self.module, generator)(axes | scalars, torch.empty(0).device) | values
         missing = {name: spec for name, spec in self.inputs.items() if name not in values}
-        values |= draw_inputs(missing, axes, self.problem.get("constraints") or [])
+        constraints = self.problem.get("constraints") or []
+        values |= draw_inputs(missing, axes, constraints, self.overlaps_weights)
         arguments = [values[name] for name in self.inputs]
         instance = Instance(self.run, arguments, output_names=list(self.problem["outputs"]))
         for name in self.inputs:

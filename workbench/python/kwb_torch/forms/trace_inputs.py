@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -16,6 +16,9 @@ from ..problem import Tensors
 from ..refusal import Refusal
 
 CHUNK = 1 << 24
+# From one matrix of an overlapped stack to the next, in elements. A prime seldom divides a row's
+# length, so no row of one matrix is a row of another.
+OVERLAP_STEP = 67
 
 
 @dataclass
@@ -26,6 +29,7 @@ class Wanted:
     axes: dict[str, int]
     constraints: list[str]
     cuts: dict[int, Tensor]  # by their number, shared so that long queries get long keys
+    may_overlap: bool
 
     def axis(self, *names: str) -> int:
         for name in names:
@@ -63,8 +67,17 @@ def routing(wanted: Wanted) -> Tensor:
 
 
 def weight(wanted: Wanted) -> Tensor:
-    is_matrix = len(wanted.shape) > 1 and wanted.dtype.itemsize > 1
-    return noise(wanted).div_(math.sqrt(wanted.shape[-1])) if is_matrix else noise(wanted)
+    is_scaled = len(wanted.shape) > 1 and wanted.dtype.itemsize > 1
+
+    def draw(shape: list[int]) -> Tensor:
+        values = noise(replace(wanted, shape=shape))
+        return values.div_(math.sqrt(wanted.shape[-1])) if is_scaled else values
+
+    if not wanted.may_overlap or len(wanted.shape) != 3:
+        return draw(wanted.shape)
+    count, rows, columns = wanted.shape
+    stream = draw([count * OVERLAP_STEP + rows * columns])
+    return stream.as_strided(wanted.shape, [OVERLAP_STEP, columns, 1])
 
 
 def noise(wanted: Wanted) -> Tensor:
@@ -78,6 +91,8 @@ def noise(wanted: Wanted) -> Tensor:
     if wanted.dtype.itemsize > 1:
         return torch.randn(wanted.shape, dtype=wanted.dtype)
     values = torch.empty(wanted.shape, dtype=wanted.dtype)
+    if values.is_meta:
+        return values
     for part in values.view(-1).split(CHUNK):  # in f32 they would take four times the room
         part.copy_(torch.randn(part.shape).clamp_(-2, 2))
     return values
@@ -110,13 +125,16 @@ FLOAT_RULES: list[Rule] = [
 ]
 
 
-def draw_inputs(specs: dict[str, Any], axes: dict[str, int], constraints: list[str]) -> Tensors:
+def draw_inputs(
+    specs: dict[str, Any], axes: dict[str, int], constraints: list[str], may_overlap: bool
+) -> Tensors:
     """A rule that ends in more than a scaling makes its tensor one that kwb does not redraw."""
     cuts: dict[int, Tensor] = {}
     inputs = {}
     for name, spec in specs.items():
         shape = [axes[size] if size in axes else int(size) for size in spec["shape"]]
-        wanted = Wanted(name, shape, parse_dtype(spec["dtype"]), axes, constraints, cuts)
+        dtype = parse_dtype(spec["dtype"])
+        wanted = Wanted(name, shape, dtype, axes, constraints, cuts, may_overlap)
         rules = FLOAT_RULES if wanted.dtype.is_floating_point else INTEGER_RULES
         draw = next((rule for pattern, rule in rules if re.fullmatch(pattern, name)), noise)
         inputs[name] = draw(wanted).to(wanted.dtype)
