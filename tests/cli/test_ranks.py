@@ -57,6 +57,12 @@ def test_multicast_and_plain_addresses_do_not_mix(kwb, line, args, words):
     assert result["verdict"] == "fault" and words in result["reason"]
 
 
+def test_scratch_is_not_written_while_a_peer_reads_it_in_the_launch_before(kwb):
+    spoil(kwb, "all_reduce/all_reduce_peers.cu", "barrier.sync();  // no peer", "// no peer")
+    result = check(kwb, "moe_combine_all_reduce_fused tokens=70 hidden=24 top_k=2", *SIM)
+    assert result["cause"] == "global_race" and "`inbox`" in result["reason"]
+
+
 @pytest.mark.slow
 def test_a_rank_that_never_arrives_is_reported(kwb):
     spoil(kwb, "include/kwb/ranks.cuh", "threadIdx.x >= Ranks)", "threadIdx.x >= Ranks || rank)")

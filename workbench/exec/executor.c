@@ -21,10 +21,16 @@ void assignment_locate(const Assignment *assignment, int node, NodeAddresses *lo
 }
 
 int launch_rounds(const Launch *launch, uint64_t order) {
-  bool can_repeat = launch->nodes && order != ORDER_DESCENDING;
-  for (int i = 0; i < launch->buffer_count; i++)
-    can_repeat &= !launch->buffers[i].present || launch->buffers[i].role != ROLE_INOUT;
-  return can_repeat ? NETWORK_ROUNDS : 1;
+  bool has_plain_scratch = false;
+  for (int i = 0; i < launch->buffer_count; i++) {
+    const Buffer *buffer = &launch->buffers[i];
+    if (!buffer->present) continue;
+    if (buffer->role == ROLE_INOUT) return 1;
+    has_plain_scratch |= buffer->role == ROLE_SCRATCH && buffer->init == INIT_POISON;
+  }
+  if (launch->nodes) return order == ORDER_DESCENDING ? 1 : NETWORK_ROUNDS;
+  const bool can_race = launch->ranks > 1 && has_plain_scratch;
+  return can_race && order == ORDER_ASCENDING ? 2 : 1;
 }
 
 Finding executor_take_finding(Executor *executor) {

@@ -140,7 +140,8 @@ enum { NETWORK_ROUNDS = 3 };
 
 // How often a launch is made in a row when it is checked in this order. A plan with nodes is
 // launched again and again, as a model would; but in one order only once, for a first launch must
-// be right too.
+// be right too. Ranks that have scratch are launched twice in one order, which shows whether a rank
+// uses it again while a peer is still in the launch before.
 int launch_rounds(const Launch *launch, uint64_t order);
 
 struct Executor {

@@ -1,7 +1,7 @@
 // What the machine has to run for a launch: each stage, on each rank, in each round.
 //
-// A plan with nodes is launched for several rounds, each rank at its own pace. That is how a model
-// runs it, and only then does it show whether a slot is written again too soon.
+// A plan with ranks may be launched for several rounds, each rank at its own pace. That is how a
+// model runs it, and only then does it show whether a slot is written again too soon.
 #pragma once
 
 #include "exec/executor.h"

@@ -153,6 +153,19 @@ static void rewrite_cell(const Pass *pass, Granule *granule, uint32_t cell) {
   if (update && update->time && !races_is_ordered(&accessor, update)) update->time = 0;
 }
 
+// Each round has the same inputs, where a real next launch would write other values than those that
+// an earlier one may still be reading.
+static void check_earlier_rounds(Pass *pass, const Granule *granule, uint32_t cell, uint64_t at) {
+  const Warp *warp = pass->accessor->warp;
+  const int round = task_of(grid_of(warp))->round;
+  if (!round || pass->block || pass->region->init != INIT_POISON || !granule->later) return;
+  const Later *later = &granule->later[cell];
+  for (const Stamp *read = later->reads; read < later->reads + COUNT_OF(later->reads); read++) {
+    if (read->time && task_of(author_of(warp->machine, *read).grid)->round < round)
+      check(pass, read, false, true, at);
+  }
+}
+
 // The bytes lie within one granule.
 INLINED void touch_granule(Pass *pass, Granule *granule, uint64_t at, uint32_t bytes, Touch touch) {
   const uint32_t start = at % GRANULE_BYTES;
@@ -168,7 +181,9 @@ INLINED void touch_granule(Pass *pass, Granule *granule, uint64_t at, uint32_t b
     const uint64_t place = at - start + (cell << shift);
     if (touch == TOUCH_READ) read_cell(pass, granule, cell, place);
     if (touch == TOUCH_WRITE) write_cell(pass, granule, cell, place);
-    if (touch == TOUCH_UNCHANGED) rewrite_cell(pass, granule, cell);
+    if (touch != TOUCH_UNCHANGED) continue;
+    check_earlier_rounds(pass, granule, cell, place);
+    rewrite_cell(pass, granule, cell);
   }
 }
 
