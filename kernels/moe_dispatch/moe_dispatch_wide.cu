@@ -41,24 +41,22 @@ __device__ void store_row(T *rows, long long slot, const Row &row) {
 // expert's cursor. The last block to finish turns the cursors into counts and offsets.
 extern "C" __global__ void __launch_bounds__(1024)
     route(Routing routing, int *places, int *cursors, unsigned *finished) {
+  static_assert(cfg::experts <= 1024, "each expert's cursor has a thread");
   __shared__ Experts census;
   const int pair = blockIdx.x * blockDim.x + threadIdx.x;
+  const int e = threadIdx.x;  // the expert whose cursor this thread moves
   census.clear();
   kwb::wait_for_previous_kernel();
   kwb::release_next_kernel();
   const int expert = pair < routing.pairs ? routing.expert_of(pair) : -1;
   const int place_in_block = expert < 0 ? 0 : census.add(expert);
   __syncthreads();  // the block's counts are complete
-  for (int e = threadIdx.x; e < cfg::experts; e += blockDim.x) {
-    census.offsets[e] = atomicAdd(&cursors[e], census.counts[e]);
-  }
+  if (e < cfg::experts) census.offsets[e] = atomicAdd(&cursors[e], census.counts[e]);
   __syncthreads();  // the claims are made, and visible
   if (expert >= 0) places[pair] = census.offsets[expert] + place_in_block;
 
   if (!__syncthreads_or(threadIdx.x == 0 && kwb::arrive_last(finished, gridDim.x))) return;
-  for (int e = threadIdx.x; e < cfg::experts; e += blockDim.x) {
-    census.counts[e] = atomicExch(&cursors[e], 0);
-  }
+  if (e < cfg::experts) census.counts[e] = atomicExch(&cursors[e], 0);
   census.lay_out();
   census.store(routing.counts, routing.offsets);
 }
