@@ -1,16 +1,17 @@
 """Audits the corpus, and prints the share of mutants that each plan's check rejects.
 
-    python3 benchmarks/audit.py [MUTANTS [PLAN...]]
+    python3 benchmarks/audit.py [--seed N] [--keep FOLDER] [MUTANTS [PLAN...]]
 
 It needs no GPU. Each plan is audited at the first params that it admits, of its op's defaults and
 those with one param taken from the plan's cases.
 """
 
+import argparse
 import json
 import os
 import subprocess
-import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -26,34 +27,61 @@ def call(workspace: str, tool: str, **args: object) -> dict[str, Any]:
     return dict(reply["result"] if reply["ok"] else reply["error"])
 
 
-def audit(workspace: str, plan: str, definition: dict[str, Any], mutants: int) -> dict[str, Any]:
-    cases = definition.get("cases", [])
-    choices = [{}, *({key: case[key]} for case in cases for key in case)]
-    valid = (p for p in choices if call(workspace, "plan", plan=plan, params=p).get("valid"))
-    return call(workspace, "audit", plan=plan, params=next(valid, {}), mutants=mutants, seed=1)
+def audit(workspace: str, plan: str, options: argparse.Namespace) -> dict[str, Any] | None:
+    """None for a plan in another language."""
+    definition = call(workspace, "show", name=plan, kind="plan")["definition"]
+    if definition.get("language", "cuda") != "cuda":
+        return None
+    mutants, seed = options.mutants, options.seed
+    kept = Path(options.keep or workspace) / f"{plan}-{mutants}-{seed}.json"
+    if not kept.exists():
+        cases = definition.get("cases", [])
+        choices = [{}, *({key: case[key]} for case in cases for key in case)]
+        valid = (p for p in choices if call(workspace, "plan", plan=plan, params=p).get("valid"))
+        params = next(valid, {})
+        result = call(workspace, "audit", plan=plan, params=params, mutants=mutants, seed=seed)
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        kept.write_text(json.dumps(result))
+    return dict(json.loads(kept.read_text()))
+
+
+def report(plan: str, result: dict[str, Any]) -> Counter[str]:
+    if "mutants" not in result:
+        print(f"{plan}: not audited: {result.get('reason') or result.get('message')}")
+        return Counter()
+    counts = Counter(result["mutants"], plans=1)
+    print(f"{plan}: {counts['rejected']} of {counts['made']}")
+    for kind in ("survivors", "rejected_elsewhere", "only_hints"):
+        counts[kind] = len(result[kind])
+        for mutant in result[kind]:
+            print(f"  {kind}: {mutant['file']}:{mutant['line']}: {mutant['change']}")
+    unrun = [f"{Path(line['file']).name}:{line['line']}" for line in result["never_run"]]
+    print(f"  never run: {' '.join(unrun) or 'none'}", flush=True)
+    return counts
+
+
+def share(part: int, whole: int) -> str:
+    return f"{part} of {whole}, {part / max(whole, 1):.1%}"
 
 
 def main() -> None:
-    mutants = int(sys.argv[1]) if sys.argv[1:] else 20
-    made = rejected = 0
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("mutants", type=int, nargs="?", default=20, help="of each plan")
+    parser.add_argument("plans", nargs="*", help="by default, all in CUDA")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--keep", help="a folder for the results; those in it are not made again")
+    options = parser.parse_args()
+    total: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as workspace:
         shipped = [plan["name"] for plan in call(workspace, "list", kind="plans")["plans"]]
-        for plan in sys.argv[2:] or shipped:
-            definition = call(workspace, "show", name=plan, kind="plan")["definition"]
-            if definition.get("language", "cuda") != "cuda":
-                continue
-            result = audit(workspace, plan, definition, mutants)
-            if "mutants" not in result:
-                print(f"{plan}: not audited: {result.get('reason') or result.get('message')}")
-                continue
-            made += result["mutants"]["made"]
-            rejected += result["mutants"]["rejected"]
-            print(f"{plan}: {result['mutants']['rejected']} of {result['mutants']['made']}")
-            for survivor in result["survivors"]:
-                print(f"  {survivor['file']}:{survivor['line']}: {survivor['change']}")
-            unrun = [f"{Path(line['file']).name}:{line['line']}" for line in result["never_run"]]
-            print(f"  never run: {' '.join(unrun) or 'none'}", flush=True)
-    print(f"In all: {rejected} of {made}, {rejected / max(made, 1):.1%}")
+        for plan in options.plans or shipped:
+            if result := audit(workspace, plan, options):
+                total += report(plan, result)
+    made, rejected = total["made"], total["rejected"]
+    here = rejected - total["rejected_elsewhere"]
+    print(f"In all, over {total['plans']} plans: {share(rejected, made)}")
+    print(f"By the request's own check: {share(here, made)}")
+    print(f"The same, with dropped hints as survivors: {share(here, made + total['only_hints'])}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """kwb audit finds what a check would miss."""
 
+import pytest
+
 import saxpy
 
 SMALL = ("n=64", "--seed", 1)
@@ -36,15 +38,37 @@ def test_a_check_names_the_lines_that_no_case_ran(kwb):
 def test_survivors_are_named_and_nothing_is_stored(kwb):
     plan = saxpy.install(kwb, SOURCE)
     result = kwb.result("audit", plan, *SMALL, "--mutants", 0, status=0)
-    survivors = {(s["line"], s["change"].split(" in ")[0][:20]) for s in result["survivors"]}
-    assert (8, "without `asm volatil") in survivors
+    # A slip in the code around a hint could be a wrong one, so only the dropped call is excused.
+    survivors = {(s["line"], s["change"][:7]) for s in result["survivors"]}
+    assert (8, "`-` for") in survivors and (8, "without") not in survivors
     assert not {line for line, _ in survivors} & {1, 4, 5, 9, 14}
+    assert [(s["line"], s["change"][:11]) for s in result["only_hints"]] == [(8, "without `as")]
     mutants = result["mutants"]
     assert mutants["made"] - mutants["rejected"] == len(result["survivors"])
     assert mutants["rejected"] >= 5 and result["complete"]
     assert result["never_run"] == [{"file": saxpy.SOURCE_PATH, "line": 5}]
     assert kwb.result("history")["runs"] == []
     assert (kwb.workspace / saxpy.SOURCE_PATH).read_text() == SOURCE
+
+
+def test_a_call_that_does_more_than_hint_is_counted(kwb):
+    source = SOURCE.replace("[%0];", "[%0]; fence.sc.gpu;").replace("(y + i)", "(y)")
+    result = kwb.result("audit", saxpy.install(kwb, source), *SMALL, "--mutants", 0, status=0)
+    assert 8 in [s["line"] for s in result["survivors"]] and not result["only_hints"]
+
+
+@pytest.mark.slow
+def test_a_survivor_is_tried_with_other_tilings(kwb):
+    # Only in a block of more than 256 threads does the second term matter.
+    index = "threadIdx.x % 256 + threadIdx.x / 256 * 256"
+    source = saxpy.FILES[saxpy.SOURCE_PATH].replace("threadIdx.x", index)
+    tiling = {"warps": {"default": 8, "values": [8, 16]}}
+    plan = saxpy.install(kwb, source, tiling=tiling)
+    result = kwb.result("audit", plan, *SMALL, "--mutants", 0, status=0)
+    [mutant] = [m for m in result["rejected_elsewhere"] if "256 [+] thread" in m["change"]]
+    assert mutant["tiling"] == {"warps": 16}
+    mutants = result["mutants"]
+    assert mutants["made"] - mutants["rejected"] == len(result["survivors"])
 
 
 def test_a_loose_bound_lets_more_through(kwb):

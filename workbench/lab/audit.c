@@ -6,6 +6,8 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "lab/cases.h"
+#include "lab/hints.h"
+#include "lab/settings.h"
 #include "program/lines.h"
 
 // A mutant that runs this much longer than the plan's whole check has hung.
@@ -34,22 +36,45 @@ static Mutations draw_mutations(const Study *study, const Attempt *attempt) {
   return drawn;
 }
 
-// The op's reference may include the same header, and must stay as it is.
-static bool make_mutant(Study *study, const Request *original, const Mutation *mutation,
-                        Request *mutant, Error *error) {
-  Arena *arena = study->arena;
+// Loads the plan anew, from a workspace with drafts. The op's reference may include
+// the same headers, and must stay as it is.
+static const Plan *reload(const Study *study, const Plan *plan, Workspace changed, Error *error) {
+  const Plan *loaded = plan_load(study->arena, &changed, plan->name, error);
+  if (!loaded) return NULL;
+  Plan *copy = arena_copy(study->arena, loaded, sizeof *loaded);
+  copy->op = plan->op;
+  return copy;
+}
+
+static void add_draft(Arena *arena, Workspace *workspace, const char *path, const char *text) {
+  workspace->drafts.capacity = workspace->drafts.count;  // the list is shared with the study
+  LIST_PUSH(arena, workspace->drafts, (Draft){path, text});
+}
+
+static const Plan *make_mutant(const Study *study, const Plan *plan, const Mutation *mutation,
+                               Error *error) {
   Workspace changed = study->workspace;
-  const char *text = workspace_read(arena, &changed, mutation->file, error);
-  if (!text) return false;
-  changed.drafts.capacity = changed.drafts.count;
-  LIST_PUSH(arena, changed.drafts, (Draft){mutation->file, mutation_apply(arena, mutation, text)});
-  const Plan *loaded = plan_load(arena, &changed, original->plan->name, error);
-  if (!loaded) return false;
-  Plan *plan = arena_copy(arena, loaded, sizeof *loaded);
-  plan->op = original->plan->op;
-  *mutant = *original;
-  mutant->plan = plan;
-  return true;
+  const char *text = workspace_read(study->arena, &changed, mutation->file, error);
+  if (!text) return NULL;
+  add_draft(study->arena, &changed, mutation->file, mutation_apply(study->arena, mutation, text));
+  return reload(study, plan, changed, error);
+}
+
+static const Plan *without_hints(const Study *study, const Plan *plan, Error *error) {
+  Workspace changed = study->workspace;
+  EACH (unit, plan->units) {
+    EACH (file, unit->sources) {
+      const bool is_cuda = unit->language == LANGUAGE_CUDA;
+      add_draft(study->arena, &changed, file->path,
+                is_cuda ? hints_remove(study->arena, file->written) : file->written);
+    }
+  }
+  return reload(study, plan, changed, error);
+}
+
+static Request with_plan(Request request, const Plan *plan) {
+  request.plan = plan;
+  return request;
 }
 
 // Columns move with every edit, so what says where the code came from is left out.
@@ -64,59 +89,130 @@ static void hash_instructions(Hash *hash, Arena *arena, Bytes ptx) {
   }
 }
 
-// Of all the binaries that a check of the request runs.
-static bool hash_code(Study *study, const Request *request, Digest *digest, Error *error) {
+static Digest hash_code(Arena *arena, const Routine *routine) {
+  Hash hash = hash_open();
+  for (int unit = 0; unit < MAX_UNITS; unit++) {
+    if (routine->images[unit]) hash_instructions(&hash, arena, routine->images[unit]->ptx);
+  }
+  return hash_finish(&hash);
+}
+
+typedef struct {
+  const Request *request;  // of the plan itself
+  Cases cases;             // those of its check that have a binary
+  const Plan *hintless;
+  Settings settings;
+} Original;
+
+static bool open_original(Study *study, const Request *request, Original *original, Error *error) {
+  *original = (Original){request, .settings = settings_of(study->arena, request)};
   Cases cases;
   if (!cases_derive(study, request, &cases, error)) return false;
-  Hash hash = hash_open();
   EACH (one, cases) {
     Build build = {0};
     if (one->posed && !build_request(study, &one->request, &build, error)) return false;
-    for (int unit = 0; build.routine && unit < MAX_UNITS; unit++) {
-      if (build.routine->images[unit])
-        hash_instructions(&hash, study->arena, build.routine->images[unit]->ptx);
-    }
+    if (build.routine) LIST_PUSH(study->arena, original->cases, *one);
   }
-  *digest = hash_finish(&hash);
+  original->hintless = without_hints(study, request->plan, error);
+  return original->hintless;
+}
+
+// Whether two plans compile to the same instructions in every case.
+static bool compare_code(Study *study, Cases cases, const Plan *one, const Plan *other,
+                         bool *is_same, Error *error) {
+  *is_same = true;
+  for (size_t i = 0; *is_same && i < cases.count; i++) {
+    const Request requests[] = {with_plan(cases.items[i].request, one),
+                                with_plan(cases.items[i].request, other)};
+    Build a;
+    Build b;
+    if (!build_request(study, &requests[0], &a, error) ||
+        !build_request(study, &requests[1], &b, error))
+      return false;
+    *is_same = a.routine && b.routine;
+    if (!*is_same) break;
+    const Digest first = hash_code(study->arena, a.routine);
+    const Digest second = hash_code(study->arena, b.routine);
+    *is_same = str_equal(first.hex, second.hex);
+  }
   return true;
 }
 
-typedef enum { MUTANT_NONE, MUTANT_REJECTED, MUTANT_PASSED } Fate;
+static bool check(Study *study, Request request, Verdict *verdict, Error *error) {
+  Attempt attempt;
+  if (!attempt_open(study, &request, &attempt, error) || !attempt_check(study, &attempt, error))
+    return false;
+  *verdict = attempt.report.finding.verdict;
+  return true;
+}
 
-// What does not compile, or compiles to the plan's own code, is no mutant.
-static bool try_mutant(Study study, const Request *original, const Digest *original_code,
-                       const Mutation *mutation, Fate *fate, Error *error) {
+static bool is_rejection(Verdict verdict) {
+  return verdict == VERDICT_WRONG || verdict == VERDICT_FAULT || verdict == VERDICT_TIMEOUT;
+}
+
+// The first setting at which the mutant is rejected and the plan itself passes, or NULL. Nobody
+// asked for these settings, so one that cannot be judged is passed over.
+static const Request *find_rejecting_setting(Study *study, const Original *original,
+                                             const Plan *mutant) {
+  EACH (setting, original->settings) {
+    Verdict verdict;
+    Error passed_over;
+    if (check(study, with_plan(*setting, mutant), &verdict, &passed_over) &&
+        is_rejection(verdict) && check(study, *setting, &verdict, &passed_over) &&
+        verdict == VERDICT_PASS)
+      return setting;
+  }
+  return NULL;
+}
+
+typedef enum {
+  MUTANT_NONE,  // it does not compile, or compiles to the plan's own code
+  MUTANT_HINT,
+  MUTANT_REJECTED,
+  MUTANT_PASSED,
+} Fate;
+
+// For one that passed, `setting` becomes that at which it does not, if there is one.
+static bool try_mutant(Study study, const Original *original, const Mutation *mutation, Fate *fate,
+                       const Request **setting, Error *error) {
   SCRATCH(arena);
   study.arena = arena;
   study.expects_failure = true;
-  Request mutant;
-  Attempt attempt;
-  if (!make_mutant(&study, original, mutation, &mutant, error) ||
-      !attempt_open(&study, &mutant, &attempt, error) || !attempt_check(&study, &attempt, error))
+  const Plan *plan = original->request->plan;
+  const Plan *mutant = make_mutant(&study, plan, mutation, error);
+  Verdict verdict;
+  if (!mutant || !check(&study, with_plan(*original->request, mutant), &verdict, error))
     return false;
-  const Verdict verdict = attempt.report.finding.verdict;
-  const bool is_caught =
-      verdict == VERDICT_WRONG || verdict == VERDICT_FAULT || verdict == VERDICT_TIMEOUT;
-  *fate = is_caught ? MUTANT_REJECTED : MUTANT_NONE;
+  *fate = is_rejection(verdict) ? MUTANT_REJECTED : MUTANT_NONE;
   if (verdict != VERDICT_PASS) return true;
-  Digest code;
-  if (!hash_code(&study, &mutant, &code, error)) return false;
-  if (!str_equal(code.hex, original_code->hex)) *fate = MUTANT_PASSED;
+
+  bool is_same;
+  if (!compare_code(&study, original->cases, plan, mutant, &is_same, error)) return false;
+  if (is_same) return true;
+  // Any other change to the code around a hint could loop forever, or load from a wrong address.
+  if (mutation->drops_call) {
+    const Plan *hintless = without_hints(&study, mutant, error);
+    if (!hintless ||
+        !compare_code(&study, original->cases, original->hintless, hintless, &is_same, error))
+      return false;
+  }
+  *fate = is_same ? MUTANT_HINT : MUTANT_PASSED;
+  if (!is_same) *setting = find_rejecting_setting(&study, original, mutant);
   return true;
 }
 
 static void prefetch_mutant(Study study, const Request *original, const Mutation *mutation) {
   SCRATCH(arena);
   study.arena = arena;
-  Request mutant;
   Error reported_later;
-  if (make_mutant(&study, original, mutation, &mutant, &reported_later))
-    build_prefetch(&study, &mutant);
+  const Request mutant =
+      with_plan(*original, make_mutant(&study, original->plan, mutation, &reported_later));
+  if (mutant.plan) build_prefetch(&study, &mutant);
 }
 
 static int by_place(const void *left, const void *right) {
-  const Mutation *a = left;
-  const Mutation *b = right;
+  const Mutation *a = &((const Mutant *)left)->mutation;
+  const Mutation *b = &((const Mutant *)right)->mutation;
   const int order = strcmp(a->file, b->file);
   return order ? order : (a->offset > b->offset) - (a->offset < b->offset);
 }
@@ -136,8 +232,8 @@ bool study_audit(Study *study, const Request *request, size_t most, Audit *audit
       fmin(study->timeout_s, LEAST_PATIENCE_S + PATIENCE_FACTOR * (clock_seconds() - start));
 
   const Request *whole = &audit->attempt.build.form.request;
-  Digest code;
-  if (!hash_code(study, whole, &code, error)) return false;
+  Original original;
+  if (!open_original(study, whole, &original, error)) return false;
   const Mutations drawn = draw_mutations(study, &audit->attempt);
   audit->possible = drawn.count;
   for (size_t i = 0; i < drawn.count && audit->made < most; i++) {
@@ -146,10 +242,17 @@ bool study_audit(Study *study, const Request *request, size_t most, Audit *audit
     watch_progress(study->watch, "Auditing", audit->made, MIN_OF(most, drawn.count));
     if (i + 1 < drawn.count) prefetch_mutant(*study, whole, &drawn.items[i + 1]);
     Fate fate;
-    if (!try_mutant(*study, whole, &code, &drawn.items[i], &fate, error)) return false;
-    audit->made += fate != MUTANT_NONE;
-    if (fate == MUTANT_PASSED) LIST_PUSH(study->arena, audit->survivors, drawn.items[i]);
+    Mutant mutant = {.mutation = drawn.items[i]};
+    if (!try_mutant(*study, &original, &mutant.mutation, &fate, &mutant.rejected_at, error))
+      return false;
+    audit->made += fate == MUTANT_REJECTED || fate == MUTANT_PASSED;
+    if (fate == MUTANT_HINT) LIST_PUSH(study->arena, audit->hints, mutant);
+    if (fate != MUTANT_PASSED) continue;
+    Mutants *list = mutant.rejected_at ? &audit->elsewhere : &audit->survivors;
+    LIST_PUSH(study->arena, *list, mutant);
   }
   LIST_SORT(audit->survivors, by_place);
+  LIST_SORT(audit->elsewhere, by_place);
+  LIST_SORT(audit->hints, by_place);
   return watch_continue(study->watch, error);
 }

@@ -6,11 +6,20 @@
 #include "lab/mutation.h"
 
 typedef struct {
+  Mutation mutation;
+  const Request *rejected_at;  // the other setting that rejects it; see lab/settings.h
+} Mutant;
+
+typedef LIST(Mutant) Mutants;
+
+typedef struct {
   Attempt attempt;  // the plan's own check; unless that passed, nothing below is filled in
   size_t possible;  // mutations of the lines that ran
   size_t made;      // mutants that compiled to other code than the plan's, and were checked
-  Mutations survivors;
-  bool complete;  // the deadline did not end it
+  Mutants survivors;
+  Mutants elsewhere;  // they pass the request's check, but not that of another setting
+  Mutants hints;      // they only drop hints, as lab/hints.h says, and are not counted in `made`
+  bool complete;      // the deadline did not end it
 } Audit;
 
 // Checks up to `most` mutants, drawn by the study's seed. Nothing is stored.

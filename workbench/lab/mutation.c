@@ -39,9 +39,10 @@ typedef struct {
 } Line;
 
 static void add(const Line *line, size_t at, size_t length, const char *replacement,
-                const char *change) {
+                const char *change, bool drops_call) {
   LIST_PUSH(line->arena, *line->found,
-            (Mutation){line->file, line->number, line->offset + at, length, replacement, change});
+            (Mutation){line->file, line->number, line->offset + at, length, replacement, change,
+                       drops_call});
 }
 
 static void add_swap(const Line *line, size_t at, const Swap *swap) {
@@ -53,7 +54,8 @@ static void add_swap(const Line *line, size_t at, const Swap *swap) {
   const char *after = str_sanitize(arena, line->written + at + length, to - at - length);
   add(line, at, length, swap->new,
       str_format(arena, "`%s` for `%s` in `%s[%s]%s`", swap->new, swap->old,
-                 before + strspn(before, " \t"), swap->old, after));
+                 before + strspn(before, " \t"), swap->old, after),
+      false);
 }
 
 // Without spaces around it, a sign or a star is seldom an operator between two values, and an
@@ -113,7 +115,8 @@ static void mutate_line(const Line *line) {
   if (can_be_dropped(statement)) {
     const char *quote = str_sanitize(line->arena, line->written + indent, strlen(statement));
     add(line, indent, strlen(statement), ";",
-        str_format(line->arena, "without `%s`", str_clip(line->arena, quote, LONGEST_QUOTE)));
+        str_format(line->arena, "without `%s`", str_clip(line->arena, quote, LONGEST_QUOTE)),
+        str_ends(statement, ");"));
   }
   for (size_t at = indent; line->code[at];) at += mutate_token(line, at);
 }

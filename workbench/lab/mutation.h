@@ -9,6 +9,7 @@ typedef struct {
   size_t offset, length;  // of the text that goes
   const char *replacement;
   const char *change;  // for people
+  bool drops_call;
 } Mutation;
 
 typedef LIST(Mutation) Mutations;

@@ -53,6 +53,10 @@ static Value other_value(const Param *param, Value value, Scale scale) {
   }
 }
 
+Value param_other_value(const Param *param, Value value) {
+  return other_value(param, value, SCALE_SMALL);
+}
+
 static Params vary(const Request *request, Scale scale) {
   Params params = request->params;
   for (int i = 0, nth = 0; i < (int)request->plan->op->params.count; i++) {

@@ -17,5 +17,8 @@ Variations variations_of(Arena *arena, const Request *request);
 // An integer that is no feature.
 bool param_is_size(const Param *param);
 
+// For a param that is no size: another value, if it has one. The param may not admit it.
+Value param_other_value(const Param *param, Value value);
+
 // The value that the param allows which is nearest above `size`, or else its largest.
 Value param_size_near(const Param *param, int64_t size);
