@@ -198,6 +198,7 @@ bool warm_up_serve(Arena *arena, const WarmUp *warm_up, const Params *params, Va
 static const Member BINARY_SHAPE[] = {
     FIELD(plan, MEMBER_TEXT, 0, "Its plan"),
     FIELD(tiling, MEMBER_OBJECT, 0, "Its tiling"),
+    FIELD(params, MEMBER_OBJECT, 0, "The first shape that it was picked for"),
     FIELD(best_for, MEMBER_OBJECT, 0, "The least and the greatest size at which it was picked, for each range"),
     FIELD(covers, MEMBER_ARRAY, 0, "What each of its passes covers"),
     {0},
@@ -224,6 +225,7 @@ static void write_binary(const WarmUp *warm_up, size_t pick, Json *json) {
   }
   json_set_string(json, "plan", request->plan->name);
   json_set(json, "tiling", tiling_to_json(arena, request->plan, &request->tiling));
+  json_set(json, "params", params_to_json(arena, list, &request->params));
   Json *best_for = json_set_object(json, "best_for");
   for (size_t i = 0; i < list.count; i++) {
     if (range_open_params(list, &lineup->range) >> i & 1)

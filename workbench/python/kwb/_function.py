@@ -79,17 +79,19 @@ class Function:
         has_grad = any(isinstance(value, Tensor) and value.requires_grad for value in values)
         if has_grad and torch.is_grad_enabled():
             return self._call_operator(args, named)
-        run = self._find_kernel(args, named).run
-        if not named and (fits := make_guard(args)):
+        kernel = self._find_kernel(args, named)
+        # Many a size comes only once, so the second call makes the shortcut.
+        if kernel.was_called and not named and (fits := make_guard(args)):
             key = (len(args), args[0].numel(), args[-1].numel())
-            remember(self._shortcuts, key, (fits, has_grad, run))
-        return run(values)
+            remember(self._shortcuts, key, (fits, has_grad, kernel.run))
+        kernel.was_called = True
+        return kernel.run(values)
 
     def _find_kernel(self, args: tuple[Any, ...], named: dict[str, Any]) -> Kernel:
         facts: list[Any] = [*named]
         for value in (*args, *named.values()):
             if isinstance(value, Tensor):
-                facts += (value.shape, value.stride(), value.dtype, value.get_device())
+                facts += (*value.shape, *value.stride(), value.dtype, value.get_device())
             else:
                 facts.append(tuple(value) if isinstance(value, list) else value)
         key = tuple(facts)
@@ -111,9 +113,14 @@ class Function:
         if empty := [name for name, sizes in ranges.items() if not sizes]:
             raise ValueError(f"the range of `{empty[0]}` is empty")
         ends = {name: sorted((sizes[0], sizes[-1])) for name, sizes in ranges.items()}
-        request = encode({**self._request(tensors, params), "ranges": ends})
+        call = self._request(tensors, params)
+        request = encode({**call, "ranges": ends})
         result = self._lab.wait_for(lambda: library.kwb_function_warm_up(self._handle, request))
-        gc.collect()  # importing PyTorch leaves a full collection due, which would stall some call
+
+        # Two more things would stall a call: the full collection that importing PyTorch leaves
+        # due, and being the first to open a kernel.
+        gc.collect()
+        Kernel(self._handle, {**call, "tensors": {}, "params": result["binaries"][0]["params"]}, [])
         return result
 
     def _sort(

@@ -6,7 +6,6 @@ import ctypes
 import functools
 import json
 import struct
-import weakref
 from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any
@@ -41,7 +40,21 @@ def find_allocator(index: int) -> Callable[..., Tensor]:
     return quick if quick and torch.cuda.device_count() == 1 else allocate
 
 
+@functools.cache
+def find_packer(present: tuple[bool, ...]) -> Callable[..., bytes]:
+    """Makes an array of pointers, with null for each absent tensor."""
+    return struct.Struct("".join("Q" if is_present else "8x" for is_present in present)).pack
+
+
 class Kernel:
+    """It holds few objects that the garbage collector tracks, since a server keeps a thousand."""
+
+    handle = None
+    was_called = False
+
+    def __del__(self, close: Callable[..., None] = library.kwb_kernel_close) -> None:
+        close(self.handle)
+
     def __init__(self, function: int, request: dict[str, Any], names: Sequence[str | None]) -> None:
         """`names` says which tensor each argument of a call is; None for one that is none."""
         self.error = ErrorBuffer()
@@ -49,7 +62,6 @@ class Kernel:
         self.handle = library.kwb_function_kernel(function, encode(request), self.error_address)
         if not self.handle:
             raise self.error.exception()
-        weakref.finalize(self, library.kwb_kernel_close, self.handle).atexit = False
         self.scratch_bytes: int = library.kwb_kernel_scratch_bytes(self.handle)
         self.index: int = request["device"]
         self.allocate = find_allocator(self.index)
@@ -58,16 +70,16 @@ class Kernel:
         present = [tensor for tensor in tensors if tensor["present"]]
         made = [tensor for tensor in present if tensor["name"] not in names]
         self.lacks = next((t["name"] for t in made if t["role"] != "out"), None)
-        self.layouts = [layout_of(tensor) for tensor in made]
+        self.layouts = tuple(map(layout_of, made))
         # Positions among the arguments, followed by the outputs that a call allocates.
         position = [*names, *(tensor["name"] for tensor in made)].index
         passed = [position(tensor["name"]) for tensor in present]
         self.pick = itemgetter(*passed) if len(passed) > 1 else lambda pool: [pool[passed[0]]]
-        self.returned = [position(t["name"]) for t in present if t["role"] == "out"]
+        self.returned = tuple(position(t["name"]) for t in present if t["role"] == "out")
         written = (position(tensor["name"]) for tensor in present if tensor["role"] != "in")
-        self.overwritten = [at for at in written if at < len(names)]
-        self.pack = struct.Struct("".join("Q" if t["present"] else "8x" for t in tensors)).pack
-        in_order = passed == list(range(len(names) + 1)) and self.returned == [len(names)]
+        self.overwritten = tuple(at for at in written if at < len(names))
+        self.pack = find_packer(tuple(t["present"] for t in tensors))
+        in_order = passed == list(range(len(names) + 1)) and self.returned == (len(names),)
         self.is_plain = in_order and not self.scratch_bytes and not self.overwritten
 
     def info(self) -> dict[str, Any]:
