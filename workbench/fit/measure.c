@@ -5,12 +5,10 @@
 #include "lab/evaluate.h"
 #include "tune/rank.h"
 
-enum { MOST_TILINGS = 2 * MAX_CONTENDERS, MOST_RANKED = 160, FIRST_OF_A_PLAN = 3 };
-enum { ROWS_AHEAD = 3, HELD_OUT_ONE_IN = 4 };
+enum { MOST_TILINGS = 2 * MAX_CONTENDERS, MOST_RANKED = 128, FIRST_OF_A_PLAN = 2 };
+enum { ROWS_AHEAD = 8, HELD_OUT_ONE_IN = 4 };
 // Times the fastest prediction: how slow a plan's first tilings may seem, and how slow others.
 static const double PLAN_WORTH_TIMING = 1.5, TILING_WORTH_TIMING = 1.2;
-// Each further tiling is this much lower in the ranking, so that unlikely ones are seen too.
-static const double RANK_RATIO = 1.22;
 
 static Plans modelled_plans(const Study *study, Sweeps *sweeps, const SuiteRow *row) {
   const char *const only[] = {row->plan, NULL};
@@ -24,32 +22,55 @@ static Plans modelled_plans(const Study *study, Sweeps *sweeps, const SuiteRow *
   return plans;
 }
 
-static void add_once(Arena *arena, Candidates *chosen, const Candidate *candidate) {
-  const Request *request = &candidate->request;
-  EACH (other, *chosen) {
-    if (other->request.plan == request->plan &&
-        tiling_equal(request->plan, &other->request.tiling, &request->tiling))
-      return;
+// Fields that are only polished seldom change the binary.
+static bool is_like(const Request *a, const Request *b) {
+  if (a->plan != b->plan) return false;
+  for (size_t i = 0; i < a->plan->fields.count; i++) {
+    if (!a->plan->fields.items[i].polish && !value_equal(a->tiling.values[i], b->tiling.values[i]))
+      return false;
   }
-  if (chosen->count < MOST_TILINGS) LIST_PUSH(arena, *chosen, *candidate);
+  return true;
 }
 
-static Candidates choose_tilings(const Study *study, Sweeps *sweeps, const SuiteRow *row) {
+static bool has_like(Candidates candidates, const Candidate *wanted) {
+  EACH (candidate, candidates) {
+    if (is_like(&candidate->request, &wanted->request)) return true;
+  }
+  return false;
+}
+
+static void add_once(Arena *arena, Candidates *chosen, const Candidate *candidate) {
+  if (chosen->count < MOST_TILINGS && !has_like(*chosen, candidate))
+    LIST_PUSH(arena, *chosen, *candidate);
+}
+
+// Compiling takes far longer than timing. So a few tilings are chosen for their rank, and the
+// others because earlier problems have had them `compiled`.
+static Candidates choose_tilings(const Study *study, Sweeps *sweeps, const SuiteRow *row,
+                                 Candidates *compiled) {
   SCRATCH(scratch);
   const Plans plans = modelled_plans(study, sweeps, row);
   const Request problem = {NULL, study->target, row->params, {0}};
-  const Candidates ranked = rank_plans(scratch, plans, &problem, MOST_RANKED);
+  Candidates ranked = rank_plans(scratch, plans, &problem, MOST_RANKED);
+  if (!ranked.count) return (Candidates){0};
+  const double best = ranked.items->score;
+  while (ranked.count && ranked.items[ranked.count - 1].score > TILING_WORTH_TIMING * best)
+    ranked.count--;
+
   Candidates chosen = {0};
-  for (size_t rank = 0; rank < ranked.count; rank = (size_t)((double)rank * RANK_RATIO) + 1) {
-    if (ranked.items[rank].score < TILING_WORTH_TIMING * ranked.items->score)
-      add_once(study->arena, &chosen, &ranked.items[rank]);
-  }
+  for (size_t rank = 0; rank < ranked.count; rank = 2 * rank + 1)
+    add_once(study->arena, &chosen, &ranked.items[rank]);
   EACH (plan, plans) {
     const Candidates own = rank_plans(scratch, (Plans){plan, 1, 1}, &problem, FIRST_OF_A_PLAN);
     EACH (candidate, own) {
-      if (candidate->score < PLAN_WORTH_TIMING * ranked.items->score)
-        add_once(study->arena, &chosen, candidate);
+      if (candidate->score < PLAN_WORTH_TIMING * best) add_once(study->arena, &chosen, candidate);
     }
+  }
+  EACH (candidate, chosen) {
+    if (!has_like(*compiled, candidate)) LIST_PUSH(study->arena, *compiled, *candidate);
+  }
+  EACH (candidate, ranked) {
+    if (has_like(*compiled, candidate)) add_once(study->arena, &chosen, candidate);
   }
   return chosen;
 }
@@ -103,12 +124,13 @@ bool sweeps_measure(Study *study, const Suite *suite, double budget_s, Sweeps *s
   const double end = clock_seconds() + budget_s;
   const size_t rows = suite->rows.count;
   Candidates *chosen = NEW_ARRAY(study->arena, Candidates, rows);
+  Candidates compiled = {0};
   bool ok = true;
   for (size_t row = 0, prepared = 0; ok && row < rows; row++) {
     if (row > 0 && (clock_seconds() > end || watch_expired(study->watch))) break;
     watch_progress(study->watch, "Sweeping", row, rows);
     for (; prepared < MIN_OF(row + 1 + ROWS_AHEAD, rows); prepared++) {
-      chosen[prepared] = choose_tilings(study, sweeps, &suite->rows.items[prepared]);
+      chosen[prepared] = choose_tilings(study, sweeps, &suite->rows.items[prepared], &compiled);
       start_compiling(study, chosen[prepared]);
     }
     ok = take_sweep(study, chosen[row], sweeps, error);
