@@ -151,7 +151,7 @@ def test_views_give_strides_and_dense_tensors_the_defaults(kwb):
 
     replies = describe(kwb, norm(5, 192), norm(5, 64), norm(1, 192), norm(5, 32))
     assert [reply["params"].get("x_stride") for reply in replies[:3]] == [192, None, None]
-    assert "rows cannot overlap" in replies[3]
+    assert "`x` has the strides [32,1]" in replies[3]
 
 
 def test_a_pool_has_any_size_and_a_table_any_width(kwb):

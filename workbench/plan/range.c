@@ -1,5 +1,6 @@
 #include "plan/range.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/schema.h"
@@ -72,9 +73,10 @@ int64_t size_rounded_up(int64_t size) {
 
 typedef LIST(int64_t) Sizes;
 
-// Each rung is 2^`doublings` times the one before, and is followed by `parts` - 1 further sizes.
+// Each rung is 2^`doublings` times the one before. From each, `parts` even steps lead to twice its
+// size, and each step has so many `odd_sizes` within it.
 typedef struct {
-  int doublings, parts;
+  int doublings, parts, odd_sizes;
 } Spacing;
 
 static void add_between(Arena *arena, const Param *param, int64_t size, int64_t high,
@@ -83,17 +85,24 @@ static void add_between(Arena *arena, const Param *param, int64_t size, int64_t 
     LIST_PUSH(arena, *sizes, size);
 }
 
-// One more than a power of two is the worst size for most tiles, and is odd, which some refuse.
+// Round sizes flatter a tile, which they fill. So others lie between them, at places that the
+// golden ratio spreads without a pattern. They are odd, which some tilings refuse.
 static Sizes sample_sizes(Arena *arena, const Param *param, int64_t low, int64_t high,
                           Spacing spacing) {
+  static const double GOLDEN = 0.6180339887;
   Sizes sizes = {0};
   LIST_PUSH(arena, sizes, low);
   for (int64_t rung = 1; rung < high && rung <= INT64_MAX >> spacing.doublings;
        rung <<= spacing.doublings) {
-    add_between(arena, param, rung, high, &sizes);
-    if (spacing.parts > 1) add_between(arena, param, rung + 1, high, &sizes);
-    for (int part = 1; part < spacing.parts; part++)
-      add_between(arena, param, rung + rung / spacing.parts * part, high, &sizes);
+    const int64_t step = rung / spacing.parts;
+    for (int part = 0; part < spacing.parts; part++) {
+      const int64_t start = rung + step * part;
+      add_between(arena, param, start, high, &sizes);
+      for (int odd = 0; odd < spacing.odd_sizes; odd++) {
+        const double share = (odd + fmod(GOLDEN * (double)sizes.count, 1)) / spacing.odd_sizes;
+        add_between(arena, param, (start + (int64_t)(share * (double)step)) | 1, high, &sizes);
+      }
+    }
   }
   add_between(arena, param, high, high, &sizes);
   return sizes;
@@ -123,7 +132,8 @@ static Points sample_grid(Arena *arena, ParamList list, const Range *range, Spac
 }
 
 Points range_sample(Arena *arena, ParamList list, const Range *range, size_t most) {
-  static const Spacing SPACINGS[] = {{1, 4}, {1, 2}, {1, 1}, {2, 1}, {4, 1}, {62, 1}};
+  static const Spacing SPACINGS[] = {{1, 4, 2}, {1, 1, 1}, {1, 1, 0},
+                                     {2, 1, 0}, {4, 1, 0}, {62, 1, 0}};
   Points points = {0};
   for (size_t i = 0; !points.count && i < COUNT_OF(SPACINGS); i++)
     points = sample_grid(arena, list, range, SPACINGS[i], most);

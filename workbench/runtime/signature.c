@@ -191,6 +191,20 @@ static bool find_tensors(Arena *arena, Signature *signature, Error *error) {
   return true;
 }
 
+// For strides that the op refuses, such as those of a transposed view. The error can then speak of
+// the caller's tensor, and not of a param that the caller never gave.
+static bool find_dense_tensors(Arena *arena, const Json *inferred, Signature *signature,
+                               Error *error) {
+  const Op *op = signature->op;
+  const uint32_t placing = signature_placing_params(signature);
+  for (int i = 0; i < (int)op->params.count; i++) {
+    const Param *param = &op->params.items[i];
+    if (placing >> i & 1 && i != op->pool_param && json_get(inferred, param->name))
+      signature->params.values[i] = param->fallback;
+  }
+  return find_tensors(arena, signature, error);
+}
+
 bool signature_infer(Arena *arena, const Json *params, const Json *tensors, Signature *signature,
                      Error *error) {
   const Op *op = signature->op;
@@ -201,7 +215,8 @@ bool signature_infer(Arena *arena, const Json *params, const Json *tensors, Sign
   const Request request = request_of(signature);
   const Json *inferred = params_infer(arena, &request, params, observe(arena, op, tensors));
   if (!params_read(arena, op->params, inferred, &signature->params, error) ||
-      !find_tensors(arena, signature, error) ||
+      !(find_tensors(arena, signature, error) ||
+        find_dense_tensors(arena, inferred, signature, error)) ||
       (prefer_defaults(signature, inferred) && !find_tensors(arena, signature, error))) {
     return false;
   }

@@ -10,8 +10,9 @@ enum { MOST_PROBES = 256, MOST_PICKS = 20 };
 // No more binaries are picked once the predicted losses are within both of these.
 static const double MEAN_LOSS = 0.01, WORST_LOSS = 0.05;
 
-// The loss where a binary cannot serve. It outweighs all others together.
-static const double UNSERVED = 1e6;
+// The loss where a binary cannot serve, or would lose more than HOPELESS_LOSS. It outweighs all
+// others together.
+static const double UNSERVED = 1e6, HOPELESS_LOSS = 0.5;
 
 typedef struct {
   Request request;
@@ -114,8 +115,7 @@ static double loss_at(const Picker *picker, const Request *binary, const Forecas
   Request moved = *binary;
   moved.params = answer->params;
   const double loss = forecast_time_us(forecast, &moved.params) / picker->best_us.items[probe] - 1;
-  if (isnan(loss) || !request_admitted(&moved)) return UNSERVED;
-  return fmin(fmax(loss, 0), UNSERVED / (2 * MOST_PROBES));
+  return loss <= HOPELESS_LOSS && request_admitted(&moved) ? fmax(loss, 0) : UNSERVED;
 }
 
 static void predict_losses(void *context, size_t index) {
