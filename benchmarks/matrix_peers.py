@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the suites `grouped_gemm` and `conv2d` beside PyTorch and cuDNN, in turns on one GPU.
+"""Times the suites `grouped_gemm`, `gemm_w4a16` and `conv2d` beside PyTorch, in turns on one GPU.
 
 Both sides get the same random tensors, and must agree. kwb uses the workspace's best tiling, else
 the shipped one.
@@ -27,6 +27,18 @@ def grouped_calls(params: Params) -> tuple[Call, Call]:
     return lambda: ours(a, b, sizes), lambda: torch._grouped_mm(a, b.mT, ends)
 
 
+def four_bit_calls(params: Params) -> tuple[Call, Call]:
+    m, n, k = (params[name] for name in ("m", "n", "k"))
+    group = params.get("group", 128)
+    a, scales = normal(m, k), normal(k // group, n)
+    b = torch.randint(256, (n, k // 2), dtype=torch.uint8, device="cuda")
+    ours = kwb.load("gemm_w4a16", group=group)
+    # PyTorch has the first code of a byte in the high bits, and an offset beside each scale.
+    packed = torch._convert_weight_to_int4pack(b << 4 | b >> 4, 8)
+    pairs = torch.stack([scales, torch.zeros_like(scales)], dim=-1)
+    return lambda: ours(a, b, scales), lambda: torch._weight_int4pack_mm(a, packed, group, pairs)
+
+
 def convolution_calls(params: Params) -> tuple[Call, Call]:
     x = normal(*(params[name] for name in ("batch", "height", "width", "channels")))
     w = normal(params["filters"], 3, 3, params["channels"])
@@ -39,7 +51,7 @@ def convolution_calls(params: Params) -> tuple[Call, Call]:
     return lambda: ours(x, w), theirs
 
 
-MAKERS = {"grouped_gemm": grouped_calls, "conv2d": convolution_calls}
+MAKERS = {"grouped_gemm": grouped_calls, "gemm_w4a16": four_bit_calls, "conv2d": convolution_calls}
 
 
 def main() -> None:

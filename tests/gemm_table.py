@@ -6,6 +6,7 @@ SMALL = "m=136 n=200 k=320"
 FEW = "m=5 n=200 k=640"
 FUSED = "alpha=-0.75 beta=1.5 with_bias=true"
 CONVOLUTION = "batch=2 height=9 width=8 channels=72 filters=40"
+QUANTISED = "group=32 with_zeros=true with_bias=true"
 GROUPS = "groups=6 m=300 n=72 k=72 routing=uneven"
 LAYER = "with_norm=true with_bias=true gated=true with_residual=true"
 
@@ -26,6 +27,8 @@ SAMPLE = [
     ("gemm_fp8_decode", f"{FEW} scaling=block chained=true", "block_n=256,split=2,depth=2"),
     ("gemm_fp8_paced", "m=70 n=296 k=272 scaling=block", "block_m=128,block_n=96"),
     ("gemm_fp8_relay", "m=20 n=200 k=640 scaling=block chained=true", "block_n=48,split=2"),
+    ("gemm_w4a16_hopper", f"{FEW} {QUANTISED} dtype=f16 chained=true", "slabs=2,teams=2,split=3"),
+    ("gemm_w4a16_hopper", f"m=130 n=70 k=320 {QUANTISED} b_dtype=i4", "block_m=128,slabs=3"),
 ]
 
 LAYOUTS = [
@@ -67,6 +70,10 @@ ALL = [
     ("gemm_fp8_paced", f"{SMALL} dtype=e5m2 out_dtype=f16", "block_m=192,block_n=112"),
     ("gemm_fp8_relay", "m=130 n=268 k=896 scaling=block", "block_n=112,consumers=3,depth=1"),
     ("gemm_fp8_relay", f"{FEW} dtype=e5m2 out_dtype=f16 chained=true", "consumers=1,depth=4"),
+    ("gemm_w4a16_hopper", "m=16 n=520 k=1024 with_zeros=true", "block_m=16,slabs=4,depth=2"),
+    ("gemm_w4a16_hopper", f"{FEW} dtype=f16 b_dtype=i4 with_bias=true", "slabs=1,teams=4"),
+    ("gemm_w4a16_hopper", "m=70 n=201 k=1024 group=512", "block_m=48,slabs=2,blocks_per_sm=2"),
+    ("gemm_w4a16_hopper", "m=300 n=200 k=320 group=16", "block_m=256,slabs=2"),
     ("grouped_gemm_hopper", GROUPS, "block_m=128,block_n=64,cluster_n=2"),
     ("grouped_gemm_hopper", GROUPS, "block_m=64,cluster_m=2,pingpong=true"),
     ("conv2d_hopper", f"{CONVOLUTION} stride=2 padding=2 dilation=2", "split=2"),

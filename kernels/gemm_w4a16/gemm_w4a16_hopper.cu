@@ -5,14 +5,9 @@
 // them as its left operand. A block has `slabs` warpgroups side by side along n, and `teams` of
 // those that take turns along k. `split` blocks of a cluster cut k further. All who share a slab
 // add up their sums in a fixed order, through shared memory.
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
-
 #include <kwb/cluster.cuh>
-#include <kwb/convert.cuh>
 #include <kwb/launch.cuh>
 #include <kwb/pipeline.cuh>
-#include <kwb/prefetch.cuh>
 #include <kwb/tma.cuh>
 #include <kwb/trace.cuh>
 #include <kwb/warpgroup.cuh>
@@ -23,7 +18,8 @@
 using T = cfg::dtype;
 using Pipeline = kwb::Pipeline<cfg::stages>;
 using Sums = float[cfg::block_m / 2];
-using Line = T[cfg::block_m][line_k];
+using Tokens = T[tile_lines][cfg::block_m][line_k];  // the part of a that one tile meets
+using Fragments = unsigned[line_words][4];
 
 constexpr int consumer_warps = 4 * cfg::slabs * cfg::teams;
 constexpr int stage_tiles = cfg::teams * cfg::depth;  // along k
@@ -35,20 +31,20 @@ constexpr int sharers = cfg::split * cfg::teams;
 constexpr int most_owned = (patches + cfg::split - 1) / cfg::split;
 
 struct Shared {
-  Line tokens[cfg::stages][stage_tiles * tile_lines];
-  Tile tiles[cfg::stages][cfg::slabs * stage_tiles];
+  Tokens tokens[cfg::stages][stage_tiles];
+  Tile tiles[cfg::stages][stage_tiles][cfg::slabs];
   Patch inbox[sharers > 1 ? most_owned : 1][sharers];
   Pipeline pipeline;
   kwb::Mbarrier delivered;
 };
 static_assert(sizeof(Shared) <= cfg::smem);
-static_assert(cfg::head_start >= 0 && cfg::head_start <= cfg::stages);
+static_assert(!cfg::scales_sums || tile_spans == 1, "a tile's sums have one scale for each row");
 
 struct Problem {
   const Tile *tiles;
-  const T *a, *bias;
+  const T *bias;
   T *d;
-  int m, n, k, k_tiles;
+  int m, n, all_slabs, k_tiles;
 };
 
 // This block's share of the work.
@@ -62,58 +58,52 @@ struct Place {
       : part(blockIdx.x % cfg::split),
         first_token(blockIdx.y * cfg::block_m),
         first_slab(blockIdx.x / cfg::split * cfg::slabs),
-        slabs(min(cfg::slabs, (problem.n + tile_rows - 1) / tile_rows - first_slab)),
+        slabs(min(cfg::slabs, problem.all_slabs - first_slab)),
         first_tile(unsigned(part * problem.k_tiles) / cfg::split),
         end_tile(unsigned((part + 1) * problem.k_tiles) / cfg::split) {}
 };
 
-// The weights are constant, so the first stages' are asked for while the kernel before still runs.
+// Takes the stage, and tells its barrier to expect the tokens too.
+__device__ void load_weights(Shared &shared, Pipeline::Cursor at, const Problem &problem,
+                             const Place &place, int tile) {
+  const kwb::Evict evict = gridDim.y == 1 ? kwb::Evict::first : kwb::Evict::normal;
+  const int count = min(stage_tiles, place.end_tile - tile);
+  const int bytes = place.slabs * sizeof(Tile);
+  kwb::Mbarrier &full = shared.pipeline.acquire(at, count * bytes + sizeof shared.tokens[0]);
+#pragma unroll
+  for (int i = 0; i < stage_tiles; i++) {
+    if (i >= count) break;
+    const Tile *from = problem.tiles + size_t(tile + i) * problem.all_slabs + place.first_slab;
+    kwb::bulk_load(shared.tiles[at.stage][i], from, bytes, full, evict);
+  }
+}
+
 __device__ void produce(Shared &shared, const kwb::TensorMap &a, const Problem &problem,
                         const Place &place) {
   KWB_TRACE_ROLE("producer");
-  const kwb::Evict evict = gridDim.y == 1 ? kwb::Evict::first : kwb::Evict::normal;
-  const auto load_weights = [&](Pipeline::Cursor at, int tile) -> kwb::Mbarrier & {
-    const int count = min(stage_tiles, place.end_tile - tile);
-    const int bytes = count * sizeof(Tile);
-    kwb::Mbarrier &full =
-        shared.pipeline.acquire(at, place.slabs * bytes + sizeof shared.tokens[0]);
-    if constexpr (cfg::k_outer) {
-#pragma unroll
-      for (int i = 0; i < stage_tiles; i++) {
-        if (i >= count) break;
-        kwb::bulk_load(&shared.tiles[at.stage][i * cfg::slabs], problem.tiles + size_t(tile + i) * ((problem.n + 63) / 64) + place.first_slab, place.slabs * sizeof(Tile), full, evict);
-      }
-    } else {
-#pragma unroll
-    for (int slab = 0; slab < cfg::slabs; slab++) {
-      if (slab >= place.slabs) break;
-      const Tile *from = problem.tiles + size_t(place.first_slab + slab) * problem.k_tiles + tile;
-      kwb::bulk_load(&shared.tiles[at.stage][slab * stage_tiles], from, bytes, full, evict);
+  // The weights are constant, so a ring of them is asked for while the kernel before still runs.
+  int early_end = place.first_tile;
+  if constexpr (cfg::chained) {
+#pragma unroll 1
+    for (int stage = 0; stage < cfg::stages && early_end < place.end_tile; stage++) {
+      load_weights(shared, {stage}, problem, place, early_end);
+      early_end += stage_tiles;
     }
-    }
-    return full;
-  };
-  const int head_end = min(place.end_tile, place.first_tile + cfg::head_start * stage_tiles);
+    kwb::wait_for_previous_kernel();
+  }
   Pipeline::Cursor at;
 #pragma unroll 1
-  for (int tile = place.first_tile; tile < head_end; tile += stage_tiles, at.advance())
-    load_weights(at, tile);
-
-  if constexpr (cfg::chained) kwb::wait_for_previous_kernel();
-  at = {};
-#pragma unroll 1
   for (int tile = place.first_tile; tile < place.end_tile; tile += stage_tiles, at.advance()) {
-    kwb::Mbarrier &full =
-        tile < head_end ? shared.pipeline.barrier(at.stage) : load_weights(at, tile);
-    kwb::tma_load(shared.tokens[at.stage], a, full, tile * tile_lines, place.first_token, 0);
+    if (!cfg::chained || tile >= early_end) load_weights(shared, at, problem, place, tile);
+    kwb::tma_load(shared.tokens[at.stage], a, shared.pipeline.barrier(at.stage), tile * tile_lines,
+                  place.first_token, 0);
   }
   // Only once all loads are under way: see dependent-launch in the knowledge base.
   if constexpr (cfg::chained) kwb::release_next_kernel();
 }
 
-using Fragments = unsigned[line_words][4];
-
-__device__ void start_products(Sums &sums, Fragments &weights, kwb::SharedOperand<> tokens, bool add) {
+__device__ void start_products(Sums &sums, Fragments &weights, kwb::SharedOperand<> tokens,
+                               bool add) {
 #pragma unroll
   for (int step = 0; step < line_words; step++) kwb::wgmma_pin(weights[step]);
   kwb::wgmma_fence();
@@ -123,33 +113,19 @@ __device__ void start_products(Sums &sums, Fragments &weights, kwb::SharedOperan
   kwb::wgmma_commit();
 }
 
-__device__ void warp_products(Sums &sums, Fragments &weights, kwb::SharedAddress tokens) {
-  const int lane = threadIdx.x % 32;
-#pragma unroll
-  for (int step = 0; step < line_words; step += 2) {
-#pragma unroll
-    for (int i = 0; i < warp_patches; i++) {
-      unsigned b[4];
-      kwb::load_matrices(b, tokens + i * 1024 + kwb::swizzled<128>(lane % 8 * 128 + step * 32 + lane / 8 * 16));
-      float (&d)[4] = reinterpret_cast<float (&)[4]>(sums[4 * i]);
-      kwb::mma<T>(d, weights[step], b[0], b[1]);
-      kwb::mma<T>(d, weights[step + 1], b[2], b[3]);
-    }
-  }
-}
-
-// Each line is widened while the tensor cores multiply the one before.
-__device__ void multiply_tile(Sums &sums, const Tile &tile, kwb::SharedOperand<> tokens, kwb::SharedAddress address) {
+// The second line is widened while the tensor cores multiply the first. With few tokens a thread
+// has fewer sums than weights, so it is those that it scales.
+__device__ void multiply_tile(Sums &sums, const Tile &tile, kwb::SharedOperand<> tokens) {
   Words words[tile_lines];
   Widener<T> wideners[tile_spans];
-  Fragments weights[tile_lines];
-  Sums unscaled;
-  if constexpr (cfg::by_warps) for (float &x : unscaled) x = 0;
-  Sums &products = cfg::scales_sums ? unscaled : sums;
 #pragma unroll
   for (int line = 0; line < tile_lines; line++) words[line] = tile.codes[line][threadIdx.x % 128];
 #pragma unroll
   for (int span = 0; span < tile_spans; span++) wideners[span] = Widener<T>(tile, span);
+
+  Fragments weights[tile_lines];
+  Sums unscaled;
+  Sums &products = cfg::scales_sums ? unscaled : sums;
 #pragma unroll
   for (int line = 0; line < tile_lines; line++) {
 #pragma unroll
@@ -157,16 +133,34 @@ __device__ void multiply_tile(Sums &sums, const Tile &tile, kwb::SharedOperand<>
       const Widener<T> &widener = wideners[(line * line_k + step * word_k) / span_k];
       widener.widen<!cfg::scales_sums>(words[line].of_step[step], weights[line][step]);
     }
-    if constexpr (cfg::by_warps) warp_products(products, weights[line], address + line * sizeof(Line));
-    else start_products(products, weights[line], tokens + line * sizeof(Line), line > 0 || !cfg::scales_sums);
+    start_products(products, weights[line], tokens + line * sizeof(Tokens) / tile_lines,
+                   line > 0 || !cfg::scales_sums);
   }
-  if constexpr (!cfg::by_warps) {
   kwb::wgmma_wait<0>();
   kwb::wgmma_pin(products);
-  }
   if constexpr (cfg::scales_sums) {
 #pragma unroll
-    for (int i = 0; i < cfg::block_m / 2; i++) sums[i] += unscaled[i] * wideners[0].scale(i / 2 % 2);
+    for (int i = 0; i < cfg::block_m / 2; i++)
+      sums[i] += unscaled[i] * wideners[0].scale(i / 2 % 2);
+  }
+}
+
+__device__ void accumulate(Sums &sums, Shared &shared, const Place &place, int slab, int team) {
+  const kwb::SharedOperand tokens(shared.tokens[0][team]);
+  const int end_tile = slab < place.slabs ? place.end_tile - team : 0;
+  Pipeline::Cursor at;
+#pragma unroll 1
+  for (int tile = place.first_tile; tile < place.end_tile; tile += stage_tiles, at.advance()) {
+    KWB_TRACE_WAIT("loads");
+    shared.pipeline.wait(at);
+    KWB_TRACE_WORK("multiply");
+#pragma unroll
+    for (int i = 0; i < stage_tiles; i += cfg::teams) {
+      if (tile + i >= end_tile) break;
+      multiply_tile(sums, shared.tiles[at.stage][i + team][slab],
+                    tokens + (at.stage * stage_tiles + i) * sizeof(Tokens));
+    }
+    shared.pipeline.release(at.stage);
   }
 }
 
@@ -226,36 +220,18 @@ __device__ void store_owned(Shared &shared, const Problem &problem, const Place 
 
 __device__ void consume(Shared &shared, const Problem &problem, const Place &place, int warp) {
   KWB_TRACE_ROLE("consumer");
-  const unsigned slab = warp / 4u % cfg::slabs, team = cfg::teams > 1 ? warp / 4u / cfg::slabs : 0;
-  const kwb::SharedOperand tokens(shared.tokens[0][team * tile_lines]);
-  const kwb::SharedAddress address = kwb::shared_address(shared.tokens[0][team * tile_lines]);
-  const Tile *tiles = cfg::k_outer ? &shared.tiles[0][team * cfg::slabs + slab] : &shared.tiles[0][slab * stage_tiles + team];
-  const int end_tile = slab < place.slabs ? place.end_tile - team : 0;
+  const int slab = warp / 4u % cfg::slabs, team = cfg::teams > 1 ? warp / 4u / cfg::slabs : 0;
   Sums sums = {};
-  Pipeline::Cursor at;
-#pragma unroll 1
-  for (int tile = place.first_tile; tile < place.end_tile; tile += stage_tiles, at.advance()) {
-    KWB_TRACE_WAIT("loads");
-    shared.pipeline.wait(at);
-    KWB_TRACE_WORK("multiply");
-#pragma unroll
-    for (int i = 0; i < stage_tiles; i += cfg::teams) {
-      if (tile + i >= end_tile) break;
-      const int offset = (at.stage * stage_tiles + i) * sizeof(Line[tile_lines]);
-      multiply_tile(sums, tiles[at.stage * stage_tiles * cfg::slabs + i * (cfg::k_outer ? cfg::slabs : 1)], tokens + offset, address + offset);
-    }
-    if constexpr (cfg::by_warps) __syncwarp();
-    shared.pipeline.release(at.stage);
-  }
-#pragma unroll
-  for (float &sum : sums) sum *= Widener<T>::unit;
+  accumulate(sums, shared, place, slab, team);
 
   KWB_TRACE_WORK("epilogue");
   if constexpr (cfg::chained) kwb::wait_for_previous_kernel();
   if constexpr (cfg::split > 1) kwb::cluster_wait();  // every block's inbox is ready
 #pragma unroll
+  for (float &sum : sums) sum *= Widener<T>::unit;
+#pragma unroll
   for (int i = 0; i < warp_patches; i++) {
-    const int patch = warp % (4 * cfg::slabs) * warp_patches + i;
+    const int patch = warp % (4u * cfg::slabs) * warp_patches + i;
     const float4 four = {sums[4 * i], sums[4 * i + 1], sums[4 * i + 2], sums[4 * i + 3]};
     if constexpr (sharers > 1) deliver(shared, patch, place.part * cfg::teams + team, four);
     if constexpr (sharers == 1) store_patch(problem, place, patch, four);
@@ -277,9 +253,6 @@ extern "C" __global__ void __launch_bounds__(cfg::threads, cfg::blocks_per_sm)
       shared.delivered.arrive_expecting(owned_patches(place) * sizeof shared.inbox[0]);
     }
     shared.pipeline.init(consumer_warps);
-  }
-  if (cfg::prefetch && warp < consumer_warps) {
-    kwb::prefetch_tile<cfg::block_m, 2 * stage_tiles * tile_lines, 32 * consumer_warps>(problem.a, problem.m, problem.k * sizeof(T), place.first_token, place.first_tile * tile_lines);
   }
   __syncthreads();  // the barriers are ready
   if constexpr (cfg::split > 1) kwb::cluster_arrive_relaxed();

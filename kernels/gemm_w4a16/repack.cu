@@ -1,6 +1,6 @@
 // Gathers b, its scales and its zeros into the tiles of tile.cuh, one tile for each block.
 // Signed codes and zeros both gain 8, which leaves their difference as it is. Beyond b's edges the
-// scales or the activations are zero.
+// scales are zero.
 #include "tile.cuh"
 
 __device__ unsigned unsigned_code(const unsigned char *codes, long long index) {
@@ -15,12 +15,11 @@ __device__ void store_zeros(Packed &tile, int span, int pair, unsigned zeros) {
 extern "C" __global__ void __launch_bounds__(128)
     repack(const unsigned char *b, const unsigned short *scales, const unsigned char *zeros,
            Tile *tiles, long long n, long long k) {
-  const int k_tiles = (k + tile_k - 1) / tile_k, pair = threadIdx.x / 4;
-  const long long first_row = 1LL * blockIdx.x / k_tiles * tile_rows + 2 * pair;
-  const long long first_k = 1LL * blockIdx.x % k_tiles * tile_k;
-  Tile &tile =
-      tiles[cfg::k_outer ? blockIdx.x % k_tiles * (gridDim.x / k_tiles) + blockIdx.x / k_tiles
-                         : blockIdx.x];
+  const long long slabs = (n + tile_rows - 1) / tile_rows;
+  const int pair = threadIdx.x / 4;
+  const long long first_row = blockIdx.x % slabs * tile_rows + 2 * pair;
+  const long long first_k = blockIdx.x / slabs * tile_k;
+  Tile &tile = tiles[blockIdx.x];
 
   for (int step = 0; step < tile_k / word_k; step++) {
     unsigned word = 0;

@@ -1,5 +1,6 @@
 // The weights as `prepare` leaves them: tiles of 64 rows of b by 128 along k, each with its scales
-// and zeros. No tiling changes this form, so one copy of the weights serves every m.
+// and zeros. Tiles follow one another along n, so that all blocks together read one run of memory.
+// No tiling changes this form, so one copy of the weights serves every m.
 //
 // A tile is what one warpgroup multiplies, in the order of its registers. Thread t has rows
 // 2 (t / 4) and the next, which stand where wgmma has a warp's rows r and r + 8; its sums are then
@@ -36,8 +37,8 @@ struct TileOf<true> : TileWithZeros {};
 using Tile = TileOf<cfg::with_zeros>;
 static_assert(sizeof(Tile) == cfg::tile_bytes);
 
-// Where in a word the code lies that goes into one half of one of wgmma's four registers. A shift
-// and a mask then give both halves of a register at once.
+// Where in a word the code lies that goes into one half of one of wgmma's four registers. A mask
+// then gives both halves of a register at once, and one shift serves two registers.
 __device__ constexpr int code_shift(int fragment, int half) {
   return 4 * fragment + 16 * half;
 }

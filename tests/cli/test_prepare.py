@@ -1,5 +1,9 @@
 """A plan's untimed `prepare`: what it may see, how it is judged, and how an export runs it."""
 
+import json
+import subprocess
+from pathlib import Path
+
 import pytest
 
 import exporting
@@ -107,3 +111,27 @@ def test_an_export_launches_only_what_was_prepared_for_its_params(kwb):
     assert (resized["status"], len(resized["kernels"])) == (NOT_PREPARED, 1)
     for refused in (unprepared, without_memory, in_graph):
         assert (refused["status"], refused["log"]) == (NOT_PREPARED, [])
+
+
+@pytest.mark.slow
+def test_the_library_launches_only_what_was_prepared_for_its_params(kwb):
+    preparing.install(kwb)
+    kwb.result("check", PLAN, "--device", "sim", status=0)
+    exporting.copy_to_h100(kwb, [{}])
+    program, env = exporting.build_on_stand_in(kwb, "prepared")
+    done = subprocess.run(program, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    said = dict(line.split(": ", 1) for line in done.stdout.splitlines())
+    assert said == {
+        "bytes": "256",
+        "plain": "this plan needs its weights prepared",
+        "too early": "this plan needs its weights prepared",
+        "no memory": "the memory for the prepared weights is missing, or not aligned to 256 bytes",
+        "no weights": "`w` is missing",
+        "prepare": "ok",
+        "other rows": "ok",
+        "other n": "the weights were prepared for another shape or plan",
+    }
+    reverse, multiply = map(json.loads, Path(env["DRIVER_LOG"]).read_text().splitlines())
+    assert (reverse["kernel"], multiply["grid"]) == ("reverse", [2, 1, 1])
+    assert reverse["args"][1] == multiply["args"][1] == (4 << 40).to_bytes(8, "little").hex()

@@ -9,6 +9,7 @@
 #include "include/kwb.h"
 #include "runtime/function.h"
 #include "runtime/network.h"
+#include "runtime/preparer.h"
 #include "runtime/rank.h"
 #include "tools/tool.h"
 
@@ -29,6 +30,7 @@ struct kwb_function {
 struct kwb_kernel {
   Arena *arena;
   const Launcher *launcher;
+  Preparer preparer;
   const char *info;
 };
 
@@ -145,7 +147,7 @@ char *kwb_describe(kwb_lab *lab, const char *request) {
 }
 
 static const char *describe_variant(Arena *arena, const Signature *signature,
-                                    const Variant *variant) {
+                                    const Variant *variant, const Preparer *preparer) {
   const Request *request = &variant->build.form.request;
   Json *info = json_object(arena);
   json_set_string(info, "plan", request->plan->name);
@@ -154,6 +156,7 @@ static const char *describe_variant(Arena *arena, const Signature *signature,
   json_set_bool(info, "tuned", variant->tuned);
   json_set_string(info, "run", (variant->tuned ? variant->tuned : variant->passed)->id);
   json_set_int(info, "alignment", routine_alignment(variant->build.routine));
+  preparer_describe(preparer, info);
   signature_write(signature, info);
   return json_print(arena, info);
 }
@@ -165,12 +168,16 @@ static kwb_kernel *make_kernel(const Json *request, const Invocation *call, cons
   Arena *arena = arena_open();
   kwb_kernel *kernel = NEW(arena, kwb_kernel);
   kernel->arena = arena;
-  kernel->info = str_copy(arena, describe_variant(scratch, &call->signature, variant));
   kernel->launcher = launcher_make(arena, call->host, variant->build.routine,
                                    json_get_bool(request, "chained"), error);
-  if (kernel->launcher) return kernel;
-  kwb_kernel_close(kernel);
-  return NULL;
+  if (!kernel->launcher ||
+      !preparer_make(arena, call->host, &variant->build, &kernel->preparer, error)) {
+    kwb_kernel_close(kernel);
+    return NULL;
+  }
+  kernel->info =
+      str_copy(arena, describe_variant(scratch, &call->signature, variant, &kernel->preparer));
+  return kernel;
 }
 
 static int64_t ordinal_of(const Json *request) {
@@ -337,9 +344,31 @@ size_t kwb_kernel_scratch_bytes(const kwb_kernel *kernel) {
 
 bool kwb_kernel_launch(const kwb_kernel *kernel, void *const *tensors, void *scratch, void *stream,
                        kwb_error *error) {
+  return kwb_kernel_launch_prepared(kernel, tensors, NULL, scratch, stream, error);
+}
+
+size_t kwb_kernel_prepared_bytes(const kwb_kernel *kernel) {
+  return kernel->launcher->prepared_bytes;
+}
+
+bool kwb_kernel_prepare(const kwb_kernel *kernel, void *const *tensors, kwb_prepared *prepared,
+                        void *stream, kwb_error *error) {
   USE_C_LOCALE;
   Error cause;
-  if (launcher_enqueue(kernel->launcher, tensors, scratch, stream, &cause)) return true;
+  if (preparer_run(&kernel->preparer, tensors, prepared, stream, &cause)) return true;
+  report(&cause, error);
+  return false;
+}
+
+bool kwb_kernel_launch_prepared(const kwb_kernel *kernel, void *const *tensors,
+                                const kwb_prepared *prepared, void *scratch, void *stream,
+                                kwb_error *error) {
+  USE_C_LOCALE;
+  Error cause;
+  const void *memory = prepared ? prepared->memory : NULL;
+  if (preparer_check(&kernel->preparer, prepared, &cause) &&
+      launcher_enqueue(kernel->launcher, tensors, scratch, memory, stream, &cause))
+    return true;
   report(&cause, error);
   return false;
 }

@@ -9,6 +9,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -87,6 +88,28 @@ KWB_API size_t kwb_kernel_scratch_bytes(const kwb_kernel *kernel);
 // until the kernel has ended.
 KWB_API bool kwb_kernel_launch(const kwb_kernel *kernel, void *const *tensors, void *scratch,
                                void *stream, kwb_error *error);
+
+// ---- Plans with `prepare`, which read their weights from a repacked copy that you keep. ----
+
+typedef struct {
+  void *memory;   // on the device, and aligned to 256 bytes
+  uint64_t form;  // set by kwb_kernel_prepare
+} kwb_prepared;
+
+// 0 if the plan prepares nothing. Otherwise its info has `prepared`: the tensors that the copy is
+// made `from`, and its `form` in hex. One copy serves all kernels of that form, on any stream.
+KWB_API size_t kwb_kernel_prepared_bytes(const kwb_kernel *kernel);
+
+// Fills the copy. Call it before the first launch with some weights, and again when they have
+// changed. It waits for the stream, so it is refused during a capture; graphs that were captured
+// earlier see what it has written since. Tensors that are not constant may be NULL.
+KWB_API bool kwb_kernel_prepare(const kwb_kernel *kernel, void *const *tensors,
+                                kwb_prepared *prepared, void *stream, kwb_error *error);
+
+// As kwb_kernel_launch. Tensors that only `prepare` reads may be NULL, so you may free them.
+KWB_API bool kwb_kernel_launch_prepared(const kwb_kernel *kernel, void *const *tensors,
+                                        const kwb_prepared *prepared, void *scratch, void *stream,
+                                        kwb_error *error);
 
 // ---- Many sizes. A function gives the kernel for a new size in microseconds, once it is warm.
 // ----

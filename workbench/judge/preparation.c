@@ -9,8 +9,7 @@ static void poison_the_rest(Judge *judge, const Trial *trial) {
   for (int i = 0; i < launch->buffer_count; i++) {
     const Buffer *buffer = &launch->buffers[i];
     const bool is_tensor = buffer->role != ROLE_SCRATCH;
-    const bool wanted =
-        is_tensor ? !buffer_is_for_preparing(buffer) : buffer->init == INIT_PREPARED;
+    const bool wanted = is_tensor ? !buffer->constant : buffer->init == INIT_PREPARED;
     if (!buffer->present || !wanted) continue;
     const Memory *memory = is_tensor ? trial_tensor(trial, i) : &trial->runnable->scratch[i];
     executor->ops->fill(executor, memory->address, poison_of(trial->side), memory->bytes);

@@ -34,14 +34,19 @@ void launch_preparation(const Launch *launch, Launch *preparation) {
   *preparation = *launch;
   preparation->stage_count = launch->preparing_count;
   preparation->preparing_count = preparation->map_count = preparation->fill_count = 0;
-  for (int i = 0; i < launch->preparing_count; i++)
+  uint64_t given = 0;
+  for (int i = 0; i < launch->preparing_count; i++) {
     preparation->stages[i] = launch->stages[launch->stage_count + i];
+    given |= launch_stage_buffers(launch, &preparation->stages[i]);
+  }
   for (int i = 0; i < launch->buffer_count; i++) {
     Buffer *buffer = &preparation->buffers[i];
-    if (!buffer_is_for_preparing(buffer)) *buffer = (Buffer){.role = buffer->role};
-    if (buffer->init != INIT_PREPARED) continue;
-    buffer->init = INIT_POISON;
-    buffer->constant = false;
+    if (buffer->init == INIT_PREPARED) {
+      buffer->init = INIT_POISON;
+      buffer->constant = false;
+    } else if (!(given >> i & 1)) {
+      *buffer = (Buffer){.role = buffer->role};
+    }
   }
 }
 

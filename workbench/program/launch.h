@@ -147,13 +147,8 @@ void launch_follow(Launch *launch);
 uint64_t launch_stage_buffers(const Launch *launch, const Stage *stage);
 uint64_t launch_replaced_buffers(const Launch *launch);
 
-// What `prepare` may see: what it makes, and the inputs that the op calls constant.
-static inline bool buffer_is_for_preparing(const Buffer *buffer) {
-  return buffer->init == INIT_PREPARED || (buffer->role == ROLE_IN && buffer->constant);
-}
-
 // The launch of the plan's `prepare`. Its buffers keep their numbers, and so their addresses; those
-// that it may not see are absent.
+// that it is not given are absent.
 void launch_preparation(const Launch *launch, Launch *preparation);
 
 // In bytes, where the kernels' widest access needs `widest`.

@@ -5,10 +5,20 @@ static void keep_one_slice(Launch *launch) {
     buffer->bytes = (int64_t)ranks_slice_bytes(launch, buffer);
 }
 
+// No pointer is asked for a tensor that only `prepare` reads.
+static void drop_replaced(Launch *launch) {
+  const uint64_t replaced = launch_replaced_buffers(launch);
+  for (int i = 0; i < launch->buffer_count; i++) {
+    if (replaced >> i & 1 && launch->buffers[i].role == ROLE_IN) launch->buffers[i].bytes = 0;
+  }
+}
+
 static void place_scratch(Launcher *launcher) {
   launcher->network_bytes = ranks_network_bytes(&launcher->pipeline.launch);
   for (int i = 0; i < launcher->pipeline.launch.buffer_count; i++) {
     const Buffer *buffer = &launcher->pipeline.launch.buffers[i];
+    if (buffer->init == INIT_PREPARED)
+      launcher->offsets[i] = scratch_reserve(&launcher->prepared_bytes, buffer->bytes);
     if (buffer->role != ROLE_SCRATCH || buffer->init > INIT_KEPT_ZERO) continue;
     size_t *end =
         buffer->init == INIT_KEPT_ZERO ? &launcher->zeros_bytes : &launcher->scratch_bytes;
@@ -35,6 +45,7 @@ const Launcher *launcher_make(Arena *arena, Host *host, const Routine *routine, 
   pipeline_set(&launcher->pipeline, &routine->launch);
   if (routine->launch.ranks) keep_one_slice(&launcher->pipeline.launch);
   if (chained) launch_follow(&launcher->pipeline.launch);
+  drop_replaced(&launcher->pipeline.launch);
   place_scratch(launcher);
 
   const bool entered = host_enter(host);
@@ -148,7 +159,7 @@ uint64_t launcher_address(const Launcher *launcher, const kwb_peer *memory, int 
 }
 
 bool launcher_enqueue(const Launcher *launcher, void *const *tensors, void *scratch,
-                      CUstream stream, Error *error) {
+                      const void *prepared, CUstream stream, Error *error) {
   const Launch *launch = &launcher->pipeline.launch;
   if (launch->ranks) {
     error_set(error, ERROR_BAD_INPUT, "the plan has ranks, and needs the addresses of its peers");
@@ -158,7 +169,10 @@ bool launcher_enqueue(const Launcher *launcher, void *const *tensors, void *scra
   if (!find_zeros(launcher, stream, &zeros, error)) return false;
   const kwb_peer memory = {tensors, scratch, (void *)(uintptr_t)zeros};
   uint64_t addresses[MAX_BUFFERS];
-  for (int i = 0; i < launch->buffer_count; i++)
-    addresses[i] = launcher_address(launcher, &memory, i);
+  for (int i = 0; i < launch->buffer_count; i++) {
+    addresses[i] = launch->buffers[i].init == INIT_PREPARED
+                       ? (uintptr_t)prepared + launcher->offsets[i]
+                       : launcher_address(launcher, &memory, i);
+  }
   return launcher_enqueue_at(launcher, addresses, NULL, stream, error);
 }

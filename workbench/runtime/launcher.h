@@ -8,10 +8,11 @@
 typedef struct {
   Host *host;
   Pipeline pipeline;            // with ranks, a buffer's size is that of one rank's part
-  size_t offsets[MAX_BUFFERS];  // of scratch; for what is kept zero, in the host's zeros
+  size_t offsets[MAX_BUFFERS];  // of scratch, each in the region of its kind
   size_t scratch_bytes;
   size_t zeros_bytes;
   size_t network_bytes;
+  size_t prepared_bytes;
   unsigned alignment;  // of tensors, unless they may have any
 } Launcher;
 
@@ -30,5 +31,6 @@ bool launcher_check_buffer(const Launcher *launcher, const Buffer *buffer, uint6
 bool launcher_enqueue_at(const Launcher *launcher, const uint64_t *addresses,
                          const RankPlace *place, CUstream stream, Error *error);
 
+// `prepared` holds what the plan's `prepare` made, if it has one.
 bool launcher_enqueue(const Launcher *launcher, void *const *tensors, void *scratch,
-                      CUstream stream, Error *error);
+                      const void *prepared, CUstream stream, Error *error);

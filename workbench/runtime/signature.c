@@ -39,6 +39,32 @@ static bool check_form(Arena *arena, const Op *op, const Json *given, Error *err
   return HINT(error, "reshape it to %zu dimensions", json_count(json_get(declared, "shape")));
 }
 
+// Frameworks keep integers of four bits in tensors of bytes, two to each. Where the op takes such
+// integers and no bytes, a tensor of bytes is described anew as what it holds.
+static void count_halves(const Op *op, const BufferForm *form, Json *given) {
+  const Strings choices = op->alone->blueprint.sheet.items[form->dtype].choices;
+  Dtype whole;
+  if (!dtype_parse(json_get_text(given, "dtype"), &whole) ||
+      (whole != DTYPE_U8 && whole != DTYPE_I8))
+    return;
+  const char *half = dtype_name(whole == DTYPE_U8 ? DTYPE_U4 : DTYPE_I4);
+  if (!strings_contain(choices, half) || strings_contain(choices, dtype_name(whole))) return;
+  json_set_string(given, "dtype", half);
+  for (int of_strides = 0; of_strides < 2; of_strides++) {
+    const char *key = of_strides ? "strides" : "shape";
+    const Json *counts = json_get(given, key);
+    if (!counts) continue;
+    Json *doubled = json_array(json_arena(given));
+    JSON_EACH (count, counts) {
+      const bool is_last = json_count(doubled) + 1 == json_count(counts);
+      const int64_t number = json_as_int(count, -1);
+      const bool doubles = is_last != of_strides && number >= 0 && number <= INT64_MAX / 2;
+      json_push(doubled, doubles ? json_int(json_arena(given), 2 * number) : count);
+    }
+    json_set(given, key, doubled);
+  }
+}
+
 static Observations observe(Arena *arena, const Op *op, const Json *tensors) {
   Observations seen = {0};
   EACH (form, op->alone->blueprint.buffers) {
@@ -211,6 +237,8 @@ bool signature_infer(Arena *arena, const Json *params, const Json *tensors, Sign
   JSON_EACH (given, tensors) {
     if (!check_form(arena, op, given, error)) return false;
   }
+  if (tensors) tensors = json_clone(arena, tensors);
+  EACH (form, op->alone->blueprint.buffers) count_halves(op, form, json_get(tensors, form->name));
   if (!params_read(arena, op->params, params, &signature->params, error)) return false;
   const Request request = request_of(signature);
   const Json *inferred = params_infer(arena, &request, params, observe(arena, op, tensors));

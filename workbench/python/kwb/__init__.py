@@ -17,7 +17,16 @@ if TYPE_CHECKING:
     from ._breakdown import Breakdown
     from ._function import Function
 
-__all__ = ["Error", "__version__", "breakdown", "call", "capture", "define", "load"]
+__all__ = [
+    "Error",
+    "__version__",
+    "breakdown",
+    "call",
+    "capture",
+    "define",
+    "load",
+    "prepare_again",
+]
 __version__: str = library.kwb_version().decode()
 
 
@@ -51,6 +60,17 @@ def load(
     from ._function import Function
 
     return Function(open_lab(workspace), name, params, dict(tiling or {}))
+
+
+def prepare_again(*weights: Any) -> None:
+    """Renews the copies that plans with `prepare` have made of these tensors, where they lie.
+
+    Call it after a change that PyTorch does not count, and before replaying a graph after any.
+    """
+    require_pytorch()
+    from ._prepared import fill_copies_of
+
+    fill_copies_of(weights)
 
 
 def capture(

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from ._lab import encode
 from ._library import ErrorBuffer, library
+from ._prepared import find_copy
 from ._tensors import layout_of
 
 # torch.cuda.current_stream builds an object, which costs as much as the launch.
@@ -22,6 +23,7 @@ current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", None) or (
     lambda index: torch.cuda.current_stream(index).cuda_stream
 )
 launch = library.kwb_kernel_launch
+launch_prepared = library.kwb_kernel_launch_prepared
 data_ptr = Tensor.data_ptr
 
 
@@ -63,10 +65,12 @@ class Kernel:
         if not self.handle:
             raise self.error.exception()
         self.scratch_bytes: int = library.kwb_kernel_scratch_bytes(self.handle)
+        self.prepared_bytes: int = library.kwb_kernel_prepared_bytes(self.handle)
         self.index: int = request["device"]
         self.allocate = find_allocator(self.index)
 
-        tensors = self.info()["tensors"]
+        info = self.info()
+        tensors = info["tensors"]
         present = [tensor for tensor in tensors if tensor["present"]]
         made = [tensor for tensor in present if tensor["name"] not in names]
         self.lacks = next((t["name"] for t in made if t["role"] != "out"), None)
@@ -80,7 +84,15 @@ class Kernel:
         self.overwritten = tuple(at for at in written if at < len(names))
         self.pack = find_packer(tuple(t["present"] for t in tensors))
         in_order = passed == list(range(len(names) + 1)) and self.returned == (len(names),)
-        self.is_plain = in_order and not self.scratch_bytes and not self.overwritten
+        needs_more = self.scratch_bytes or self.prepared_bytes or self.overwritten
+        self.is_plain = in_order and not needs_more
+
+        # What the plan's `prepare` reads: its places among the op's tensors, and in a call.
+        prepared = info.get("prepared", {"form": None, "from": []})
+        self.form: str | None = prepared["form"]
+        self.tensor_count = len(tensors)
+        self.weight_slots = tuple(i for i, t in enumerate(tensors) if t["name"] in prepared["from"])
+        self.weights = tuple(position(name) for name in prepared["from"])
 
     def info(self) -> dict[str, Any]:
         info: dict[str, Any] = json.loads(library.kwb_kernel_info(self.handle))
@@ -111,7 +123,10 @@ class Kernel:
             scratch = self.allocate((self.scratch_bytes,), (1,), torch.uint8)
             scratch_address = scratch.data_ptr()
         stream = current_stream(self.index)
-        if not launch(self.handle, pointers, scratch_address, stream, self.error_address):
+        copy = find_copy(self, [pool[at] for at in self.weights]).address if self.form else None
+        if not launch_prepared(
+            self.handle, pointers, copy, scratch_address, stream, self.error_address
+        ):
             raise self.error.exception()
 
         for at in self.overwritten:

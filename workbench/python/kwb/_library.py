@@ -63,6 +63,9 @@ def declare(loaded: ctypes.CDLL) -> ctypes.CDLL:
         "kwb_kernel_info": (c_char_p, [c_void_p]),
         "kwb_kernel_scratch_bytes": (c_size_t, [c_void_p]),
         "kwb_kernel_launch": (c_bool, [c_void_p] * 5),
+        "kwb_kernel_prepared_bytes": (c_size_t, [c_void_p]),
+        "kwb_kernel_prepare": (c_bool, [c_void_p] * 5),
+        "kwb_kernel_launch_prepared": (c_bool, [c_void_p] * 6),
     }
     for name, (result, arguments) in functions.items():
         function = getattr(loaded, name)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
-from ._tensors import describe, layout_of
+from ._tensors import PAIRS, describe, layout_of
 
 if TYPE_CHECKING:
     from ._function import Function
@@ -127,7 +127,7 @@ def missing_outputs(
     sizes = {
         source: size
         for tensor in described
-        if tensor["name"] in given and tensor["dtype"] != "e2m1"
+        if tensor["name"] in given and tensor["dtype"] not in PAIRS
         for source, size in zip(tensor["shape_params"], given[tensor["name"]].shape, strict=True)
         if isinstance(source, str)
     }
@@ -141,7 +141,9 @@ def missing_outputs(
             continue
         shape, strides, dtype = layout_of(tensor)
         sources = tensor["shape_params"]
-        dense = torch.empty(shape, device="meta").stride() == strides and tensor["dtype"] != "e2m1"
+        dense = (
+            torch.empty(shape, device="meta").stride() == strides and tensor["dtype"] not in PAIRS
+        )
         if dense and all(source in sizes or isinstance(source, int) for source in sources):
             symbolic = [sizes.get(source, source) for source in sources]
             outputs.append(torch.empty(symbolic, dtype=dtype, device=device))

@@ -27,8 +27,8 @@ TORCH_NAMES = {
 }
 KWB_NAMES = {f"torch.{theirs}": ours for ours, theirs in TORCH_NAMES.items()} | {"torch.bool": "u8"}
 
-# PyTorch counts a pair of these as one element.
-PAIRED = "e2m1"
+# PyTorch counts a pair of these as one element. It has no dtype for the integers' pairs but bytes.
+PAIRS = {"e2m1": "e2m1", "i4": "i8", "u4": "u8"}
 
 PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 
@@ -56,7 +56,7 @@ def dtype_name(dtype: torch.dtype) -> str:
 
 def describe(dtype: torch.dtype, shape: Sequence[int], strides: Sequence[int]) -> dict[str, Any]:
     name = dtype_name(dtype)
-    if name == PAIRED and shape:
+    if name in PAIRS and shape:
         shape = [*shape[:-1], 2 * shape[-1]]
         strides = [*(2 * stride for stride in strides[:-1]), strides[-1]]
     return {"dtype": name, "shape": list(shape), "strides": list(strides)}
@@ -65,7 +65,8 @@ def describe(dtype: torch.dtype, shape: Sequence[int], strides: Sequence[int]) -
 def layout_of(tensor: dict[str, Any]) -> Layout:
     """The shape, strides and dtype for one of the tensors that kwb describes."""
     shape, strides = tensor["shape"], tensor["strides"]
-    if tensor["dtype"] == PAIRED and shape:
+    if tensor["dtype"] in PAIRS and shape:
         shape = [*shape[:-1], (shape[-1] + 1) // 2]
         strides = [*(stride // 2 for stride in strides[:-1]), strides[-1]]
-    return tuple(shape), tuple(strides), getattr(torch, TORCH_NAMES[tensor["dtype"]])
+    name = PAIRS.get(tensor["dtype"], tensor["dtype"])
+    return tuple(shape), tuple(strides), getattr(torch, TORCH_NAMES[name])
