@@ -135,3 +135,25 @@ def test_the_library_launches_only_what_was_prepared_for_its_params(kwb):
     reverse, multiply = map(json.loads, Path(env["DRIVER_LOG"]).read_text().splitlines())
     assert (reverse["kernel"], multiply["grid"]) == ("reverse", [2, 1, 1])
     assert reverse["args"][1] == multiply["args"][1] == (4 << 40).to_bytes(8, "little").hex()
+
+
+def test_a_version_gets_its_own_copy_of_a_prepare_that_it_changes(kwb):
+    preparing.install(kwb)
+    for name in ("reverse", PLAN):
+        path = f"kernels/rescale/{name}.cu"
+        source = (kwb.workspace / path).read_text().replace("n - 1 - i", "PLACE")
+        kwb.write(path, '#include "place.cuh"\n' + source)
+    kwb.write("kernels/rescale/place.cuh", "#define PLACE (n - 1 - i)\n")
+
+    def propose(parent, **edit):
+        return kwb.call("propose", parent=parent, edits=[edit], device="sim")["result"]
+
+    moved = propose(PLAN, file="place.cuh", old="n - 1 - i", new="n - i")
+    assert moved["verdict"] == "pass"
+    assert (
+        propose(moved["plan"], file=f"{moved['plan']}.reverse.cu", old="= w[i]", new="= -w[i]")[
+            "verdict"
+        ]
+        == "wrong"
+    )
+    assert "-w" not in (kwb.workspace / f"kernels/rescale/{moved['plan']}.reverse.cu").read_text()

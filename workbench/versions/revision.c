@@ -142,13 +142,47 @@ static bool edit_definition(Revision *revision, const char *old, const char *rep
   return text && parse_definition(revision, text, error);
 }
 
+const Json *revision_prepare(const Revision *revision, const char **source) {
+  const Json *owner = revision->definition;
+  const char *op = revision->op;
+  const char *extends = json_get_text(owner, "extends");
+  PlanDefinition base;
+  Error reported_later;
+  if (extends && !json_get(owner, "prepare") &&
+      definition_read(revision->arena, &revision->workspace, extends, &base, &reported_later)) {
+    owner = base.json;
+    op = json_get_text(owner, "op");
+  }
+  const Json *prepare = json_get(owner, "prepare");
+  const char *file = json_get_text(prepare, "source");
+  *source = file ? sources_path(revision->arena, op, file) : NULL;
+  return *source && workspace_has(&revision->workspace, *source) ? prepare : NULL;
+}
+
+bool revision_sources(const Revision *revision, Sources *sources, Error *error) {
+  Arena *arena = revision->arena;
+  const char *path;
+  Sources of_prepare = {0};
+  if (!sources_gather(arena, &revision->workspace, revision->source, sources, error) ||
+      (revision_prepare(revision, &path) &&
+       !sources_gather(arena, &revision->workspace, path, &of_prepare, error))) {
+    return false;
+  }
+  Strings paths = {0};
+  EACH (file, *sources) LIST_PUSH(arena, paths, file->path);
+  EACH (file, of_prepare) {
+    if (!strings_contain(paths, file->path)) LIST_PUSH(arena, *sources, *file);
+  }
+  return true;
+}
+
 // The path that `file` is, or ends in. With no `file`, the main source.
 static const char *find_file(const Revision *revision, const char *file, Error *error) {
   Arena *arena = revision->arena;
   if (!file) return revision->source;
   Sources sources = {0};
   if (workspace_has(&revision->workspace, revision->source) &&
-      !sources_gather(arena, &revision->workspace, revision->source, &sources, error)) {
+      !revision_sources(revision, &sources, error)) {
     return NULL;
   }
   Strings paths = {0};

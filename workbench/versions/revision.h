@@ -4,6 +4,7 @@
 
 #include "base/schema.h"
 #include "plan/plan.h"
+#include "program/program.h"
 
 typedef struct {
   Arena *arena;
@@ -42,6 +43,12 @@ const char *revision_ending(const Revision *revision);  // of its main source, b
 // a header that it includes.
 bool revision_edit(Revision *revision, const Json *edits, Error *error);
 extern const Key EDIT_KEYS[];
+
+// The `prepare` that it states or inherits, and the path of its source. NULL if it has none.
+const Json *revision_prepare(const Revision *revision, const char **source);
+
+// The main source first, then all that it includes, and then the further files of its `prepare`.
+bool revision_sources(const Revision *revision, Sources *sources, Error *error);
 
 // Names the kernels of the main source after the plan `name`. Returns {old: new}.
 Json *revision_rename_kernels(Revision *revision, const char *name, Error *error);

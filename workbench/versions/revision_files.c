@@ -93,15 +93,26 @@ static const char *copied_text(const Copier *copier, size_t index) {
   return str_join(arena, lines, "\n");
 }
 
+// The source of `prepare` is copied like a header: if it has changed, or includes one that has.
+static void follow_prepare(const Copier *copier, Json *definition) {
+  const char *source;
+  const Json *prepare = revision_prepare(copier->revision, &source);
+  for (size_t i = 0; prepare && i < copier->sources.count; i++) {
+    if (!copier->copies[i] || !str_equal(copier->sources.items[i].path, source)) continue;
+    json_set(definition, "prepare", json_clone(copier->revision->arena, prepare));
+    json_set_string(json_get(definition, "prepare"), "source", path_name(copier->copies[i]));
+  }
+}
+
 static bool copy_sources(const Revision *revision, const char *name, const char *main_file,
-                         Drafts *files, Error *error) {
+                         Json *definition, Drafts *files, Error *error) {
   Arena *arena = revision->arena;
   Copier copier = {.revision = revision};
-  if (!sources_gather(arena, &revision->workspace, revision->source, &copier.sources, error))
-    return false;
+  if (!revision_sources(revision, &copier.sources, error)) return false;
   copier.copies = NEW_ARRAY(arena, const char *, copier.sources.count);
   copier.copies[0] = str_format(arena, "kernels/%s/%s", revision->op, main_file);
   choose_headers_to_copy(&copier, name);
+  follow_prepare(&copier, definition);
   for (size_t i = 0; i < copier.sources.count; i++) {
     if (copier.copies[i])
       LIST_PUSH(arena, *files, (Draft){copier.copies[i], copied_text(&copier, i)});
@@ -133,7 +144,7 @@ bool revision_files(const Revision *revision, const char *name, const char *pare
   *files = (Drafts){0};
   if (!revision->inherits_source && workspace_has(&revision->workspace, revision->source)) {
     const char *main_file = str_format(arena, "%s%s", name, revision_ending(revision));
-    if (!copy_sources(revision, name, main_file, files, error)) return false;
+    if (!copy_sources(revision, name, main_file, definition, files, error)) return false;
     json_remove(definition, "source");
   }
   LIST_PUSH(arena, *files,
