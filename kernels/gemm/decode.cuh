@@ -20,7 +20,7 @@ constexpr int slabs = cfg::block_n / 64 / cfg::consumers;
 // A patch is one warp's 16 weights by 8 tokens. The parts of a tile own its patches in turn.
 constexpr int warp_patches = slabs * cfg::block_m / 8;
 constexpr int patches = consumer_warps * warp_patches;
-#ifdef JOB_ADDS_PARTS
+#ifdef JOB_ADDS_PARTS  // it has its own `finish`, and gives the room to the ring
 constexpr int inbox_patches = 1;
 #else
 constexpr int inbox_patches = cfg::split > 1
@@ -192,16 +192,16 @@ struct Producer {
   __device__ void run() const {
     KWB_TRACE_ROLE("producer");
     const int first_unloaded = place.first_step + (starts_early<Job> ? start_early() : 0);
+    // Late, so that the next kernel's loads fill the gap between the two, and yet in time for its
+    // blocks to take each SM as that comes free.
+    const int release_step = max(place.first_step, place.end_step - 4);
     Pipeline::Cursor at;
 #pragma unroll 1
     for (int step = place.first_step; step < place.end_step; step++, at.advance()) {
-      if constexpr (requires { job.lead; })
-        if (step + job.lead >= place.end_step) kwb::release_next_kernel();
+      if (starts_early<Job> && step == release_step) kwb::release_next_kernel();
       if (step >= first_unloaded) load_weights(at, step);
       load_tokens(at, step);
     }
-    // Only once all loads are under way: see dependent-launch in the knowledge base.
-    if constexpr (starts_early<Job>) kwb::release_next_kernel();
     shared.pipeline.drain(at);
   }
 };

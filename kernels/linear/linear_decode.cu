@@ -47,7 +47,6 @@ struct Linear {
   const kwb::TensorMap &norm_weight;
   Epilogue epilogue;
   Lookahead lookahead;
-  int lead;
   float squares[warp_units] = {};
 
   __device__ void load_more(Shared &shared, int slot, kwb::Mbarrier &full, const Place &,
@@ -144,12 +143,12 @@ struct Linear {
   }
 };
 
-extern "C" __global__ void __launch_bounds__(cfg::threads, cfg::blocks_per_sm)
+extern "C" __global__ void __launch_bounds__(cfg::threads, 1)
     linear_decode(const __grid_constant__ kwb::TensorMap a,
                   const __grid_constant__ kwb::TensorMap normed,
                   const __grid_constant__ kwb::TensorMap b,
                   const __grid_constant__ kwb::TensorMap norm_weight, Epilogue epilogue,
-                  Lookahead lookahead, int lead, int k_steps) {
-  run_decode(Linear{norm_weight, epilogue, lookahead, lead}, cfg::norm_stage ? normed : a, b,
+                  Lookahead lookahead, int k_steps) {
+  run_decode(Linear{norm_weight, epilogue, lookahead}, cfg::norm_stage ? normed : a, b,
              Operands{.k_steps = k_steps});
 }

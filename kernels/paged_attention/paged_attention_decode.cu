@@ -376,31 +376,14 @@ __device__ void prefetch_table(const Batch &batch) {
   }
 }
 
-// The kernel before may still write the cache, but its writes go to L2 too.
-__device__ void prefetch_first_steps(const Batch &batch, Shared &shared) {
-#pragma unroll 1
-  for (int i = threadIdx.x; i < ahead * cfg::step_keys; i += threads) {
-    const PlannedStep &plan = shared.plan(i / cfg::step_keys);
-    const int own = i % cfg::step_keys, key = plan.step.first_key + own;
-    if (!plan.step.left || key >= plan.step.request.length) continue;
-    const size_t row = cache_offset(plan.pages[own], key, kv_head());
-    kwb::prefetch_once(batch.k_cache + row, cached_row_bytes);
-    kwb::prefetch_once(batch.v_cache + row, cached_row_bytes);
-  }
-}
-
-__device__ inline void take_turn() {
-  kwb::wait_for_previous_kernel();
-  kwb::release_next_kernel();
-}
-
 extern "C" __global__ void __launch_bounds__(threads, 1)
     paged_attention_decode(const __grid_constant__ Steps steps,
                            const __grid_constant__ Partials partials) {
   extern __shared__ __align__(128) char memory[];
   Shared &shared = *reinterpret_cast<Shared *>(memory);
   const Batch &batch = steps.batch;
-  if constexpr (!cfg::chained) take_turn();
+  if constexpr (!cfg::chained) kwb::wait_for_previous_kernel();
+  kwb::release_next_kernel();
   prefetch_table(batch);
 
   Part part(steps, blockIdx.y, gridDim.y);
@@ -409,10 +392,7 @@ extern "C" __global__ void __launch_bounds__(threads, 1)
   kwb::copy_async_commit();
   kwb::copy_async_wait<0>();
   __syncthreads();  // the first steps' pages have landed
-  if constexpr (cfg::chained) {
-    prefetch_first_steps(batch, shared);
-    take_turn();
-  }
+  if constexpr (cfg::chained) kwb::wait_for_previous_kernel();
 
   // The loop starts early, to fill the ring. Each turn commits one group of copies.
   Strip strip(batch);

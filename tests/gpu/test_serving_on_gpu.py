@@ -24,6 +24,7 @@ Q_HEADS, KV_HEADS, DEPTH, PAGE, WIDTH, POOL = 12, 2, 128, 16, 64, 401
 
 BATCHES = [
     "batch=300 tokens=700 table_width=40 lengths=mixed",
+    "batch=33 table_width=70 lengths=ragged chained=true",
     f"batch=9 tokens=1000 q_heads=28 kv_heads=4 page_size=1 table_width=900 {EVERY_FEATURE}",
     "batch=9 tokens=36 q_heads=8 kv_heads=4 head_dim=256 page_size=256 table_width=9 window=700"
     " lengths=ragged dtype=f16",
@@ -130,3 +131,21 @@ def test_sample_agrees_with_a_sort(kwb, dtype, repeats):
     tokens = package.load("sample", workspace=kwb.workspace)(*tensors)
     rows = zip(logits, settings, uniform.tolist(), strict=True)
     assert tokens.tolist() == [sample_by_sorting(row, *own, draw) for row, own, draw in rows]
+
+
+@pytest.mark.parametrize("tokens", [3, 300])
+def test_linear_is_norm_product_gate_residual_and_quantisation(kwb, tokens):
+    functional = torch.nn.functional
+    a, b = torch.randn(tokens, 512, device="cuda"), torch.randn(768, 512, device="cuda") / 20
+    parts = {"norm_weight": [512], "bias": [768], "residual": [tokens, 384]}
+    parts = {name: torch.randn(shape, device="cuda").bfloat16() for name, shape in parts.items()}
+    a, b = a.bfloat16(), b.bfloat16()
+    normed = functional.rms_norm(a.float(), [512], parts["norm_weight"].float(), eps=0.5)
+    gate, up = (normed @ b.float().T + parts["bias"]).chunk(2, dim=1)
+    expected = functional.silu(gate) * up + parts["residual"]
+
+    linear = package.load("linear", eps=0.5, gated=True, workspace=kwb.workspace)
+    assert (linear(a, b, **parts) - expected).norm() < 0.01 * expected.norm()
+    codes, scales = linear(a, b, **parts, quantized=True)
+    decoded = codes.float() * scales.repeat_interleave(128, dim=1)
+    assert (decoded - expected).norm() < 0.04 * expected.norm()

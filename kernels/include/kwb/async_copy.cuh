@@ -2,7 +2,6 @@
 // them.
 #pragma once
 
-#include <kwb/prefetch.cuh>
 #include <kwb/shared.cuh>
 
 namespace kwb {
@@ -16,8 +15,10 @@ __device__ inline void copy_async(SharedAddress to, const void *from, bool insid
 
 // The same for data that is read once: L2 drops it before anything else.
 __device__ inline void copy_async_once(SharedAddress to, const void *from, bool inside = true) {
+  unsigned long long policy;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
   asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2, %3;" ::"r"(to),
-               "l"(from), "r"(inside ? 16 : 0), "l"(evict_first_policy())
+               "l"(from), "r"(inside ? 16 : 0), "l"(policy)
                : "memory");
 }
 
