@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "base/show.h"
 #include "unit.h"
 
 static Json *parse(Arena *arena, const char *text, Error *error) {
@@ -70,11 +71,30 @@ static void reads_what_it_prints(void **state) {
   }
 }
 
+static void fills_a_pattern_with_fields(void **state) {
+  (void)state;
+  static const char OBJECT[] =
+      "{\"plan\": \"a{b}\", \"runs\": 12, \"us\": 1536.25, \"gone\": null, \"of\": [\"x\", \"y\"], "
+      "\"tiling\": {\"m\": 1, \"n\": 2}}";
+  static const char *const CASES[][2] = {
+      {"{runs} runs of {plan}.", "12 runs of a{b}."},
+      {"{us:time}, {us:bytes}, {us:.0f}, {us:.2g}", "1536 us, 1.54 kB, 1536, 1.5e+03"},
+      {"{tiling}; {tiling:tiling}; {of}; {plan:.1s}", "m=1 n=2; m=1,n=2; x, y; a"},
+      {"{gone} {absent} {gone:time}", "- - -"},
+  };
+  SCRATCH(arena);
+  Error error;
+  const Json *object = parse(arena, OBJECT, &error);
+  for (size_t i = 0; i < COUNT_OF(CASES); i++)
+    assert_string_equal(show_fields(arena, object, CASES[i][0]), CASES[i][1]);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(keeps_what_was_meant),
       cmocka_unit_test(refuses_what_is_unclear),
       cmocka_unit_test(reads_what_it_prints),
+      cmocka_unit_test(fills_a_pattern_with_fields),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

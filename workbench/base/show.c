@@ -1,6 +1,9 @@
 #include "base/show.h"
 
+#include <assert.h>
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 static const char *with_digits(Arena *arena, double value, int digits, const char *unit) {
   if (!isfinite(value)) return "-";
@@ -41,5 +44,36 @@ const char *show_pairs(Arena *arena, const Json *object, const char *separator) 
     text_printf(&text, "%s=%s", json_key(member),
                 str_clip(arena, json_display(arena, member), 200));
   }
+  return text.data;
+}
+
+static const char *show_field(Arena *arena, const Json *value, const char *style) {
+  const double number = json_as_number(value);
+  if (str_equal(style, "time")) return show_time(arena, number);
+  if (str_equal(style, "bytes")) return show_quantity(arena, number, "B");
+  if (str_equal(style, "flop")) return show_quantity(arena, number, "FLOP");
+  if (str_equal(style, "share")) return show_share(arena, number);
+  if (str_equal(style, "ratio")) return show_ratio(arena, number);
+  if (str_equal(style, "tiling")) return show_pairs(arena, value, ",");
+  if (*style) {
+    assert(*style == '.');
+    const int precision = (int)strtol(style + 1, NULL, 10);
+    if (str_ends(style, "s")) return str_format(arena, "%.*s", precision, json_text(value));
+    return str_format(arena, str_ends(style, "g") ? "%.*g" : "%.*f", precision, number);
+  }
+  if (json_kind(value) == JSON_OBJECT) return show_pairs(arena, value, " ");
+  if (json_kind(value) == JSON_ARRAY) return str_join(arena, json_texts(arena, value), ", ");
+  return json_kind(value) == JSON_NULL ? "-" : json_display(arena, value);
+}
+
+const char *show_fields(Arena *arena, const Json *object, const char *pattern) {
+  Text text = text_open(arena);
+  for (const char *open; (open = strchr(pattern, '{')); pattern = strchr(open, '}') + 1) {
+    char *style = arena_copy(arena, open + 1, strcspn(open + 1, "}"));
+    const Json *value = json_get(object, strsep(&style, ":"));
+    text_append_bytes(&text, pattern, (size_t)(open - pattern));
+    text_append(&text, show_field(arena, value, style ? style : ""));
+  }
+  text_append(&text, pattern);
   return text.data;
 }

@@ -11,3 +11,8 @@ const char *show_ratio(Arena *arena, double ratio);                       // "1.
 
 // An object as "m=4096 n=4096", with this separator.
 const char *show_pairs(Arena *arena, const Json *object, const char *separator);
+
+// `pattern` with each {key} replaced by that member of the object: an object as pairs, a list with
+// commas, and what is unknown as "-". {key:style} picks a style instead: `time`, `bytes`, `flop`,
+// `share`, `ratio`, `tiling` for pairs with commas, or a precision such as .2f, .4g or .12s.
+const char *show_fields(Arena *arena, const Json *object, const char *pattern);

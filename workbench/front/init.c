@@ -131,8 +131,7 @@ static bool set_up(Arena *arena, const char *folder, Json *result, Error *error)
 static void view(Screen *screen, const Json *result) {
   screen_texts(screen, TONE_GOOD, "Created", json_get(result, "created"));
   screen_texts(screen, TONE_FAINT, "Kept", json_get(result, "kept"));
-  if (json_get(result, "warning"))
-    screen_status(screen, TONE_WARNING, "Warning", "%s", json_get_text(result, "warning"));
+  screen_texts(screen, TONE_WARNING, "Warning", json_get(result, "warning"));
   screen_status(screen, TONE_GOOD, "Ready", "%s", json_get_text(result, "workspace"));
   screen_status(screen, TONE_NOTE, "Next", "start a coding agent there, or try `kwb list`");
 }

@@ -76,8 +76,7 @@ static void view_leaderboard(Screen *screen, const Json *board) {
              str_format(arena, "%s%s", json_get_text(entry, "plan"), note_changes(arena, entry)));
     grid_add(&grid, isnan(time_us) ? "not timed" : show_time(arena, time_us));
     grid_add(&grid, show_share(arena, json_get_number(board, "floor_us") / time_us));
-    grid_add(&grid, show_pairs(arena, json_get(entry, "tiling"), ","));
-    grid_add(&grid, str_format(arena, "%.12s", json_get_text(entry, "run")));
+    grid_add_fields(&grid, entry, "{tiling:tiling} | {run:.12s}");
   }
   screen_grid(screen, &grid);
   screen_print(screen, TONE_PLAIN, "\n");
@@ -90,8 +89,7 @@ static void view_runs(Screen *screen, const Json *runs) {
   Arena *arena = screen->text.arena;
   Grid grid = grid_open(arena, HEADINGS);
   JSON_EACH (stored, runs) {
-    grid_add(&grid, str_format(arena, "%.12s", json_get_text(stored, "id")));
-    grid_add(&grid, str_format(arena, "%.16s", json_get_text(stored, "at")));
+    grid_add_fields(&grid, stored, "{id:.12s} | {at:.16s}");
     grid_add(&grid, str_format(arena, "%s%s%s", json_get_text(stored, "verdict"),
                                view_tolerance(arena, stored), note_changes(arena, stored)));
     grid_add(&grid, show_time(arena, json_get_number(stored, "time_us")));

@@ -7,12 +7,10 @@
 enum { TIMELINE_WIDTH = 24, MNEMONIC_WIDTH = 30, SOURCE_WIDTH = 48, SECTOR_BYTES = 32 };
 enum { MOST_PARTS = 7, MOST_PARTS_OF_LINE = 2 };
 
-static const char *share_of(const Json *object, const char *key) {
-  return show_share(json_arena(object), json_get_number(object, key));
-}
-
-static const char *count_of(const Json *object, const char *key) {
-  return json_print(json_arena(object), json_get(object, key));
+static void set_apart(Screen *screen, const Grid *grid) {
+  screen_print(screen, TONE_PLAIN, "\n");
+  screen_grid(screen, grid);
+  screen_print(screen, TONE_PLAIN, "\n");
 }
 
 static const char *timeline(Arena *arena, const Json *stage, double span_us) {
@@ -24,7 +22,7 @@ static const char *timeline(Arena *arena, const Json *stage, double span_us) {
   return bar.data;
 }
 
-static void view_stages(Screen *screen, const Json *report) {
+static void view_stages(Screen *screen, const Json *report, const Json *main) {
   Arena *arena = screen->text.arena;
   const Json *stages = json_get(report, "stages");
   const bool has_timeline = json_count(stages) > 1 && json_get_bool(report, "measured");
@@ -34,31 +32,19 @@ static void view_stages(Screen *screen, const Json *report) {
       NULL};
   Grid grid = grid_open(arena, headings);
   JSON_EACH (stage, stages) {
-    grid_add(&grid, json_get_text(stage, "kernel"));
-    grid_add(&grid, show_time(arena, json_get_number(stage, "time_us")));
-    grid_add(&grid,
-             str_format(arena, "%s x %s", count_of(stage, "blocks"), count_of(stage, "threads")));
-    grid_add(&grid, str_format(arena, "%.2f", json_get_number(stage, "waves")));
-    grid_add(&grid, count_of(stage, "registers"));
-    grid_add(&grid, show_quantity(arena, json_get_number(stage, "smem_bytes"), "B"));
-    grid_add(&grid, show_quantity(arena, json_get_number(stage, "spill_bytes"), "B"));
-    grid_add(&grid, share_of(stage, "occupancy"));
-    grid_add(&grid, json_get_text(stage, "limiter"));
+    grid_add_fields(
+        &grid, stage,
+        "{kernel} | {time_us:time} | {blocks} x {threads} | {waves:.2f} | {registers} | "
+        "{smem_bytes:bytes} | {spill_bytes:bytes} | {occupancy:share} | {limiter}");
     if (has_timeline) grid_add(&grid, timeline(arena, stage, json_get_number(report, "time_us")));
   }
-  screen_print(screen, TONE_PLAIN, "\n");
-  screen_grid(screen, &grid);
-  screen_print(screen, TONE_PLAIN, "\n");
+  set_apart(screen, &grid);
   if (has_timeline) {
-    screen_status(screen, TONE_NOTE, "Pipeline",
-                  "%s of the stages' time overlaps; for %s of the whole nothing runs",
-                  share_of(report, "overlap_share"), share_of(report, "gap_share"));
+    screen_fields(screen, TONE_NOTE, "Pipeline", report,
+                  "{overlap_share:share} of the stages' time overlaps; "
+                  "for {gap_share:share} of the whole nothing runs");
   }
-  if (json_count(stages) > 1) {
-    screen_status(
-        screen, TONE_NOTE, "Main stage", "%s",
-        json_get_text(json_at(stages, (size_t)json_get_int(report, "main_stage", 0)), "kernel"));
-  }
+  if (json_count(stages) > 1) screen_fields(screen, TONE_NOTE, "Main stage", main, "{kernel}");
 }
 
 // "memory 61%, barrier 12%": the largest members, as shares of `whole`.
@@ -82,17 +68,18 @@ static const char *largest_parts(Arena *arena, const Json *members, double whole
 }
 
 static void view_code(Screen *screen, const Json *stage) {
+  Arena *arena = screen->text.arena;
   const Json *instructions = json_get(stage, "instructions");
   if (!json_count(instructions)) return;
-  Text widths = text_open(screen->text.arena);
+  Text text = text_open(arena);
+  text_append(&text, show_fields(arena, instructions, "{total} PTX instructions"));
   if (json_get_int(stage, "load_bytes", 0))
-    text_printf(&widths, ", %s-byte loads", count_of(stage, "load_bytes"));
+    text_append(&text, show_fields(arena, stage, ", {load_bytes}-byte loads"));
   if (json_get_int(stage, "store_bytes", 0))
-    text_printf(&widths, ", %s-byte stores", count_of(stage, "store_bytes"));
-  screen_status(screen, TONE_NOTE, "Code", "%s PTX instructions%s\n%s",
-                count_of(instructions, "total"), widths.data,
-                largest_parts(screen->text.arena, instructions,
-                              json_get_number(instructions, "total"), MOST_PARTS));
+    text_append(&text, show_fields(arena, stage, ", {store_bytes}-byte stores"));
+  screen_status(
+      screen, TONE_NOTE, "Code", "%s\n%s", text.data,
+      largest_parts(arena, instructions, json_get_number(instructions, "total"), MOST_PARTS));
 }
 
 // A ratio may come from a handful of accesses, so a bad one is given with its size.
@@ -127,17 +114,14 @@ static void view_stalled_lines(Screen *screen, const Json *lines) {
   const char *const headings[] = {"line", ">time", "stalls", "at", "source", NULL};
   Grid grid = grid_open(arena, headings);
   JSON_EACH (line, lines) {
-    const char *file = json_get_text(line, "file");
     const char *text = json_get_text(line, "text");
-    grid_add(&grid, file ? str_format(arena, "%s:%s", file, count_of(line, "line")) : NULL);
-    grid_add(&grid, share_of(line, "share"));
+    grid_add_fields(&grid, line, json_get_text(line, "file") ? "{file}:{line}" : "-");
+    grid_add_fields(&grid, line, "{share:share}");
     grid_add(&grid, largest_parts(arena, json_get(line, "stalls"), 1, MOST_PARTS_OF_LINE));
     grid_add(&grid, str_clip(arena, json_get_text(line, "instruction"), MNEMONIC_WIDTH));
     grid_add(&grid, text ? str_clip(arena, text, SOURCE_WIDTH) : NULL);
   }
-  screen_print(screen, TONE_PLAIN, "\n");
-  screen_grid(screen, &grid);
-  screen_print(screen, TONE_PLAIN, "\n");
+  set_apart(screen, &grid);
 }
 
 static void view_counters(Screen *screen, const Json *report, const Json *counters) {
@@ -146,25 +130,20 @@ static void view_counters(Screen *screen, const Json *report, const Json *counte
     screen_texts(screen, TONE_WARNING, "No counters", json_get(report, "no_counters"));
     return;
   }
-  screen_status(screen, TONE_NOTE, "Busy",
-                "device memory %s, L2 %s, L1 %s, issue slots %s, tensor cores %s; occupancy %s",
-                share_of(counters, "dram_share"), share_of(counters, "l2_share"),
-                share_of(counters, "l1_share"), share_of(counters, "issue_share"),
-                share_of(counters, "tensor_share"), share_of(counters, "achieved_occupancy"));
+  screen_fields(screen, TONE_NOTE, "Busy", counters,
+                "device memory {dram_share:share}, L2 {l2_share:share}, L1 {l1_share:share}, "
+                "issue slots {issue_share:share}, tensor cores {tensor_share:share}; "
+                "occupancy {achieved_occupancy:share}");
   screen_status(screen, TONE_NOTE, "Traffic",
                 "%.2fx the op's bytes in device memory, %.2fx read from L2, which hits %s",
                 json_get_number(report, "dram_traffic"), json_get_number(report, "l2_traffic"),
-                share_of(counters, "l2_hit_rate"));
+                show_share(arena, json_get_number(counters, "l2_hit_rate")));
   screen_status(screen, TONE_NOTE, "Accesses", "%s", access_quality(arena, counters));
   screen_status(screen, TONE_NOTE, "Stalls", "%s",
                 largest_parts(arena, json_get(counters, "stalls"), 1, MOST_PARTS));
   if (json_count(json_get(counters, "lines")))
     view_stalled_lines(screen, json_get(counters, "lines"));
   screen_texts(screen, TONE_WARNING, "No lines", json_get(counters, "no_lines"));
-}
-
-static const char *bytes_of(const Json *object, const char *key) {
-  return show_quantity(json_arena(object), json_get_number(object, key), "B");
 }
 
 static void view_lines(Screen *screen, const Json *lines) {
@@ -177,28 +156,24 @@ static void view_lines(Screen *screen, const Json *lines) {
         json_get_number(line, "read_bytes") + json_get_number(line, "written_bytes");
     const double passes =
         json_get_number(line, "wavefronts") / json_get_number(line, "ideal_wavefronts");
-    grid_add(&grid,
-             str_format(arena, "%s:%s", json_get_text(line, "file"), count_of(line, "line")));
+    grid_add_fields(&grid, line, "{file}:{line}");
     grid_add(&grid, str_clip(arena, json_get_text(line, "instruction"), MNEMONIC_WIDTH));
     grid_add(&grid, show_quantity(arena, bytes, "B"));
     grid_add(&grid, show_quantity(arena, SECTOR_BYTES * json_get_number(line, "sectors"), "B"));
-    grid_add(&grid, bytes_of(line, "shared_bytes"));
+    grid_add_fields(&grid, line, "{shared_bytes:bytes}");
     grid_add(&grid, isnan(passes) ? NULL : str_format(arena, "%.2fx", passes));
   }
-  screen_print(screen, TONE_PLAIN, "\n");
-  screen_grid(screen, &grid);
-  screen_print(screen, TONE_PLAIN, "\n");
+  set_apart(screen, &grid);
 }
 
 static void view_counts(Screen *screen, const Json *counted, const Json *counts) {
   Arena *arena = screen->text.arena;
   if (!json_count(counts)) return;
-  screen_status(
-      screen, TONE_NOTE, "Simulated",
-      "%s\n%s of global traffic, in %s of sectors; the plan models %s, the op needs %s\n%s",
-      show_pairs(arena, json_get(counted, "params"), " "), bytes_of(counted, "bytes"),
-      bytes_of(counted, "sector_bytes"), bytes_of(counted, "model_bytes"),
-      bytes_of(counted, "op_bytes"), access_quality(arena, counts));
+  const char *traffic =
+      show_fields(arena, counted,
+                  "{params}\n{bytes:bytes} of global traffic, in {sector_bytes:bytes} of sectors; "
+                  "the plan models {model_bytes:bytes}, the op needs {op_bytes:bytes}");
+  screen_status(screen, TONE_NOTE, "Simulated", "%s\n%s", traffic, access_quality(arena, counts));
   if (json_count(json_get(counts, "lines"))) view_lines(screen, json_get(counts, "lines"));
 }
 
@@ -219,7 +194,7 @@ void view_profile(Screen *screen, const Json *report) {
   if (!json_get(report, "main_stage")) return;
   const Json *main =
       json_at(json_get(report, "stages"), (size_t)json_get_int(report, "main_stage", 0));
-  view_stages(screen, report);
+  view_stages(screen, report, main);
   view_code(screen, main);
   view_counters(screen, report, json_get(main, "counters"));
   view_counts(screen, json_get(report, "counted"), json_get(main, "counts"));

@@ -35,6 +35,11 @@ void screen_status(Screen *screen, Tone tone, const char *word, const char *form
   text_append(&screen->text, "\n");
 }
 
+void screen_fields(Screen *screen, Tone tone, const char *word, const Json *object,
+                   const char *pattern) {
+  screen_status(screen, tone, word, "%s", show_fields(screen->text.arena, object, pattern));
+}
+
 void screen_texts(Screen *screen, Tone tone, const char *word, const Json *texts) {
   if (json_text(texts)) screen_status(screen, tone, word, "%s", json_text(texts));
   JSON_EACH (text, texts) screen_texts(screen, tone, word, text);
@@ -59,6 +64,11 @@ void grid_add(Grid *grid, const char *cell) {
   char *flat = str_copy(grid->arena, cell ? cell : "-");
   for (char *c = flat; (c = strpbrk(c, "\n\t")); c++) *c = ' ';
   LIST_PUSH(grid->arena, grid->cells, flat);
+}
+
+void grid_add_fields(Grid *grid, const Json *object, const char *patterns) {
+  const Strings cells = str_split(grid->arena, patterns, '|');
+  EACH (cell, cells) grid_add(grid, show_fields(grid->arena, object, str_trim(grid->arena, *cell)));
 }
 
 static int width_of(const char *text) {

@@ -18,6 +18,10 @@ void screen_status(Screen *screen, Tone tone, const char *word, const char *form
     PRINTF_LIKE(4);
 void screen_print(Screen *screen, Tone tone, const char *format, ...) PRINTF_LIKE(3);
 
+// A status that `show_fields` makes of an object.
+void screen_fields(Screen *screen, Tone tone, const char *word, const Json *object,
+                   const char *pattern);
+
 // A status for a string, or for each in a list. Nothing if there is none.
 void screen_texts(Screen *screen, Tone tone, const char *word, const Json *texts);
 
@@ -30,4 +34,6 @@ typedef struct {
 // `headings` end in NULL. One that starts with '>' is of a column aligned to the right.
 Grid grid_open(Arena *arena, const char *const *headings);
 void grid_add(Grid *grid, const char *cell);  // NULL shows as "-"
+// Several cells from `show_fields`, with a bar between their patterns.
+void grid_add_fields(Grid *grid, const Json *object, const char *patterns);
 void screen_grid(Screen *screen, const Grid *grid);

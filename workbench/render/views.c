@@ -55,11 +55,9 @@ void view_diagnostics(Screen *screen, const Report *report) {
 }
 
 void view_assumed(Screen *screen, const Json *result) {
-  Arena *arena = screen->text.arena;
-  const Strings assumed = json_texts(arena, json_get(result, "assumed"));
-  if (!assumed.count) return;
-  screen_status(screen, TONE_WARNING, "Assumed", "these limits are not published: %s",
-                str_join(arena, assumed, ", "));
+  if (json_count(json_get(result, "assumed")))
+    screen_fields(screen, TONE_WARNING, "Assumed", result,
+                  "these limits are not published: {assumed}");
 }
 
 void view_violations(Screen *screen, const Report *report) {
@@ -168,12 +166,10 @@ static void view_cases(Screen *screen, const Report *report) {
   if (report->fixed_inputs)
     screen_status(screen, TONE_WARNING, "Note", "this rests on the op's recorded inputs alone");
   JSON_EACH (ran, coverage->cases) {
-    const char *params = show_pairs(arena, json_get(ran, "params"), " ");
     if (str_equal(json_get_text(ran, "origin"), "shrunk"))
-      screen_status(screen, TONE_NOTE, "Shrunk to", "%s", params);
+      screen_fields(screen, TONE_NOTE, "Shrunk to", ran, "{params}");
     if (json_get_int(ran, "blocks", 0))
-      screen_status(screen, TONE_NOTE, "Sampled", "%lld blocks of %s",
-                    (long long)json_get_int(ran, "blocks", 0), params);
+      screen_fields(screen, TONE_NOTE, "Sampled", ran, "{blocks} blocks of {params}");
   }
   JSON_EACH (skipped, coverage->skipped) {
     const char *params = show_pairs(arena, json_get(skipped, "params"), " ");

@@ -196,22 +196,17 @@ static void view(Screen *screen, const Json *result) {
   Grid grid = grid_open(arena, HEADINGS);
   JSON_EACH (row, json_get(result, "rows")) {
     const char *verdict = json_get_text(row, "verdict");
-    grid_add(&grid, json_get_text(row, "op"));
-    grid_add(&grid, show_pairs(arena, json_get(row, "params"), " "));
-    grid_add(&grid, json_get_text(row, "plan"));
+    grid_add_fields(&grid, row, "{op} | {params} | {plan}");
     grid_add(&grid, str_equal(verdict, "pass") ? show_time(arena, json_get_number(row, "time_us"))
                                                : verdict);
-    grid_add(&grid, show_time(arena, json_get_number(row, "floor_us")));
-    grid_add(&grid, json_get_text(row, "baseline"));
-    grid_add(&grid, show_time(arena, json_get_number(row, "baseline_us")));
-    grid_add(&grid, show_ratio(arena, json_get_number(row, "speedup")));
+    grid_add_fields(&grid, row,
+                    "{floor_us:time} | {baseline} | {baseline_us:time} | {speedup:ratio}");
   }
-  view_verdict(screen, result,
-               str_format(arena, "suite %s on %s%s", json_get_text(result, "suite"),
-                          json_get_text(result, "device"),
-                          json_get_bool(result, "measured")
-                              ? ""
-                              : "; floors are predicted, and timing needs a GPU"));
+  const char *remark =
+      json_get_bool(result, "measured") ? "" : "; floors are predicted, and timing needs a GPU";
+  view_verdict(
+      screen, result,
+      str_format(arena, "%s%s", show_fields(arena, result, "suite {suite} on {device}"), remark));
   screen_grid(screen, &grid);
   screen_texts(screen, TONE_WARNING, "No param", json_get(result, "ignored_columns"));
   screen_texts(screen, TONE_WARNING, "Warning", json_get(result, "warning"));
@@ -227,9 +222,9 @@ static void view(Screen *screen, const Json *result) {
                   show_pairs(arena, figures, " "));
   }
   if (!isnan(json_get_number(result, "geomean_speedup"))) {
-    screen_status(screen, TONE_NOTE, "Speedup", "%s as a geometric mean, and at least %s",
-                  show_ratio(arena, json_get_number(result, "geomean_speedup")),
-                  show_ratio(arena, json_get_number(result, "least_speedup")));
+    screen_fields(
+        screen, TONE_NOTE, "Speedup", result,
+        "{geomean_speedup:ratio} as a geometric mean, and at least {least_speedup:ratio}");
   }
   bench_chain_view(screen, result);
 }

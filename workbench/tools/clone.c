@@ -45,8 +45,7 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
 }
 
 static void view(Screen *screen, const Json *result) {
-  screen_status(screen, TONE_GOOD, "Cloned", "%s as %s", json_get_text(result, "parent"),
-                json_get_text(result, "plan"));
+  screen_fields(screen, TONE_GOOD, "Cloned", result, "{parent} as {plan}");
   screen_texts(screen, TONE_NOTE, "Wrote", json_get(result, "files"));
   JSON_EACH (kernel, json_get(result, "kernels"))
     screen_status(screen, TONE_NOTE, "Renamed", "%s to %s", json_key(kernel), json_text(kernel));

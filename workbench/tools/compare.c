@@ -84,11 +84,8 @@ static void view(Screen *screen, const Json *result) {
                 same ? "" : "A is ", outcome, same ? "" : " than B",
                 show_ratio(arena, json_get_number(result, "speedup")),
                 json_as_number(json_at(interval, 0)), json_as_number(json_at(interval, 1)));
-  for (const Json *side = a; side; side = side == a ? b : NULL) {
-    screen_status(screen, TONE_NOTE, side == a ? "A" : "B", "%s  %s %s",
-                  show_time(arena, json_get_number(side, "time_us")), json_get_text(side, "plan"),
-                  show_pairs(arena, json_get(side, "tiling"), ","));
-  }
+  screen_fields(screen, TONE_NOTE, "A", a, "{time_us:time}  {plan} {tiling:tiling}");
+  screen_fields(screen, TONE_NOTE, "B", b, "{time_us:time}  {plan} {tiling:tiling}");
 }
 
 static const Arg ARGS[] = {

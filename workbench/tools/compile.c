@@ -137,19 +137,14 @@ static void view(Screen *screen, const Json *result) {
   view_diagnostics(screen, &report);
   const Json *all = json_get(result, "all");
   if (all)
-    screen_status(screen, TONE_GOOD, "Cached", "%lld tilings with their cases (%s)",
-                  (long long)json_get_int(all, "tilings", 0),
-                  show_pairs(arena, json_get(all, "builds"), " "));
+    screen_fields(screen, TONE_GOOD, "Cached", all,
+                  "{tilings} tilings with their cases ({builds})");
   screen_texts(screen, TONE_GOOD, "Wrote", json_get(result, "files"));
   Grid grid = grid_open(arena, HEADINGS);
   JSON_EACH (kernel, json_get(result, "kernels")) {
-    grid_add(&grid, json_get_text(kernel, "name"));
-    grid_add(&grid, json_print(arena, json_get(kernel, "registers")));
-    grid_add(&grid, show_quantity(arena, json_get_number(kernel, "smem_bytes"), "B"));
-    grid_add(&grid, show_quantity(arena, json_get_number(kernel, "spill_bytes"), "B"));
-    grid_add(&grid, json_print(arena, json_get(kernel, "blocks_per_sm")));
-    grid_add(&grid, show_share(arena, json_get_number(kernel, "occupancy")));
-    grid_add(&grid, json_get_text(kernel, "limiter"));
+    grid_add_fields(&grid, kernel,
+                    "{name} | {registers} | {smem_bytes:bytes} | {spill_bytes:bytes} | "
+                    "{blocks_per_sm} | {occupancy:share} | {limiter}");
   }
   if (json_count(json_get(result, "kernels"))) screen_grid(screen, &grid);
 }

@@ -187,24 +187,15 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
 }
 
 static void view(Screen *screen, const Json *result) {
-  Arena *arena = screen->text.arena;
-  screen_status(screen, TONE_GOOD, "Defined", "%s %s", json_get_text(result, "op"),
-                show_pairs(arena, json_get(result, "params"), " "));
+  screen_fields(screen, TONE_GOOD, "Defined", result, "{op} {params}");
   screen_texts(screen, TONE_NOTE, "Wrote", json_get(result, "files"));
   screen_texts(screen, TONE_NOTE, "Kept", json_get(result, "kept"));
-  screen_status(screen, TONE_NOTE, "Predicted", "no less than %s on the %s, for %s and %s",
-                show_time(arena, json_get_number(result, "floor_us")),
-                json_get_text(result, "target"),
-                show_quantity(arena, json_get_number(result, "flops"), "FLOP"),
-                show_quantity(arena, json_get_number(result, "bytes"), "B"));
+  screen_fields(screen, TONE_NOTE, "Predicted", result,
+                "no less than {floor_us:time} on the {target}, for {flops:flop} and {bytes:bytes}");
   screen_texts(screen, TONE_WARNING, "Warning", json_get(result, "warning"));
-  if (json_get(result, "kept")) {
-    screen_status(screen, TONE_NOTE, "Note", "%s", json_get_text(result, "note"));
-    screen_status(screen, TONE_NOTE, "Next", "%s", json_get_text(result, "next"));
-  } else {
-    screen_status(screen, TONE_NOTE, "Next", "`kwb show %s` gives a starter plan",
-                  json_get_text(result, "op"));
-  }
+  screen_texts(screen, TONE_NOTE, "Note", json_get(result, "note"));
+  screen_fields(screen, TONE_NOTE, "Next", result,
+                json_get(result, "kept") ? "{next}" : "`kwb show {op}` gives a starter plan");
 }
 
 static const Arg ARGS[] = {

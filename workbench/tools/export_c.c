@@ -97,17 +97,14 @@ void view_variants(Screen *screen, const Json *result) {
   Grid grid = grid_open(arena, HEADINGS);
   JSON_EACH (variant, json_get(result, "variants")) {
     grid_add(&grid, view_subject(arena, variant));
-    grid_add(&grid, show_time(arena, json_get_number(variant, "time_us")));
-    grid_add(&grid, show_pairs(arena, json_get(variant, "tiling"), ","));
+    grid_add_fields(&grid, variant, "{time_us:time} | {tiling:tiling}");
   }
   screen_grid(screen, &grid);
   screen_texts(screen, TONE_WARNING, "Warning", json_get(result, "warning"));
 }
 
 static void view(Screen *screen, const Json *result) {
-  screen_status(screen, TONE_GOOD, "Exported", "%s for %s\n%s\n%s", json_get_text(result, "name"),
-                json_get_text(result, "target"), json_get_text(result, "header"),
-                json_get_text(result, "source"));
+  screen_fields(screen, TONE_GOOD, "Exported", result, "{name} for {target}\n{header}\n{source}");
   view_variants(screen, result);
 }
 

@@ -78,9 +78,8 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
 }
 
 static void view(Screen *screen, const Json *result) {
-  screen_status(screen, TONE_GOOD, "Exported", "%s for %s on the %s\n%s",
-                json_get_text(result, "op"), json_get_text(result, "benchmark"),
-                json_get_text(result, "target"), json_get_text(result, "path"));
+  screen_fields(screen, TONE_GOOD, "Exported", result,
+                "{op} for {benchmark} on the {target}\n{path}");
   view_variants(screen, result);
   if (json_get_bool(result, "is_source")) return;
   screen_status(screen, TONE_WARNING, "Warning",

@@ -190,23 +190,19 @@ static void view_skipped(Screen *screen, const Json *result) {
 }
 
 static void view_import(Screen *screen, const Json *result) {
-  screen_status(screen, TONE_GOOD, "Imported",
-                "%lld workloads as %lld rows; `kwb bench %s` times them",
-                (long long)json_get_int(result, "workloads", 0),
-                (long long)json_get_int(result, "rows", 0), json_get_text(result, "suite"));
+  screen_fields(screen, TONE_GOOD, "Imported", result,
+                "{workloads} workloads as {rows} rows; `kwb bench {suite}` times them");
   view_imported(screen, result);
   screen_texts(screen, TONE_WARNING, "Warning", json_get(result, "warning"));
   view_skipped(screen, result);
 }
 
 static void view_export(Screen *screen, const Json *result) {
-  screen_status(screen, TONE_GOOD, "Exported", "%lld traces to %s; %lld were there already",
-                (long long)json_get_int(result, "traces", 0), json_get_text(result, "folder"),
-                (long long)json_get_int(result, "already_there", 0));
+  screen_fields(screen, TONE_GOOD, "Exported", result,
+                "{traces} traces to {folder}; {already_there} were there already");
   if (json_get_int(result, "untimed", 0)) {
-    screen_status(screen, TONE_WARNING, "Untimed",
-                  "%lld workloads; `kwb bench` on a GPU times the imported suite",
-                  (long long)json_get_int(result, "untimed", 0));
+    screen_fields(screen, TONE_WARNING, "Untimed", result,
+                  "{untimed} workloads; `kwb bench` on a GPU times the imported suite");
   }
   view_skipped(screen, result);
 }

@@ -111,10 +111,8 @@ static bool run_gpumode(const Context *context, const Json *args, Json *result, 
 }
 
 static void view_reasons(Screen *screen, const char *word, const Json *entries) {
-  for (size_t i = 0; i < MIN_OF(json_count(entries), MOST_SHOWN); i++) {
-    screen_status(screen, TONE_WARNING, word, "%s: %s", json_get_text(json_at(entries, i), "name"),
-                  json_get_text(json_at(entries, i), "why"));
-  }
+  for (size_t i = 0; i < MIN_OF(json_count(entries), MOST_SHOWN); i++)
+    screen_fields(screen, TONE_WARNING, word, json_at(entries, i), "{name}: {why}");
   if (json_count(entries) > MOST_SHOWN)
     screen_status(screen, TONE_WARNING, word, "%zu more, which --json lists",
                   json_count(entries) - MOST_SHOWN);
@@ -129,8 +127,8 @@ void view_imported(Screen *screen, const Json *result) {
     screen_status(screen, TONE_GOOD, "Defined", "%s", str_join(arena, ops, "\n"));
   }
   if (!isnan(json_get_number(result, "error_share"))) {
-    screen_status(screen, TONE_NOTE, "Tried", "PyTorch's own results use at most %s of the bound",
-                  show_share(arena, json_get_number(result, "error_share")));
+    screen_fields(screen, TONE_NOTE, "Tried", result,
+                  "PyTorch's own results use at most {error_share:share} of the bound");
   }
   view_reasons(screen, "Untried", json_get(result, "untried"));
 }

@@ -112,10 +112,8 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
 static void view(Screen *screen, const Json *result) {
   screen_status(screen, TONE_GOOD, "Wrote", "%s%s", json_get_text(result, "path"),
                 json_get_bool(result, "untested") ? " (untested)" : "");
-  Arena *arena = screen->text.arena;
-  const Strings missing = json_texts(arena, json_get(result, "missing_sections"));
-  if (missing.count)
-    screen_status(screen, TONE_NOTE, "Note", "no section for: %s", str_join(arena, missing, ", "));
+  if (json_count(json_get(result, "missing_sections")))
+    screen_fields(screen, TONE_NOTE, "Note", result, "no section for: {missing_sections}");
 }
 
 static const Arg ARGS[] = {

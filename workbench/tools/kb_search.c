@@ -28,14 +28,10 @@ static void view(Screen *screen, const Json *result) {
     screen_status(screen, TONE_NOTE, "Empty",
                   "nothing matches; try fewer words, or `kwb list knowledge` for all entries");
   }
-  Arena *arena = screen->text.arena;
-  const Strings unknown = json_texts(arena, json_get(result, "unknown_words"));
-  if (unknown.count)
-    screen_status(screen, TONE_NOTE, "Note", "no entry has: %s", str_join(arena, unknown, ", "));
-  JSON_EACH (problem, json_get(result, "problems")) {
-    screen_status(screen, TONE_WARNING, "Warning", "%s: %s", json_get_text(problem, "path"),
-                  json_get_text(problem, "message"));
-  }
+  if (json_count(json_get(result, "unknown_words")))
+    screen_fields(screen, TONE_NOTE, "Note", result, "no entry has: {unknown_words}");
+  JSON_EACH (problem, json_get(result, "problems"))
+    screen_fields(screen, TONE_WARNING, "Warning", problem, "{path}: {message}");
 }
 
 static const Arg ARGS[] = {

@@ -110,10 +110,7 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
 static void view_functions(Screen *screen, const Json *functions) {
   static const char *const HEADINGS[] = {"function", "gives", NULL};
   Grid grid = grid_open(screen->text.arena, HEADINGS);
-  JSON_EACH (function, functions) {
-    grid_add(&grid, json_get_text(function, "call"));
-    grid_add(&grid, json_get_text(function, "summary"));
-  }
+  JSON_EACH (function, functions) grid_add_fields(&grid, function, "{call} | {summary}");
   screen_grid(screen, &grid);
 }
 

@@ -33,9 +33,8 @@ static void view(Screen *screen, const Json *result) {
     const char *const headings[] = {json_key(items), "summary", NULL};
     Grid grid = grid_open(arena, headings);
     JSON_EACH (item, items) {
-      grid_add(&grid, str_format(arena, "%s%s", json_get_text(item, "name"),
-                                 json_get_bool(item, "retired") ? " (retired)" : ""));
-      grid_add(&grid, json_get_text(item, "summary"));
+      const bool retired = json_get_bool(item, "retired");
+      grid_add_fields(&grid, item, retired ? "{name} (retired) | {summary}" : "{name} | {summary}");
     }
     screen_grid(screen, &grid);
     if (json_next(items)) screen_print(screen, TONE_PLAIN, "\n");

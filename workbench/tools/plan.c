@@ -227,14 +227,12 @@ static void view_once(Screen *screen, const Json *result) {
         show_quantity(arena, json_get_number(launch, "smem_bytes"), "B"));
   }
   if (json_get_text(space, "note")) {
-    screen_status(screen, TONE_WARNING, "Space", "%s", json_get_text(space, "note"));
+    screen_fields(screen, TONE_WARNING, "Space", space, "{note}");
   } else {
-    screen_status(screen, TONE_NOTE, "Space", "%.0f of %.0f tilings are valid",
-                  json_get_number(space, "valid"), json_get_number(space, "total"));
+    screen_fields(screen, TONE_NOTE, "Space", space, "{valid} of {total} tilings are valid");
   }
   if (!json_count(json_get(result, "ranking"))) return;
-  screen_status(screen, TONE_NOTE, "Ranked", "by %s; nothing was measured",
-                json_get_text(result, "ranked_by"));
+  screen_fields(screen, TONE_NOTE, "Ranked", result, "by {ranked_by}; nothing was measured");
   view_ranking(screen, json_get(result, "ranking"));
 }
 

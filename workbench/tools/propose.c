@@ -159,16 +159,11 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
 }
 
 static void view(Screen *screen, const Json *result) {
-  Arena *arena = screen->text.arena;
-  const char *parent = json_get_text(result, "parent");
-  screen_status(screen, TONE_NOTE, json_get_bool(result, "replaced") ? "Replaced" : "Saved",
-                "%s%s%s", json_get_text(result, "plan"), parent ? ", a child of " : "",
-                parent ? parent : "");
+  screen_fields(screen, TONE_NOTE, json_get_bool(result, "replaced") ? "Replaced" : "Saved", result,
+                json_get_text(result, "parent") ? "{plan}, a child of {parent}" : "{plan}");
   view_attempt(screen, result);
-  if (json_get(result, "parent_best_us")) {
-    screen_status(screen, TONE_NOTE, "Parent", "%s at its stored best",
-                  show_time(arena, json_get_number(result, "parent_best_us")));
-  }
+  if (json_get(result, "parent_best_us"))
+    screen_fields(screen, TONE_NOTE, "Parent", result, "{parent_best_us:time} at its stored best");
 }
 
 static const Arg ARGS[] = {

@@ -27,12 +27,10 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
 }
 
 static void view(Screen *screen, const Json *result) {
-  screen_status(screen, TONE_GOOD, json_get_bool(result, "dry_run") ? "Would prune" : "Pruned",
-                "%lld screening runs and %lld compiled images (%s), older than %lld days",
-                (long long)json_get_int(result, "runs", 0),
-                (long long)json_get_int(result, "images", 0),
-                show_quantity(screen->text.arena, json_get_number(result, "image_bytes"), "B"),
-                (long long)json_get_int(result, "days", 0));
+  screen_fields(screen, TONE_GOOD, json_get_bool(result, "dry_run") ? "Would prune" : "Pruned",
+                result,
+                "{runs} screening runs and {images} compiled images ({image_bytes:bytes}), "
+                "older than {days} days");
 }
 
 static const Arg ARGS[] = {

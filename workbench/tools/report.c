@@ -99,8 +99,7 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
 }
 
 static void view(Screen *screen, const Json *result) {
-  screen_status(screen, TONE_GOOD, "Wrote", "%lld files; open %s",
-                (long long)json_get_int(result, "files", 0), json_get_text(result, "index"));
+  screen_fields(screen, TONE_GOOD, "Wrote", result, "{files} files; open {index}");
 }
 
 static const Arg ARGS[] = {

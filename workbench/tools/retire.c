@@ -50,13 +50,12 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
 }
 
 static void view(Screen *screen, const Json *result) {
-  const char *plan = json_get_text(result, "plan");
   if (json_get_bool(result, "retired")) {
-    screen_status(screen, TONE_GOOD, "Retired", "%s; it is now used only where it is named", plan);
+    screen_fields(screen, TONE_GOOD, "Retired", result,
+                  "{plan}; it is now used only where it is named");
     screen_status(screen, TONE_NOTE, "Wrote", "%s", json_get_text(result, "path"));
   } else {
-    screen_status(screen, TONE_GOOD, "Restored", "%s among the plans of %s", plan,
-                  json_get_text(result, "op"));
+    screen_fields(screen, TONE_GOOD, "Restored", result, "{plan} among the plans of {op}");
   }
   screen_texts(screen, TONE_WARNING, "Warning", json_get(result, "warning"));
 }

@@ -127,15 +127,12 @@ static bool run_import(const Context *context, const Json *args, Json *result, E
 }
 
 static void view_export(Screen *screen, const Json *result) {
-  screen_status(screen, TONE_GOOD, "Exported", "%lld runs of %lld plans to %s",
-                (long long)json_get_int(result, "runs", 0),
-                (long long)json_get_int(result, "plans", 0), json_get_text(result, "file"));
+  screen_fields(screen, TONE_GOOD, "Exported", result, "{runs} runs of {plans} plans to {file}");
 }
 
 static void view_import(Screen *screen, const Json *result) {
-  screen_status(screen, TONE_GOOD, "Imported", "%lld runs from %s; %lld were there already",
-                (long long)json_get_int(result, "runs", 0), json_get_text(result, "file"),
-                (long long)json_get_int(result, "already_there", 0));
+  screen_fields(screen, TONE_GOOD, "Imported", result,
+                "{runs} runs from {file}; {already_there} were there already");
 }
 
 static const Arg ARGS[] = {

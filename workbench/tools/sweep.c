@@ -116,12 +116,8 @@ static void view_rows(Screen *screen, const char *param, const Json *rows) {
   Grid grid = grid_open(arena, headings.items);
   JSON_EACH (row, rows) {
     grid_add(&grid, json_display(arena, json_get(row, "value")));
-    grid_add(&grid, str_format(arena, "%.5g", json_get_number(row, "intensity")));
-    grid_add(&grid, json_get_text(row, "bound"));
-    grid_add(&grid, show_time(arena, json_get_number(row, "floor_us")));
-    grid_add(&grid, json_get_bool(row, "valid")
-                        ? show_time(arena, json_get_number(row, "predicted_us"))
-                        : "invalid");
+    grid_add_fields(&grid, row, "{intensity:.5g} | {bound} | {floor_us:time}");
+    grid_add_fields(&grid, row, json_get_bool(row, "valid") ? "{predicted_us:time}" : "invalid");
     EACH (name, times)
       grid_add(&grid, show_time(arena, json_get_number(json_get(row, "terms"), *name)));
   }

@@ -138,13 +138,9 @@ static void view(Screen *screen, const Json *result) {
   screen_status(screen, TONE_GOOD, "Target", "%s: %s, %s%s", json_get_text(result, "name"),
                 title ? title : "a GPU", json_get_text(result, "arch"),
                 json_get_bool(result, "present") ? " (present)" : "");
-  screen_status(screen, TONE_NOTE, "SMs",
-                "%s, each with %s threads, %s registers and %s of smem (%s a block)",
-                json_display(arena, json_get(result, "sms")),
-                json_display(arena, json_get(result, "threads_per_sm")),
-                json_display(arena, json_get(result, "registers_per_sm")),
-                show_quantity(arena, json_get_number(result, "smem_per_sm"), "B"),
-                show_quantity(arena, json_get_number(result, "smem_per_block"), "B"));
+  screen_fields(screen, TONE_NOTE, "SMs", result,
+                "{sms}, each with {threads_per_sm} threads, {registers_per_sm} registers and "
+                "{smem_per_sm:bytes} of smem ({smem_per_block:bytes} a block)");
   const double bandwidth = json_get_number(result, "bandwidth_gbs");
   screen_status(screen, TONE_NOTE, "Memory", "%s at %s, with %s of L2",
                 show_quantity(arena, json_get_number(result, "memory_bytes"), "B"),
@@ -154,10 +150,8 @@ static void view(Screen *screen, const Json *result) {
   screen_status(screen, TONE_NOTE, "TFLOP/s", "%s",
                 *peaks ? peaks : "unknown; describe this card in plans/targets.json");
   view_assumed(screen, result);
-  if (json_get_text(result, "sdk")) {
-    screen_status(screen, TONE_WARNING, "Planning", "only: its binaries need %s",
-                  json_get_text(result, "sdk"));
-  }
+  if (json_get_text(result, "sdk"))
+    screen_fields(screen, TONE_WARNING, "Planning", result, "only: its binaries need {sdk}");
   JSON_EACH (source, json_get(result, "sources"))
     screen_status(screen, TONE_FAINT, "Source", "%s: %s", json_key(source),
                   json_display(arena, source));

@@ -29,16 +29,6 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
   return merge(context, args, NULL, result, error);
 }
 
-static void view_runners_up(Screen *screen, const Json *result) {
-  Arena *arena = screen->text.arena;
-  JSON_EACH (other, json_get(result, "runners_up")) {
-    const double time_us = json_get_number(other, "time_us");
-    screen_status(screen, TONE_FAINT, "Then", "%s%s%s %s",
-                  isnan(time_us) ? "" : show_time(arena, time_us), isnan(time_us) ? "" : "  ",
-                  json_get_text(other, "plan"), show_pairs(arena, json_get(other, "tiling"), ","));
-  }
-}
-
 static void view(Screen *screen, const Json *result) {
   Arena *arena = screen->text.arena;
   const Json *best = json_get(result, "best");
@@ -51,13 +41,11 @@ static void view(Screen *screen, const Json *result) {
     screen_status(screen, TONE_GOOD, json_get_bool(result, "measured") ? "Tuned" : "Ranked", "%s",
                   subject);
   screen_texts(screen, TONE_WARNING, "No GPU", json_get(best, "gpu_error"));
-  const char *duration = json_get_bool(result, "from_store")
-                             ? "earlier; --fresh searches again"
-                             : str_format(arena, "in %.1f s", json_get_number(result, "seconds"));
-  screen_status(screen, TONE_NOTE, "Searched", "%lld of %lld valid tilings %s (%s)",
-                (long long)json_get_int(result, "tried", 0),
-                (long long)json_get_int(result, "valid_tilings", 0), duration,
-                show_pairs(arena, json_get(result, "counts"), " "));
+  screen_fields(
+      screen, TONE_NOTE, "Searched", result,
+      json_get_bool(result, "from_store")
+          ? "{tried} of {valid_tilings} valid tilings earlier; --fresh searches again ({counts})"
+          : "{tried} of {valid_tilings} valid tilings in {seconds:.1f} s ({counts})");
   if (!json_get_bool(result, "complete"))
     screen_status(screen, TONE_WARNING, "Unfinished", "time ran out; run this again to go on");
   JSON_EACH (plan, json_get(result, "left_out"))
@@ -65,13 +53,10 @@ static void view(Screen *screen, const Json *result) {
   if (!json_count(best)) return;
 
   JSON_EACH (failure, json_get(result, "failures")) {
-    screen_status(screen, TONE_WARNING, "Rejected", "%s %s\n%s: %s", json_get_text(failure, "plan"),
-                  show_pairs(arena, json_get(failure, "tiling"), ","),
-                  json_get_text(failure, "verdict"),
-                  json_display(arena, json_get(failure, "reason")));
+    screen_fields(screen, TONE_WARNING, "Rejected", failure,
+                  "{plan} {tiling:tiling}\n{verdict}: {reason}");
   }
-  screen_status(screen, TONE_GOOD, "Best", "%s %s", json_get_text(best, "plan"),
-                show_pairs(arena, json_get(best, "tiling"), ","));
+  screen_fields(screen, TONE_GOOD, "Best", best, "{plan} {tiling:tiling}");
   view_timing(screen, report_read(best).timing);
   if (!json_get_bool(result, "measured")) {
     const double predicted_us = json_get_number(best, "predicted_us");
@@ -83,7 +68,11 @@ static void view(Screen *screen, const Json *result) {
     if (isnan(predicted_us) && json_count(json_get(result, "runners_up")))
       screen_status(screen, TONE_WARNING, "Unranked", "with no model, any below may be as fast");
   }
-  view_runners_up(screen, result);
+  JSON_EACH (other, json_get(result, "runners_up")) {
+    const bool is_timed = !isnan(json_get_number(other, "time_us"));
+    screen_fields(screen, TONE_FAINT, "Then", other,
+                  is_timed ? "{time_us:time}  {plan} {tiling:tiling}" : "{plan} {tiling:tiling}");
+  }
   screen_texts(screen, TONE_GOOD, "Logged", json_get(result, "devlog"));
   screen_texts(screen, TONE_WARNING, "Warning", json_get(result, "warning"));
 }

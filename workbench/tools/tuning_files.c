@@ -124,8 +124,7 @@ static bool run_t4(const Context *context, const Json *args, Json *result, Error
 }
 
 static void view(Screen *screen, const Json *result) {
-  screen_status(screen, TONE_GOOD, "Exported", "%lld rows to %s",
-                (long long)json_get_int(result, "rows", 0), json_get_text(result, "file"));
+  screen_fields(screen, TONE_GOOD, "Exported", result, "{rows} rows to {file}");
   const long long untuned = json_get_int(result, "untuned", 0);
   if (untuned) screen_status(screen, TONE_WARNING, "Left out", "%lld rows with no time", untuned);
   screen_texts(screen, TONE_WARNING, "No param", json_get(result, "ignored_columns"));

@@ -48,22 +48,20 @@ void agent_view(Screen *screen, const Json *result) {
   Arena *arena = screen->text.arena;
   const char *stop = json_get_text(result, "stop");
   const bool finished = str_equal(stop, "finished");
-  screen_status(
-      screen, finished ? TONE_GOOD : TONE_WARNING, finished ? "Finished" : "Stopped",
-      "%s%safter %lld turns, %lld calls, %lld tokens in and %lld out, in %.1f s",
-      finished ? "" : stop, finished ? "" : ", ", (long long)json_get_int(result, "turns", 0),
-      (long long)json_get_int(result, "calls", 0),
-      (long long)json_get_int(result, "input_tokens", 0),
-      (long long)json_get_int(result, "output_tokens", 0), json_get_number(result, "seconds"));
+  const char *effort =
+      show_fields(arena, result,
+                  "after {turns} turns, {calls} calls, {input_tokens} tokens in and "
+                  "{output_tokens} out, in {seconds:.1f} s");
+  if (finished) screen_status(screen, TONE_GOOD, "Finished", "%s", effort);
+  if (!finished) screen_status(screen, TONE_WARNING, "Stopped", "%s, %s", stop, effort);
   screen_texts(screen, TONE_WARNING, "Reason", json_get(result, "reason"));
   const Json *best = json_get(result, "best");
   if (json_count(best)) {
-    screen_status(screen, TONE_GOOD, "Best", "%s %s, measured at %s", json_get_text(best, "plan"),
-                  show_pairs(arena, json_get(best, "tiling"), ","),
-                  show_time(arena, json_get_number(best, "time_us")));
+    screen_fields(screen, TONE_GOOD, "Best", best,
+                  "{plan} {tiling:tiling}, measured at {time_us:time}");
   } else {
     screen_status(screen, TONE_NOTE, "Best", "no plan has been timed at these params");
   }
-  screen_status(screen, TONE_FAINT, "Transcript", "%s; go on with --resume %s",
-                json_get_text(result, "path"), json_get_text(result, "transcript"));
+  screen_fields(screen, TONE_FAINT, "Transcript", result,
+                "{path}; go on with --resume {transcript}");
 }
