@@ -93,8 +93,7 @@ const char *child_examine(Child *child, Arena *arena, Error *error) {
   const sigset_t signals = ending_signals();
   if (!sigismember(&signals, number)) return ending;
   error_set(error, ERROR_MISSING, "a process of kwb's was ended from outside, by %s", ending);
-  error_hint(error, "finished results are kept; run the command again to go on");
-  return NULL;
+  return HINT_NULL(error, "finished results are kept; run the command again to go on");
 }
 
 static void *watch_over_helper(void *unused) {

@@ -43,3 +43,7 @@ int error_exit_status(ErrorCode code);
 #define FAIL(error, code, ...) (error_set((error), (code), __VA_ARGS__), false)
 #define HINT(error, ...) (error_hint((error), __VA_ARGS__), false)
 #define FAIL_ERRNO(error, action, path) (error_from_errno((error), (action), (path)), false)
+#define FAIL_AT(error, ...) (error_place((error), __VA_ARGS__), false)
+
+// For a function that fails with NULL.
+#define HINT_NULL(error, ...) (error_hint((error), __VA_ARGS__), NULL)

@@ -155,12 +155,11 @@ void json_set_string(Json *object, const char *key, const char *text) {
 }
 
 void json_set_format(Json *object, const char *key, const char *format, ...) {
-  Text text = text_open(object->arena);
   va_list arguments;
   va_start(arguments, format);
-  text_vprintf(&text, format, arguments);
+  const char *text = str_vformat(object->arena, format, arguments);
   va_end(arguments);
-  json_set_string(object, key, text.data);
+  json_set_string(object, key, text);
 }
 
 void json_merge(Json *object, const Json *members) {

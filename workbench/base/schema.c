@@ -12,12 +12,11 @@ static const char *const KIND_NAMES[] = {
 
 void schema_error(Error *error, const Json *at, const char *format, ...) {
   SCRATCH(arena);
-  Text message = text_open(arena);
   va_list arguments;
   va_start(arguments, format);
-  text_vprintf(&message, format, arguments);
+  const char *message = str_vformat(arena, format, arguments);
   va_end(arguments);
-  error_set(error, ERROR_BAD_INPUT, "%s", message.data);
+  error_set(error, ERROR_BAD_INPUT, "%s", message);
   if (at && *json_place(at)) error_place(error, "%s", json_place(at));
 }
 

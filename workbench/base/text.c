@@ -57,13 +57,18 @@ void text_printf(Text *text, const char *format, ...) {
   va_end(arguments);
 }
 
-char *str_format(Arena *arena, const char *format, ...) {
+char *str_vformat(Arena *arena, const char *format, va_list arguments) {
   Text text = text_open(arena);
+  text_vprintf(&text, format, arguments);
+  return text.data;
+}
+
+char *str_format(Arena *arena, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  text_vprintf(&text, format, arguments);
+  char *text = str_vformat(arena, format, arguments);
   va_end(arguments);
-  return text.data;
+  return text;
 }
 
 char *str_copy(Arena *arena, const char *string) {

@@ -28,6 +28,7 @@ void text_append_lines(Text *text, const char *lines, const char *ending);
 void text_separate(Text *text, const char *separator);
 
 char *str_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
+char *str_vformat(Arena *arena, const char *format, va_list arguments);
 char *str_copy(Arena *arena, const char *string);  // NULL stays NULL
 char *str_trim(Arena *arena, const char *string);
 char *str_join(Arena *arena, Strings strings, const char *separator);

@@ -35,8 +35,7 @@ static Expr *descend(Parser *parser, Expr *(*parse)(Parser *));
 
 static Expr *refuse(const Parser *parser, size_t offset, const char *problem) {
   expr_error(parser->error, parser->source, offset, problem);
-  error_hint(parser->error, "expressions are written as in C; see `kwb show formats`");
-  return NULL;
+  return HINT_NULL(parser->error, "expressions are written as in C; see `kwb show formats`");
 }
 
 static const char *peek(Parser *parser) {

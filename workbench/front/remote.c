@@ -23,8 +23,7 @@ static bool explain_refusal(const Remote *remote, Arena *arena, const HttpRespon
   const Json *reply = json_parse(arena, response->body.data, response->body.size, NULL, error);
   if (json_get_text(json_get(reply, "error"), "hint")) {
     error_from_json(json_get(reply, "error"), error);
-    error_place(error, "%s", remote->url);
-    return false;
+    return FAIL_AT(error, "%s", remote->url);
   }
   error_set(error, ERROR_MISSING, "%s answers with HTTP status %d, and not as kwb does",
             remote->url, response->status);

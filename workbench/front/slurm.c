@@ -201,8 +201,7 @@ const Delegate *slurm_delegate(Arena *arena, const char *shards, const char *opt
   *slurm = (Slurm){{takes, run}, strtoll(shards, &end, 10), {0}};
   if (*end || slurm->shards < 1 || slurm->shards > MAX_SHARDS) {
     error_set(error, ERROR_BAD_INPUT, "--slurm takes a number of shards, not `%s`", shards);
-    error_hint(error, "give one from 1 to %d, as in --slurm 4", MAX_SHARDS);
-    return NULL;
+    return HINT_NULL(error, "give one from 1 to %d, as in --slurm 4", MAX_SHARDS);
   }
   return !options || split_options(arena, options, &slurm->options, error) ? &slurm->delegate
                                                                            : NULL;

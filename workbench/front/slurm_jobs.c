@@ -104,8 +104,8 @@ static const char *submit(Arena *arena, const SlurmStep *step, Strings tasks, Er
   const char *job = sbatch.status == 0 ? job_in(arena, sbatch.output) : NULL;
   if (job) return job;
   error_set(error, ERROR_MISSING, "Slurm did not take the job: %s", str_trim(arena, sbatch.output));
-  error_hint(error, "give what your cluster asks for, as in --sbatch '--partition=gpu --time=30'");
-  return NULL;
+  return HINT_NULL(error,
+                   "give what your cluster asks for, as in --sbatch '--partition=gpu --time=30'");
 }
 
 typedef enum { JOB_QUEUED, JOB_GONE, JOB_UNKNOWN } JobState;

@@ -108,8 +108,7 @@ Json *suite_row_from_cutlass(Arena *arena, const Json *json, Error *error) {
   if (problem.b != problem.a || (!fp8 && problem.d != problem.a) ||
       (problem.beta != 0 && problem.c != problem.d)) {
     schema_error(error, json, "no op takes this mixture of dtypes");
-    error_hint(error, "give A, B, C and D one dtype; only with 8-bit A and B does D differ");
-    return NULL;
+    return HINT_NULL(error, "give A, B, C and D one dtype; only with 8-bit A and B does D differ");
   }
   Json *row = json_object(arena);
   json_set_string(row, "op", fp8 ? "gemm_fp8" : "gemm");

@@ -215,10 +215,8 @@ static bool add_workloads(Reader *reader, const char *path, Error *error) {
     const size_t length = (size_t)((end ? end : file.data + file.size) - line);
     const bool is_blank = strspn(line, " \t\r") >= length;
     const Json *trace = is_blank ? NULL : json_parse(reader->arena, line, length, NULL, error);
-    if (!is_blank && (!trace || !add_workload(reader, trace, error))) {
-      error_place(error, "%s:%zu", path, number);
-      return false;
-    }
+    if (!is_blank && (!trace || !add_workload(reader, trace, error)))
+      return FAIL_AT(error, "%s:%zu", path, number);
     line += length + 1;
   }
   return true;

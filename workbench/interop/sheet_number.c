@@ -26,8 +26,7 @@ const char *sheet_number(Arena *arena, const char *cell, NumberStyle style, Erro
   if (is_ambiguous(commas, points, style)) {
     error_set(error, ERROR_BAD_INPUT, "the %s in `%s` could mark decimals or thousands",
               commas ? "comma" : "point", cell);
-    error_hint(error, "write whole numbers in plain digits, and decimals with a point");
-    return NULL;
+    return HINT_NULL(error, "write whole numbers in plain digits, and decimals with a point");
   }
   if (points > 1) return str_replace(arena, cell, ".", "");
   if (commas > 1 || (commas && style.is_whole)) return str_replace(arena, cell, ",", "");

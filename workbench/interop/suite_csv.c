@@ -146,8 +146,7 @@ bool suite_read_csv(Arena *arena, const Workspace *workspace, Bytes bytes, Suite
     if (reader.names.count ? read_problem(&reader, *cells)
                            : read_heading(arena, *cells, &reader.names, error))
       continue;
-    error_place(error, "row %zu", (size_t)(cells - sheet.rows.items) + 1);
-    return false;
+    return FAIL_AT(error, "row %zu", (size_t)(cells - sheet.rows.items) + 1);
   }
   return true;
 }

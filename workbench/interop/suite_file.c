@@ -24,8 +24,7 @@ static bool read_cutlass(Arena *arena, const Workspace *workspace, Suite *suite,
     const Json *row = suite_row_from_cutlass(arena, problem, error);
     if (!row) return false;
     if (suite_add_row(arena, workspace, row, suite, error)) continue;
-    error_place(error, "%s", json_place(problem));
-    return false;
+    return FAIL_AT(error, "%s", json_place(problem));
   }
   return true;
 }
@@ -50,6 +49,5 @@ const Suite *suite_load(Arena *arena, const Workspace *workspace, const char *na
   if (!ok) return NULL;
   if (suite->rows.count) return suite;
   error_set(error, ERROR_BAD_INPUT, "the suite `%s` has no problem in it", name);
-  error_hint(error, "add a row; a CSV file starts with a heading, such as m,n,k");
-  return NULL;
+  return HINT_NULL(error, "add a row; a CSV file starts with a heading, such as m,n,k");
 }

@@ -50,9 +50,8 @@ static const char *ask_version(Arena *arena, const char *python, const char *ada
   if (ran.status == 0 && *ran.output) return said;
   error_set(error, ERROR_MISSING, "cannot compile %s with %s: %s", language->name,
             python ? python : "python3 or KWB_PYTHON", said);
-  error_hint(error, "`pip install %s`, or point KWB_PYTHON at a Python that has it",
-             language->packages);
-  return NULL;
+  return HINT_NULL(error, "`pip install %s`, or point KWB_PYTHON at a Python that has it",
+                   language->packages);
 }
 
 const Json *python_outline(Arena *arena, const char *path, const char *kernel, const Watch *watch,
@@ -67,8 +66,8 @@ const Json *python_outline(Arena *arena, const char *path, const char *kernel, c
   const char *said = last_line(arena, ran.output, "Python did not end");
   if (ran.status == 0) return json_parse(arena, said, strlen(said), path, error);
   error_set(error, ERROR_BAD_INPUT, "cannot read the kernels of %s: %s", path, said);
-  error_hint(error, "mend the file, or point KWB_PYTHON at a Python that has what it imports");
-  return NULL;
+  return HINT_NULL(error,
+                   "mend the file, or point KWB_PYTHON at a Python that has what it imports");
 }
 
 static bool find_compiler(Arena *arena, const LanguageTraits *language, Compiler *compiler,

@@ -197,8 +197,7 @@ Baseline *baseline_open(const char *name, const Json *params, const Problem *pro
                         Executor *executor, Error *error) {
   if (!str_equal(name, "cublaslt") || !executor->ops->prepare_native) {
     error_set(error, ERROR_MISSING, "there is no baseline `%s` on this device", name);
-    error_hint(error, "the one baseline is cublaslt, and it needs a GPU");
-    return NULL;
+    return HINT_NULL(error, "the one baseline is cublaslt, and it needs a GPU");
   }
   Arena *arena = arena_open();
   Baseline *baseline = NEW(arena, Baseline);

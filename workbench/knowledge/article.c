@@ -30,8 +30,7 @@ static bool read_list(const Json *json, Strings *words, Error *error) {
 static bool check_expression(const Json *fields, const char *key, Error *error) {
   const char *text = json_get_text(fields, key);
   if (!text || trigger_parse(json_arena(fields), text, error)) return true;
-  error_place(error, "%s", key);
-  return false;
+  return FAIL_AT(error, "%s", key);
 }
 
 static bool check_fields(Json *fields, Error *error) {

@@ -46,8 +46,8 @@ const Posed *tolerance_pose(Arena *arena, const Op *op, const Params *params, co
   if (!applies) {
     error_set(error, ERROR_BAD_INPUT, "the op `%s` has no output that a tolerance could apply to",
               op->name);
-    error_hint(error, "leave it out; integers are compared exactly, and a verifier has its own");
-    return NULL;
+    return HINT_NULL(error,
+                     "leave it out; integers are compared exactly, and a verifier has its own");
   }
   problem->exact_on_integers = false;
   const char *text = str_format(arena, "%s %a %a", problem->digest.hex, rtol, atol);

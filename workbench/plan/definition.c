@@ -104,10 +104,8 @@ static bool read_bases(Arena *arena, const Workspace *workspace, PlanDefinition 
       return HINT(error, "extend a plan that comes later in this list");
     }
     DefinitionFile *base = LIST_ADD(arena, definition->bases);
-    if (!names_find_plan(arena, workspace, json_text(extends), &base->entry, error)) {
-      error_place(error, "%s", json_place(extends));
-      return false;
-    }
+    if (!names_find_plan(arena, workspace, json_text(extends), &base->entry, error))
+      return FAIL_AT(error, "%s", json_place(extends));
     if (!read_plan_file(arena, workspace, base, error)) return false;
     extends = json_get(base->json, "extends");
   }

@@ -129,10 +129,8 @@ static bool open_child(Frame *parent, const Json *stage, Frame *child) {
 
   PlanDefinition definition;
   if (!link_ok(parent, plan_read(linker->arena, linker->workspace, json_get_text(stage, "plan"),
-                                 &definition, &child->op, linker->error))) {
-    error_place(linker->error, "%s", json_place(stage));
-    return false;
-  }
+                                 &definition, &child->op, linker->error)))
+    return FAIL_AT(linker->error, "%s", json_place(stage));
   child->json = definition.json;
   child->bases = definition.bases;
   LIST_PUSH(linker->arena, linker->plan->definitions,

@@ -25,12 +25,11 @@ bool link_shape(Frame *frame, const Json *object, const Key *keys) {
 void link_fail(Frame *frame, const Json *at, const char *hint, const char *format, ...) {
   Linker *linker = frame->linker;
   if (linker->failed) return;
-  Text message = text_open(linker->arena);
   va_list arguments;
   va_start(arguments, format);
-  text_vprintf(&message, format, arguments);
+  const char *message = str_vformat(linker->arena, format, arguments);
   va_end(arguments);
-  schema_error(linker->error, at, "%s", message.data);
+  schema_error(linker->error, at, "%s", message);
   error_hint(linker->error, "%s", hint);
   linker->failed = true;
 }

@@ -47,10 +47,7 @@ bool suite_add_row(Arena *arena, const Workspace *workspace, const Json *json, S
   if (!schema_check(json, ROW_KEYS, error)) return false;
   SuiteRow row = {.plan = json_get_text(json, "plan")};
   row.op = suite_op(arena, workspace, suite, json_get_text(json, "op"), error);
-  if (!row.op) {
-    error_place(error, "%s", json_place(json));
-    return false;
-  }
+  if (!row.op) return FAIL_AT(error, "%s", json_place(json));
   const Strings plans = row.plan ? op_plans(arena, workspace, row.op->name) : (Strings){0};
   if (row.plan && !strings_contain(plans, row.plan)) {
     schema_error(error, json, "the op `%s` has no plan `%s`", row.op->name, row.plan);

@@ -69,9 +69,8 @@ const Target *targets_find(Arena *arena, Targets targets, const char *name, Erro
     LIST_PUSH(arena, names, target->name);
   }
   error_set(error, ERROR_NOT_FOUND, "there is no target `%s`", name);
-  error_hint(error, "choose from: %s; or describe it in plans/targets.json",
-             str_join(arena, names, ", "));
-  return NULL;
+  return HINT_NULL(error, "choose from: %s; or describe it in plans/targets.json",
+                   str_join(arena, names, ", "));
 }
 
 const Target *targets_match(Targets targets, const char *device_name) {

@@ -218,10 +218,8 @@ bool arguments_pack(const Launch *launch, const Stage *stage, const Kernel *kern
       return HINT(error, "pass large data in a tensor");
     }
     packed->parameters[i] = memset(packed->bytes + offset, 0, (size_t)parameter->size);
-    if (!pack_parameter(&packer, argument, parameter, packed->bytes + offset)) {
-      error_place(error, "argument %zu of `%s`", i + 1, kernel->name);
-      return false;
-    }
+    if (!pack_parameter(&packer, argument, parameter, packed->bytes + offset))
+      return FAIL_AT(error, "argument %zu of `%s`", i + 1, kernel->name);
     offset += (size_t)parameter->size;
   }
   return true;

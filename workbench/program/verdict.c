@@ -40,12 +40,11 @@ Json *finding_fail(Finding *finding, Arena *arena, Verdict verdict, const char *
                    const char *format, ...) {
   Json *evidence = json_object(arena);
   if (!finding_passed(finding)) return evidence;
-  Text reason = text_open(arena);
   va_list arguments;
   va_start(arguments, format);
-  text_vprintf(&reason, format, arguments);
+  const char *reason = str_vformat(arena, format, arguments);
   va_end(arguments);
-  *finding = (Finding){verdict, cause, reason.data, evidence};
+  *finding = (Finding){verdict, cause, reason, evidence};
   return evidence;
 }
 

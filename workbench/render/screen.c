@@ -24,14 +24,13 @@ static void append_toned(Screen *screen, Tone tone, const char *text, int indent
 }
 
 void screen_status(Screen *screen, Tone tone, const char *word, const char *format, ...) {
-  Text message = text_open(screen->text.arena);
   va_list arguments;
   va_start(arguments, format);
-  text_vprintf(&message, format, arguments);
+  const char *message = str_vformat(screen->text.arena, format, arguments);
   va_end(arguments);
-  append_toned(screen, tone, str_format(message.arena, "%*s", WORD_WIDTH, word), 0);
+  append_toned(screen, tone, str_format(screen->text.arena, "%*s", WORD_WIDTH, word), 0);
   text_append(&screen->text, " ");
-  append_toned(screen, TONE_PLAIN, message.data, WORD_WIDTH + 1);
+  append_toned(screen, TONE_PLAIN, message, WORD_WIDTH + 1);
   text_append(&screen->text, "\n");
 }
 
@@ -46,12 +45,11 @@ void screen_texts(Screen *screen, Tone tone, const char *word, const Json *texts
 }
 
 void screen_print(Screen *screen, Tone tone, const char *format, ...) {
-  Text message = text_open(screen->text.arena);
   va_list arguments;
   va_start(arguments, format);
-  text_vprintf(&message, format, arguments);
+  const char *message = str_vformat(screen->text.arena, format, arguments);
   va_end(arguments);
-  append_toned(screen, tone, message.data, 0);
+  append_toned(screen, tone, message, 0);
 }
 
 Grid grid_open(Arena *arena, const char *const *headings) {

@@ -150,10 +150,7 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
   if (!passed && !versions_mark_provisional(&context->lab->workspace, context->lab->store, name,
                                             adoption.files, error))
     return false;
-  if (!judged) {
-    error_place(error, "saved as `%s`, but not judged", name);
-    return false;
-  }
+  if (!judged) return FAIL_AT(error, "saved as `%s`, but not judged", name);
   json_merge(result, attempt_to_json(context->arena, &attempt));
   Json *files = json_set(result, "files", versions_paths(context->arena, adoption.files));
   if (adoption.recording) json_push(files, json_string(context->arena, adoption.recording));

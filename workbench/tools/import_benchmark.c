@@ -58,8 +58,7 @@ static Json *open_suite(const Context *context, const char *path, const char *su
   suite = text ? json_parse(arena, text, strlen(text), path, error) : NULL;
   if (!suite || str_equal(json_get_text(suite, "summary"), summary)) return suite;
   error_set(error, ERROR_BAD_INPUT, "%s exists, and was not imported", path);
-  error_hint(error, "choose another name with --name");
-  return NULL;
+  return HINT_NULL(error, "choose another name with --name");
 }
 
 static bool import(const Context *context, const Json *args, const char *benchmark, Json *result,

@@ -37,10 +37,8 @@ static bool check_evidence(const Context *context, Strings plans, Error *error) 
 static bool read_article(const Context *context, const Json *args, Article *article, Error *error) {
   Arena *arena = context->arena;
   Article given;
-  if (!article_parse(arena, "text.md", text_or(args, "text", ""), &given, error)) {
-    error_place(error, "text");
-    return false;
-  }
+  if (!article_parse(arena, "text.md", text_or(args, "text", ""), &given, error))
+    return FAIL_AT(error, "text");
   *article = (Article){
       .id = text_or(args, "id", NULL),
       .category = json_get_text(args, "category"),
@@ -75,8 +73,7 @@ static const char *choose_path(const Context *context, const Article *article, c
   if (replace || str_equal(text, workspace_read(context->arena, workspace, path, error)))
     return path;
   error_set(error, ERROR_BAD_INPUT, "the entry `%s` exists, in %s", article->id, path);
-  error_hint(error, "choose another `id`, or read it with `show` and set `replace`");
-  return NULL;
+  return HINT_NULL(error, "choose another `id`, or read it with `show` and set `replace`");
 }
 
 static const char *save(const Context *context, const Article *article, bool replace,
@@ -87,8 +84,7 @@ static const char *save(const Context *context, const Article *article, bool rep
   if (!article_parse(context->arena, "new.md", text, &read_back, error)) return NULL;
   if (strlen(text) > WORKSPACE_MAX_FILE_BYTES) {
     error_set(error, ERROR_BAD_INPUT, "the entry is over %d bytes", WORKSPACE_MAX_FILE_BYTES);
-    error_hint(error, "split it up");
-    return NULL;
+    return HINT_NULL(error, "split it up");
   }
   AUTO_CLOSE const int lock = workspace_lock(workspace, context->watch, error);
   if (lock < 0) return NULL;

@@ -142,10 +142,7 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
   if (!passed && !versions_mark_provisional(&context->lab->workspace, context->lab->store,
                                             proposal.name, proposal.files, error))
     return false;
-  if (!judged) {
-    error_place(error, "saved as `%s`, but not judged", proposal.name);
-    return false;
-  }
+  if (!judged) return FAIL_AT(error, "saved as `%s`, but not judged", proposal.name);
   json_merge(result, attempt_to_json(context->arena, &attempt));
   json_set_string(result, "parent", proposal.parent);
   json_set(result, "files", versions_paths(context->arena, proposal.files));

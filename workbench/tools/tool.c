@@ -47,8 +47,7 @@ static const Json *read_amount(Arena *arena, const Arg *arg, const Json *given, 
   if (arg->type == ARG_INT ? integer >= 0 : number > 0)
     return arg->type == ARG_INT ? json_int(arena, integer) : json_number(arena, number);
   schema_error(error, given, "%s is too small", json_display(arena, given));
-  error_hint(error, "give a number %s", arg->type == ARG_INT ? "from 0 up" : "above 0");
-  return NULL;
+  return HINT_NULL(error, "give a number %s", arg->type == ARG_INT ? "from 0 up" : "above 0");
 }
 
 // The value in its clean form, or NULL.
@@ -69,8 +68,7 @@ static const Json *read_arg(const Context *context, const Arg *arg, const Json *
   if (arg->type == ARG_PATH && !(context->permitted & EFFECT_FILES)) {
     error_set(error, ERROR_DENIED,
               "`%s` names a file outside the workspace, which this caller may not do", arg->name);
-    error_hint(error, "leave it out, or use the command line");
-    return NULL;
+    return HINT_NULL(error, "leave it out, or use the command line");
   }
   const bool ok = arg->choices ? schema_choice(given, arg->choices, &choice, error)
                                : schema_expect(given, IS_STRING, error);
@@ -78,8 +76,7 @@ static const Json *read_arg(const Context *context, const Arg *arg, const Json *
       output_is_stdout(json_text(given))) {
     error_set(error, ERROR_BAD_INPUT, "`%s` names standard output, which is not this call's to use",
               arg->name);
-    error_hint(error, "name a file, or run the tool as a command of its own");
-    return NULL;
+    return HINT_NULL(error, "name a file, or run the tool as a command of its own");
   }
   return ok ? given : NULL;
 }
@@ -105,8 +102,7 @@ Json *tool_check_args(const Context *context, const Tool *tool, const Json *give
   for (const Arg *arg = tool->args; arg->name; arg++) {
     if (!(arg->flags & ARG_REQUIRED) || json_get(args, arg->name)) continue;
     error_set(error, ERROR_BAD_INPUT, "`%s` needs the argument `%s`", tool->name, arg->name);
-    error_hint(error, "%s: %s", arg->name, arg->summary);
-    return NULL;
+    return HINT_NULL(error, "%s: %s", arg->name, arg->summary);
   }
   return args;
 }
@@ -140,8 +136,7 @@ static Json *carry_out(const Context *context, const Tool *tool, const Json *giv
 Json *tool_run(const Context *context, const Tool *tool, const Json *given, Error *error) {
   if (tool->effects & ~context->permitted) {
     error_set(error, ERROR_DENIED, "this caller may not use `%s`", tool->name);
-    error_hint(error, "run it from the command line");
-    return NULL;
+    return HINT_NULL(error, "run it from the command line");
   }
   return carry_out(context, tool, given, NULL, error);
 }
@@ -150,8 +145,7 @@ Json *tool_merge(const Context *context, const Tool *tool, const Json *given, co
                  Error *error) {
   if (!tool->merge || tool->effects & ~context->permitted) {
     error_set(error, ERROR_BAD_INPUT, "shards of `%s` cannot be merged here", tool->name);
-    error_hint(error, "only `tune` and `bench` have shards");
-    return NULL;
+    return HINT_NULL(error, "only `tune` and `bench` have shards");
   }
   return carry_out(context, tool, given, shards, error);
 }

@@ -34,8 +34,7 @@ Json *shards_interleave(Arena *arena, const Json *shards, const char *key, Error
     if (!str_equal(json_get_text(shard, "device_name"), device)) {
       error_set(error, ERROR_BAD_INPUT, "the shards ran on different devices: %s and %s", device,
                 json_get_text(shard, "device_name"));
-      error_hint(error, "their runs are stored; run it again on GPUs of one kind");
-      return NULL;
+      return HINT_NULL(error, "their runs are stored; run it again on GPUs of one kind");
     }
     LIST_PUSH(arena, cursors, json_first(json_get(shard, key)));
     total += json_count(json_get(shard, key));

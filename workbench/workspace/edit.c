@@ -58,8 +58,7 @@ const char *edit_apply(Arena *arena, const char *path, const char *text, const c
                        const char *replacement, Error *error) {
   if (!*old) {
     error_set(error, ERROR_BAD_INPUT, "an edit of %s has an empty `old`", path);
-    error_hint(error, "to insert text, quote a line beside the place and repeat it in `new`");
-    return NULL;
+    return HINT_NULL(error, "to insert text, quote a line beside the place and repeat it in `new`");
   }
   const char *at = strstr(text, old);
   if (!at) {

@@ -80,16 +80,14 @@ const char *workspace_read(Arena *arena, const Workspace *workspace, const char 
   const char *real = workspace_locate(arena, workspace, path);
   if (!real) {
     error_set(error, ERROR_NOT_FOUND, "there is no file %s in the workspace or the corpus", path);
-    error_hint(error, "create it under %s; a link that leads outside is not followed",
-               workspace->root);
-    return NULL;
+    return HINT_NULL(error, "create it under %s; a link that leads outside is not followed",
+                     workspace->root);
   }
   Bytes bytes;
   if (!file_read(arena, real, WORKSPACE_MAX_FILE_BYTES, &bytes, error)) return NULL;
   if (strlen(bytes.data) == bytes.size) return str_from_file(arena, bytes);
   error_set(error, ERROR_BAD_INPUT, "%s holds a zero byte, so it is not UTF-8 text", path);
-  error_hint(error, "save the file as UTF-8");
-  return NULL;
+  return HINT_NULL(error, "save the file as UTF-8");
 }
 
 Json *workspace_read_json(Arena *arena, const Workspace *workspace, const char *path,
@@ -165,8 +163,7 @@ static const char *destination(Arena *arena, const Workspace *workspace, const c
   struct stat status;
   if (stat(real, &status) == 0 && !S_ISREG(status.st_mode)) {
     error_set(error, ERROR_BAD_INPUT, "%s is not a regular file", path);
-    error_hint(error, "move it out of the way");
-    return NULL;
+    return HINT_NULL(error, "move it out of the way");
   }
   return is_inside || state_guard(workspace, real, error) ? real : NULL;
 }

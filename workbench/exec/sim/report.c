@@ -144,23 +144,21 @@ Json *warp_report(const Warp *warp, const Instruction *in, int lane, Finding *fi
 
 void warp_fail(const Warp *warp, const Instruction *in, int lane, Verdict verdict,
                const char *cause, const char *format, ...) {
-  Text text = text_open(report_arena(warp));
   va_list arguments;
   va_start(arguments, format);
-  text_vprintf(&text, format, arguments);
+  const char *text = str_vformat(report_arena(warp), format, arguments);
   va_end(arguments);
-  warp_report(warp, in, lane, &warp->machine->executor->finding, verdict, cause, text.data);
+  warp_report(warp, in, lane, &warp->machine->executor->finding, verdict, cause, text);
   machine_stop(warp->machine);
 }
 
 void site_fail(const Site *site, Verdict verdict, const char *cause, const char *format, ...) {
   Machine *machine = site->grid->machine;
-  Text text = text_open(site_arena(site));
   va_list arguments;
   va_start(arguments, format);
-  text_vprintf(&text, format, arguments);
+  const char *text = str_vformat(site_arena(site), format, arguments);
   va_end(arguments);
-  site_report(site, &machine->executor->finding, verdict, cause, text.data);
+  site_report(site, &machine->executor->finding, verdict, cause, text);
   machine_stop(machine);
 }
 

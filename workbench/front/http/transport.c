@@ -173,11 +173,10 @@ Transport *transport_open(Server *server, int socket, const char *certificate, c
                        close_exchange, NULL, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
   if (transport) return transport;
   error_set(error, certificate ? ERROR_BAD_INPUT : ERROR_MISSING, "the server cannot start");
-  error_hint(error,
-             certificate
-                 ? "check that the certificate and the key are PEM files that belong together"
-                 : "check the limits on threads and open files");
-  return NULL;
+  return HINT_NULL(error,
+                   certificate
+                       ? "check that the certificate and the key are PEM files that belong together"
+                       : "check the limits on threads and open files");
 }
 
 void transport_close(Transport *transport) {

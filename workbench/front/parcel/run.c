@@ -106,8 +106,7 @@ static Json *read_call(Arena *arena, Bytes parcel, Error *error) {
     return schema_format(call, PARCEL_FORMAT, error) && schema_check(call, KEYS, error) ? call
                                                                                         : NULL;
   if (line) error_set(error, ERROR_BAD_INPUT, "this is no parcel");
-  error_hint(error, "`kwb --remote` sends parcels; a plain JSON call goes to /api/call");
-  return NULL;
+  return HINT_NULL(error, "`kwb --remote` sends parcels; a plain JSON call goes to /api/call");
 }
 
 // With another corpus the results would belong to plans that the caller does not have.
