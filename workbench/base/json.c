@@ -266,6 +266,10 @@ double json_get_number(const Json *object, const char *key) {
   return json_as_number(json_get(object, key));
 }
 
+double json_get_number_or(const Json *object, const char *key, double if_absent) {
+  return json_get(object, key) ? json_get_number(object, key) : if_absent;
+}
+
 Strings json_texts(Arena *arena, const Json *container) {
   Strings texts = {0};
   JSON_EACH (item, container) LIST_PUSH(arena, texts, json_text(item));

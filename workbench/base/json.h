@@ -75,6 +75,7 @@ const char *json_get_text(const Json *object, const char *key);
 bool json_get_bool(const Json *object, const char *key);
 int64_t json_get_int(const Json *object, const char *key, int64_t otherwise);
 double json_get_number(const Json *object, const char *key);
+double json_get_number_or(const Json *object, const char *key, double if_absent);
 
 // `json_text` of each item.
 Strings json_texts(Arena *arena, const Json *container);

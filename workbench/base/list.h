@@ -44,3 +44,4 @@ void *list_reserve(Arena *arena, void *items, size_t count, size_t *capacity, si
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN_OF(a, b) ((a) < (b) ? (a) : (b))
 #define MAX_OF(a, b) ((a) > (b) ? (a) : (b))
+#define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b)))  // for qsort

@@ -190,10 +190,14 @@ bool str_is_word_char(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
 }
 
+size_t str_word_length(const char *string) {
+  size_t length = 0;
+  while (str_is_word_char(string[length])) length++;
+  return length;
+}
+
 bool str_is_identifier(const char *string) {
-  if (!*string || isdigit((unsigned char)*string)) return false;
-  while (str_is_word_char(*string)) string++;
-  return *string == '\0';
+  return *string && !isdigit((unsigned char)*string) && !string[str_word_length(string)];
 }
 
 int strings_find(Strings strings, const char *string) {

@@ -54,6 +54,7 @@ bool str_starts(const char *string, const char *prefix);
 bool str_ends(const char *string, const char *suffix);
 bool str_is_identifier(const char *string);
 bool str_is_word_char(char c);
+size_t str_word_length(const char *string);  // of the word characters with which it starts
 
 int strings_find(Strings strings, const char *string);  // -1 if absent
 bool strings_contain(Strings strings, const char *string);

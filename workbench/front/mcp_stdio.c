@@ -69,8 +69,7 @@ static int run(const Invocation *invocation, const Json *args) {
   signal(SIGPIPE, SIG_IGN);
 
   Error error = {0};
-  const double patience_s =
-      json_get(args, "patience") ? json_get_number(args, "patience") : DEFAULT_PATIENCE_S;
+  const double patience_s = json_get_number_or(args, "patience", DEFAULT_PATIENCE_S);
   Lab *lab = command_open_lab(invocation, &error);
   if (lab) lab->allows_python = json_get_bool(args, "allow_python");
   McpQueue *queue = lab ? mcp_queue_open(lab, output, patience_s, &error) : NULL;

@@ -65,11 +65,7 @@ typedef struct {
 
 static void reply_with_failure(Job *job, const char *message) {
   Image image = {.key = job->key, .diagnostics = json_array(job->arena)};
-  Json *diagnostic = json_push_object(image.diagnostics);
-  json_set_string(diagnostic, "severity", "error");
-  json_set(diagnostic, "file", NULL);
-  json_set(diagnostic, "line", NULL);
-  json_set_string(diagnostic, "message", message);
+  json_push(image.diagnostics, diagnostic_make(job->arena, "error", NULL, 0, message));
   job->reply = packet_open(job->arena);
   json_set(job->reply.head, "image", image_pack(&image, 0, &job->reply));
 }
@@ -311,13 +307,8 @@ static const Image *take_image(Arena *arena, const Job *job, Error *error) {
   }
   image->cached = job->cached;
   image->timed_out = job->timed_out;
-  if (job->damage) {
-    Json *note = json_push_object(image->diagnostics);
-    json_set_string(note, "severity", "warning");
-    json_set(note, "file", NULL);
-    json_set(note, "line", NULL);
-    json_set_string(note, "message", job->damage);
-  }
+  if (job->damage)
+    json_push(image->diagnostics, diagnostic_make(arena, "warning", NULL, 0, job->damage));
   return image;
 }
 

@@ -7,11 +7,7 @@ enum { MAX_DIAGNOSTICS = 20, MAX_CONTEXT_BYTES = 700 };
 
 Json *report_add(Image *image, const char *severity, const char *file, long line,
                  const char *message) {
-  Json *diagnostic = json_object(json_arena(image->diagnostics));
-  json_set_string(diagnostic, "severity", severity);
-  json_set_string(diagnostic, "file", file);
-  json_set(diagnostic, "line", line ? json_int(json_arena(diagnostic), line) : NULL);
-  json_set_string(diagnostic, "message", message);
+  Json *diagnostic = diagnostic_make(json_arena(image->diagnostics), severity, file, line, message);
   size_t alike = 0;
   JSON_EACH (earlier, image->diagnostics) {
     if (json_equal(earlier, diagnostic)) return diagnostic;

@@ -41,8 +41,7 @@ static const char *substitute(Arena *arena, const char *source, Constants consta
   Text text = text_open(arena);
   for (const char *mark; (mark = strstr(source, PREFIX));) {
     const char *name = mark + strlen(PREFIX);
-    size_t length = 0;
-    while (str_is_word_char(name[length])) length++;
+    const size_t length = str_word_length(name);
     const char *value = NULL;
     EACH (constant, constants) {
       if (strlen(constant->name) == length && str_starts(name, constant->name))

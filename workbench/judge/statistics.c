@@ -3,10 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-static int ascending(const void *left, const void *right) {
-  const double a = *(const double *)left;
-  const double b = *(const double *)right;
-  return (a > b) - (a < b);
+static int ascending(const void *a, const void *b) {
+  return ORDER_OF(*(const double *)a, *(const double *)b);
 }
 
 static double quantile(const double *sorted, size_t count, double share) {

@@ -71,9 +71,7 @@ static bool add_file(const Index *index, const Sighting *file, Error *error) {
 }
 
 static int by_stamp(const void *a, const void *b) {
-  const int64_t first = ((const Sighting *)a)->stamp;
-  const int64_t second = ((const Sighting *)b)->stamp;
-  return (first > second) - (first < second);
+  return ORDER_OF(((const Sighting *)a)->stamp, ((const Sighting *)b)->stamp);
 }
 
 // A stamp covers the file's path, so stamps alone tell what has gone and what is new.

@@ -63,13 +63,8 @@ static void report_first_error(Arena *arena, const Image *image, Finding *findin
   const Json *first = json_first(image->diagnostics);
   while (json_next(first) && !str_equal(json_get_text(first, "severity"), "error"))
     first = json_next(first);
-  Text place = text_open(arena);
-  if (json_get_text(first, "file")) text_printf(&place, "%s:", json_get_text(first, "file"));
-  if (json_get_int(first, "line", 0))
-    text_printf(&place, "%lld:", (long long)json_get_int(first, "line", 0));
-  text_separate(&place, " ");
   finding_fail(finding, arena, image->timed_out ? VERDICT_TIMEOUT : VERDICT_COMPILE_ERROR,
-               "compile", "%s%s", place.data, json_display(arena, json_get(first, "message")));
+               "compile", "%s", diagnostic_text(arena, first));
 }
 
 // Compiles those units of the program that the routine still lacks.

@@ -12,10 +12,6 @@ const char *device_label(Arena *arena, const char *device, const char *target, c
   return str_format(arena, "%s%s", device, str_equal(cache, "warm") ? ", warm L2" : "");
 }
 
-static bool has_won(const Run *run) {
-  return run_report(run).winner;
-}
-
 bool outcome_precedes(Ledger *ledger, const Outcome *one, const Outcome *other) {
   const Run *a = one->run;
   const Run *b = other->run;
@@ -26,7 +22,8 @@ bool outcome_precedes(Ledger *ledger, const Outcome *one, const Outcome *other) 
     if (str_equal(b->toolchain, ledger_toolchain(ledger))) return false;
   }
   if (isnan(a->time_us) != isnan(b->time_us)) return isnan(b->time_us);
-  return isnan(a->time_us) ? has_won(a) && !has_won(b) : a->time_us < b->time_us;
+  if (isnan(a->time_us)) return run_report(a).winner && !run_report(b).winner;
+  return a->time_us < b->time_us;
 }
 
 // A plan has one current entry, and one for each of its outdated sources.

@@ -81,7 +81,7 @@ static const Posed *pose(Ledger *ledger, Arena *arena, const Json *stored, const
   return tolerance_pose(arena, ledger->op, &params, target, tolerance, &refused);
 }
 
-static Runs find_runs(Ledger *ledger, Arena *arena, RunFilter filter) {
+Runs ledger_runs(Ledger *ledger, Arena *arena, RunFilter filter) {
   Runs runs = {0};
   ledger->ok =
       ledger->ok && runs_find(ledger->study->lab->store, arena, filter, &runs, ledger->error);
@@ -103,7 +103,7 @@ static KnownQuestion find_question(Ledger *ledger, const char *op_hash, const Js
   question.is_current = gives_question(ledger, &question, params);
   if (!question.is_current) {
     SCRATCH(scratch);
-    const Runs any = find_runs(ledger, scratch, (RunFilter){.op_hash = op_hash, .limit = 1});
+    const Runs any = ledger_runs(ledger, scratch, (RunFilter){.op_hash = op_hash, .limit = 1});
     const Json *tolerance = any.count ? run_report(any.items).tolerance : NULL;
     if (tolerance) question.tolerance = json_clone(ledger->arena, tolerance);
     question.is_current = tolerance && gives_question(ledger, &question, params);
@@ -215,7 +215,7 @@ static bool has_passed_since(Ledger *ledger, Arena *arena, const Run *failure) {
   filter.judge = JUDGE_VERSION;
   filter.only = RUNS_CHECKED;
   filter.limit = 1;
-  return find_runs(ledger, arena, filter).count;
+  return ledger_runs(ledger, arena, filter).count;
 }
 
 // Whether the run is of the binary, and still counts. A fault is one by any tolerance.
@@ -231,7 +231,7 @@ static bool counts(Ledger *ledger, const Run *binary, const Run *run) {
 // The first of the runs that counts, or NULL.
 static const Run *find_counting(Ledger *ledger, const Run *binary, RunFilter filter) {
   SCRATCH(scratch);
-  const Runs runs = find_runs(ledger, scratch, filter);
+  const Runs runs = ledger_runs(ledger, scratch, filter);
   EACH (run, runs) {
     if (counts(ledger, binary, run)) return get_run(ledger, run->id);
   }
@@ -258,7 +258,7 @@ static Runs find_passes(Ledger *ledger, Arena *arena, const Run *binary) {
   filter.judge = JUDGE_VERSION;
   filter.without_detail = false;
   filter.limit = MOST_RUNS;
-  return find_runs(ledger, arena, filter);
+  return ledger_runs(ledger, arena, filter);
 }
 
 // What covers just the run's own params. NULL if its plan or its op no longer takes them.
@@ -308,7 +308,7 @@ static const Run *next_best(Ledger *ledger, const Run *best) {
   filter.fastest_of_each_program = filter.without_detail = true;
   filter.limit = MOST_TILINGS;
   SCRATCH(scratch);
-  const Runs runs = find_runs(ledger, scratch, filter);
+  const Runs runs = ledger_runs(ledger, scratch, filter);
   EACH (run, runs) {
     if (!ledger_failure(ledger, run)) return get_run(ledger, run->id);
   }

@@ -31,6 +31,9 @@ typedef struct {
 // The study need not execute.
 Ledger ledger_open(const Study *study, const Op *op, Error *error);
 
+// As `runs_find`, but a failure of the store goes to the ledger.
+Runs ledger_runs(Ledger *ledger, Arena *arena, RunFilter filter);
+
 // A plan of the op as it is now. NULL if it is gone or does not load.
 const Plan *ledger_plan(Ledger *ledger, const char *name);
 

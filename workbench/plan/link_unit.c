@@ -19,9 +19,8 @@ typedef struct {
 static void scan_usage(Arena *arena, const char *text, Usage *usage) {
   for (const char *at = text; (at = strstr(at, "cfg")); at += 3) {
     if ((at > text && str_is_word_char(at[-1])) || str_is_word_char(at[3])) continue;
-    size_t length = 0;
     const char *name = str_starts(at + 3, "::") ? at + 5 : "";
-    while (str_is_word_char(name[length])) length++;
+    const size_t length = str_word_length(name);
     usage->all |= length == 0 || name[length] == '#';
     LIST_PUSH(arena, usage->names, arena_copy(arena, name, length));
   }

@@ -16,6 +16,27 @@ const Member DIAGNOSTIC_SHAPE[] = {
 };
 // clang-format on
 
+Json *diagnostic_make(Arena *arena, const char *severity, const char *file, long line,
+                      const char *message) {
+  Json *diagnostic = json_object(arena);
+  json_set_string(diagnostic, "severity", severity);
+  json_set_string(diagnostic, "file", file);
+  json_set(diagnostic, "line", line ? json_int(arena, line) : NULL);
+  json_set_string(diagnostic, "message", message);
+  return diagnostic;
+}
+
+const char *diagnostic_text(Arena *arena, const Json *diagnostic) {
+  const char *file = json_get_text(diagnostic, "file");
+  const long long line = json_get_int(diagnostic, "line", 0);
+  Text text = text_open(arena);
+  if (file) text_printf(&text, "%s:", file);
+  if (line) text_printf(&text, "%lld:", line);
+  text_separate(&text, " ");
+  text_append(&text, json_display(arena, json_get(diagnostic, "message")));
+  return text.data;
+}
+
 static const Member KERNEL_SHAPE[] = {
     MEMBER(Kernel, name, MEMBER_TEXT),
     MEMBER(Kernel, symbol, MEMBER_TEXT),

@@ -71,6 +71,10 @@ typedef struct {
 } Image;
 
 extern const Member DIAGNOSTIC_SHAPE[];
+// `file` may be NULL, and `line` 0.
+Json *diagnostic_make(Arena *arena, const char *severity, const char *file, long line,
+                      const char *message);
+const char *diagnostic_text(Arena *arena, const Json *diagnostic);  // "file:line: message"
 
 typedef enum { WITH_CUBIN = 1, WITH_PTX = 2 } ImageParts;
 

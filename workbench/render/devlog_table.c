@@ -153,9 +153,7 @@ static const char *find_bottleneck(Ledger *ledger, const Run *run) {
   filter.cache = run->cache;
   filter.only = RUNS_PROFILED;
   filter.limit = 1;
-  Runs runs = {0};
-  ledger->ok = ledger->ok &&
-               runs_find(ledger->study->lab->store, ledger->arena, filter, &runs, ledger->error);
+  const Runs runs = ledger_runs(ledger, ledger->arena, filter);
   const Json *profile = runs.count ? runs.items->detail : NULL;
   const char *name = json_get_text(profile, "bottleneck");
   const char *reason = json_get_text(profile, "bottleneck_reason");

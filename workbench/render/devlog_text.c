@@ -74,10 +74,8 @@ static size_t marker_length(Bytes log, Line line) {
 
 static FoundTable read_table(Arena *arena, Bytes log, Line first) {
   const char *name = log.data + first.start + strlen(DEVLOG_TABLE_START);
-  size_t name_length = 0;
-  while (str_is_word_char(name[name_length])) name_length++;
   FoundTable table = {
-      .plan = arena_copy(arena, name, name_length),
+      .plan = arena_copy(arena, name, str_word_length(name)),
       .marker = arena_copy(arena, log.data + first.start, marker_length(log, first)),
       .start = first.start,
   };

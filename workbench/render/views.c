@@ -40,17 +40,10 @@ void view_diagnostics(Screen *screen, const Report *report) {
   Arena *arena = screen->text.arena;
   JSON_EACH (diagnostic, report->diagnostics) {
     const char *severity = json_display(arena, json_get(diagnostic, "severity"));
-    Text text = text_open(arena);
-    if (json_get_text(diagnostic, "file"))
-      text_printf(&text, "%s:", json_get_text(diagnostic, "file"));
-    if (json_get_int(diagnostic, "line", 0))
-      text_printf(&text, "%lld:", (long long)json_get_int(diagnostic, "line", 0));
-    text_separate(&text, " ");
-    text_append(&text, json_display(arena, json_get(diagnostic, "message")));
-    if (json_get_text(diagnostic, "context"))
-      text_printf(&text, "\n%s", json_get_text(diagnostic, "context"));
-    screen_status(screen, str_equal(severity, "error") ? TONE_BAD : TONE_WARNING, severity, "%s",
-                  text.data);
+    const char *context = json_get_text(diagnostic, "context");
+    screen_status(screen, str_equal(severity, "error") ? TONE_BAD : TONE_WARNING, severity,
+                  "%s%s%s", diagnostic_text(arena, diagnostic), context ? "\n" : "",
+                  context ? context : "");
   }
 }
 

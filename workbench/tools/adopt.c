@@ -138,20 +138,13 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
   Study study;
   AdoptionRequest request;
   Adoption adoption = {0};
+  bool passed = false;
   if (!read_request(context, args, &request, error) ||
       !tool_open_study(context, args, true, &study, error) ||
-      !save(context, args, &study, &request, &adoption, error))
+      !save(context, args, &study, &request, &adoption, error) ||
+      !tool_judge_version(&study, &adoption.request, adoption.files, result, &passed, error))
     return false;
 
-  const char *name = adoption.request.plan->name;
-  Attempt attempt;
-  const bool judged = study_evaluate(&study, &adoption.request, true, &attempt, error);
-  const bool passed = judged && finding_passed(&attempt.report.finding);
-  if (!passed && !versions_mark_provisional(&context->lab->workspace, context->lab->store, name,
-                                            adoption.files, error))
-    return false;
-  if (!judged) return FAIL_AT(error, "saved as `%s`, but not judged", name);
-  json_merge(result, attempt_to_json(context->arena, &attempt));
   Json *files = json_set(result, "files", versions_paths(context->arena, adoption.files));
   if (adoption.recording) json_push(files, json_string(context->arena, adoption.recording));
   json_set(result, "matches", adoption.matches);

@@ -34,10 +34,6 @@ static void write_outcome(const Json *outcome, const Json *report, Json *json) {
                           json_get_number(json, "floor_us")));
 }
 
-static double read_budget_s(const Json *args) {
-  return json_get(args, "budget") ? json_get_number(args, "budget") : 0;
-}
-
 static void write_problem(const SuiteRow *row, const Posed *posed, Json *json) {
   json_set_string(json, "op", row->op->name);
   json_set(json, "params", params_to_json(json_arena(json), row->op->params, &row->params));
@@ -81,7 +77,7 @@ static bool bench_row(Study *study, const SuiteRow *row, const Json *args, Json 
         .params = json_get(json, "params"),
         .no_shipped = no_shipped,
         .top = json_get_int(args, "top", 0),
-        .budget_s = read_budget_s(args),
+        .budget_s = json_get_number_or(args, "budget", 0),
     };
     if (!tool_tune_and_log(study, options, outcome, error)) return false;
     report = json_get(outcome, "best");
@@ -130,7 +126,7 @@ static bool bench_rows(Study *study, const Suite *suite, Shard shard, const Json
 
 static bool tune_chain(Study *study, const Suite *suite, const Json *args, Json *result,
                        Error *error) {
-  const ChainOptions options = {json_get_int(args, "top", 0), read_budget_s(args),
+  const ChainOptions options = {json_get_int(args, "top", 0), json_get_number_or(args, "budget", 0),
                                 json_get_bool(args, "no_shipped")};
   ChainTuning tuning;
   if (!chain_tune(study, suite, options, &tuning, error)) return false;

@@ -53,12 +53,7 @@ static bool run_evaluate(const Context *context, const Json *args, Json *result,
 }
 
 static const Arg CHECK_ARGS[] = {
-    PLAN_ARG,
-    PARAMS_ARG,
-    TILING_ARG,
-    DEFAULTS_ARG,
-    TARGET_ARG,
-    DEVICE_ARG,
+    REQUEST_ARGS,
     SEED_ARG,
     SANITIZE_ARG,
     TIMEOUT_ARG,
@@ -83,9 +78,8 @@ const Tool CHECK_TOOL = {
     .view = view_attempt,
 };
 
-static const Arg EVALUATE_ARGS[] = {
-    PLAN_ARG, PARAMS_ARG,   TILING_ARG,  DEFAULTS_ARG,  TARGET_ARG,     DEVICE_ARG, WARM_ARG,
-    SEED_ARG, SANITIZE_ARG, TIMEOUT_ARG, TOLERANCE_ARG, SIZE_LIMIT_ARG, {0}};
+static const Arg EVALUATE_ARGS[] = {REQUEST_ARGS, WARM_ARG,      SEED_ARG,       SANITIZE_ARG,
+                                    TIMEOUT_ARG,  TOLERANCE_ARG, SIZE_LIMIT_ARG, {0}};
 
 const Tool EVALUATE_TOOL = {
     .name = "evaluate",

@@ -1,5 +1,6 @@
 #include "tools/common.h"
 
+#include "lab/evaluate.h"
 #include "render/devlog.h"
 #include "tune/choose.h"
 
@@ -10,7 +11,7 @@ bool tool_open_study(const Context *context, const Json *args, bool executes, St
       .device = json_get_text(args, "device"),
       .executes = executes,
       .seed = json_get_int(args, "seed", -1),
-      .timeout_s = json_get(args, "timeout") ? json_get_number(args, "timeout") : 0,
+      .timeout_s = json_get_number_or(args, "timeout", 0),
       .warm = json_get_bool(args, "warm"),
       .sanitize = json_get_bool(args, "sanitize"),
       .size_limit = json_get_number(args, "size_limit"),
@@ -31,6 +32,21 @@ bool tool_open_request(const Context *context, const Json *args, bool executes, 
                        Request *request, Error *error) {
   return tool_open_study(context, args, executes, study, error) &&
          tool_choose(study, json_get_text(args, "plan"), args, request, error);
+}
+
+// It becomes provisional only now, so that no other proposal takes its place while it is judged.
+bool tool_judge_version(Study *study, const Request *request, Drafts files, Json *result,
+                        bool *passed, Error *error) {
+  const Lab *lab = study->lab;
+  const char *name = request->plan->name;
+  Attempt attempt;
+  const bool judged = study_evaluate(study, request, true, &attempt, error);
+  *passed = judged && finding_passed(&attempt.report.finding);
+  if (!*passed && !versions_mark_provisional(&lab->workspace, lab->store, name, files, error))
+    return false;
+  if (!judged) return FAIL_AT(error, "saved as `%s`, but not judged", name);
+  json_merge(result, attempt_to_json(study->arena, &attempt));
+  return true;
 }
 
 bool tool_tune_and_log(Study *study, TuneOptions options, Json *result, Error *error) {

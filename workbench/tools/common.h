@@ -3,6 +3,7 @@
 
 #include "tools/tool.h"
 #include "tune/tune.h"
+#include "versions/saving.h"
 
 // clang-format off
 #define PLAN_ARG {"plan", ARG_STRING, ARG_REQUIRED | ARG_POSITIONAL, "A plan, or an op for its best plan", NULL}
@@ -20,6 +21,8 @@
 #define SANITIZE_ARG {"sanitize", ARG_BOOL, ARG_EXPERT, "Also run compute-sanitizer", NULL}
 #define TOLERANCE_ARG {"tolerance", ARG_PAIRS, ARG_EXPERT, "`rtol` and `atol` in place of the op's bound; such runs are ranked apart", NULL}
 #define SIZE_LIMIT_ARG {"size_limit", ARG_NUMBER, ARG_EXPERT, "Let the simulator run cases this many times as large as usual", NULL}
+// Those that `tool_open_request` chooses by.
+#define REQUEST_ARGS PLAN_ARG, PARAMS_ARG, TILING_ARG, DEFAULTS_ARG, TARGET_ARG, DEVICE_ARG
 // clang-format on
 
 // Opens a study with whichever of the arguments above are given.
@@ -32,6 +35,11 @@ bool tool_choose(Study *study, const char *name, const Json *args, Request *requ
 // Both of the above, for the argument `plan`.
 bool tool_open_request(const Context *context, const Json *args, bool executes, Study *study,
                        Request *request, Error *error);
+
+// Evaluates a version that has just been saved as these files, and puts its report into `result`.
+// Unless it passes, the next proposal may take its place.
+bool tool_judge_version(Study *study, const Request *request, Drafts files, Json *result,
+                        bool *passed, Error *error);
 
 // Runs a search, and puts what it found into the devlogs.
 bool tool_tune_and_log(Study *study, TuneOptions options, Json *result, Error *error);

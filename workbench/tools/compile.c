@@ -150,12 +150,7 @@ static void view(Screen *screen, const Json *result) {
 }
 
 static const Arg ARGS[] = {
-    PLAN_ARG,
-    PARAMS_ARG,
-    TILING_ARG,
-    DEFAULTS_ARG,
-    TARGET_ARG,
-    DEVICE_ARG,
+    REQUEST_ARGS,
     {"emit", ARG_STRING, 0, "Also give the code in this form", FORMS},
     {"output", ARG_PATH, ARG_EXPERT | ARG_OUTPUT, "The file to emit to, or - for standard output",
      NULL},

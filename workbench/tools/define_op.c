@@ -52,8 +52,7 @@ static bool python_files(const Context *context, const char *name, const Json *a
   const Json *given = json_get(args, "definition");
   Json *job = pytorch_job(arena, "define");
   json_set(job, "source", json_get(args, "python"));
-  json_set_number(job, "size_limit",
-                  json_get(args, "size_limit") ? json_get_number(args, "size_limit") : 1);
+  json_set_number(job, "size_limit", json_get_number_or(args, "size_limit", 1));
   Json *definition = pytorch_ask(&context->lab->pytorch, job, context->watch, error);
   if (!definition) return false;
   json_merge(definition, given);

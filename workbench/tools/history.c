@@ -54,7 +54,7 @@ static int by_time(const void *left, const void *right) {
   const Outcome *a = left;
   const Outcome *b = right;
   const int order = (int)(a->changes & CHANGED_JUDGE) - (int)(b->changes & CHANGED_JUDGE);
-  return order ? order : (a->run->time_us > b->run->time_us) - (a->run->time_us < b->run->time_us);
+  return order ? order : ORDER_OF(a->run->time_us, b->run->time_us);
 }
 
 static bool write_board(History *history, const Board *board, Outcomes entries, Json *json) {

@@ -12,7 +12,7 @@ bool tool_import(const Context *context, const Json *args, ImportOptions options
                  Json *result, Error *error) {
   Arena *arena = context->arena;
   Study study;
-  options.size_limit = json_get(args, "size_limit") ? json_get_number(args, "size_limit") : 1;
+  options.size_limit = json_get_number_or(args, "size_limit", 1);
   Json *ops = json_set_array(result, "ops");
   if (!study_open_for_reading(context->lab, arena, context->watch, &study, error) ||
       !benchmark_import(&study, options, imports, error))
@@ -54,8 +54,7 @@ static Json *open_suite(const Context *context, const char *path, const char *su
   json_set_int(suite, "format", 1);
   json_set_string(suite, "summary", summary);
   if (!workspace_has(workspace, path)) return suite;
-  const char *text = workspace_read(arena, workspace, path, error);
-  suite = text ? json_parse(arena, text, strlen(text), path, error) : NULL;
+  suite = workspace_read_json(arena, workspace, path, error);
   if (!suite || str_equal(json_get_text(suite, "summary"), summary)) return suite;
   error_set(error, ERROR_BAD_INPUT, "%s exists, and was not imported", path);
   return HINT_NULL(error, "choose another name with --name");

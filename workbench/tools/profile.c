@@ -21,12 +21,7 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
 }
 
 static const Arg ARGS[] = {
-    PLAN_ARG,
-    PARAMS_ARG,
-    TILING_ARG,
-    DEFAULTS_ARG,
-    TARGET_ARG,
-    DEVICE_ARG,
+    REQUEST_ARGS,
     {"counters", ARG_BOOL, ARG_EXPERT, "With =false, skip Nsight Compute, which takes seconds",
      NULL},
     WARM_ARG,

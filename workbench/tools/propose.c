@@ -131,19 +131,12 @@ static void add_parent_time(Study *study, const Proposal *proposal, Json *result
 static bool run(const Context *context, const Json *args, Json *result, Error *error) {
   Study study;
   Proposal proposal = {0};
+  bool passed = false;
   if (!tool_open_study(context, args, true, &study, error) ||
-      !save(context, args, &study, &proposal, error))
+      !save(context, args, &study, &proposal, error) ||
+      !tool_judge_version(&study, &proposal.request, proposal.files, result, &passed, error))
     return false;
 
-  // It becomes provisional only now, so that no other proposal takes its place while it is judged.
-  Attempt attempt;
-  const bool judged = study_evaluate(&study, &proposal.request, true, &attempt, error);
-  const bool passed = judged && finding_passed(&attempt.report.finding);
-  if (!passed && !versions_mark_provisional(&context->lab->workspace, context->lab->store,
-                                            proposal.name, proposal.files, error))
-    return false;
-  if (!judged) return FAIL_AT(error, "saved as `%s`, but not judged", proposal.name);
-  json_merge(result, attempt_to_json(context->arena, &attempt));
   json_set_string(result, "parent", proposal.parent);
   json_set(result, "files", versions_paths(context->arena, proposal.files));
   json_set_bool(result, "replaced", proposal.replaced.count > 0);

@@ -42,8 +42,7 @@ static bool add_sweeps(const Context *context, const Json *args, Study *study, S
   const char *name = json_get_text(args, "suite");
   const Suite *suite = suite_load(study->arena, &study->workspace, name ? name : USUAL_SUITE,
                                   context->permitted & EFFECT_FILES, error);
-  const double budget_s =
-      json_get(args, "budget") ? json_get_number(args, "budget") : USUAL_BUDGET_S;
+  const double budget_s = json_get_number_or(args, "budget", USUAL_BUDGET_S);
   return suite && sweeps_measure(study, suite, budget_s, sweeps, error) &&
          (!sweeps->all.count || sweeps_save(study, sweeps, error));
 }

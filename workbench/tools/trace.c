@@ -28,12 +28,7 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
 }
 
 static const Arg ARGS[] = {
-    PLAN_ARG,
-    PARAMS_ARG,
-    TILING_ARG,
-    DEFAULTS_ARG,
-    TARGET_ARG,
-    DEVICE_ARG,
+    REQUEST_ARGS,
     {"perfetto", ARG_PATH, ARG_EXPERT | ARG_OUTPUT,
      "Also write the whole timeline to this file, for ui.perfetto.dev", NULL},
     WARM_ARG,

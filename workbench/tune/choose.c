@@ -128,7 +128,6 @@ const ShippedRow *chooser_shipped(const Chooser *chooser, const Params *params) 
 
 // A link is stored with its time alone, so it is on the leaderboard too, though perhaps not first.
 static const Run *find_chained(Chooser *chooser, Outcomes timed) {
-  Ledger *ledger = &chooser->ledger;
   if (!timed.count) return NULL;
   const Run *leader = timed.items->run;
   const RunFilter filter = {.op_hash = leader->op_hash,
@@ -136,9 +135,7 @@ static const Run *find_chained(Chooser *chooser, Outcomes timed) {
                             .cache = leader->cache,
                             .only = RUNS_DECIDED,
                             .limit = 1};
-  Runs newest = {0};
-  ledger->ok = ledger->ok &&
-               runs_find(chooser->study->lab->store, ledger->arena, filter, &newest, ledger->error);
+  const Runs newest = ledger_runs(&chooser->ledger, chooser->ledger.arena, filter);
   return newest.count && str_equal(newest.items->kind, CHAIN_KIND) ? newest.items : NULL;
 }
 

@@ -9,17 +9,13 @@ static const double CLOSE =
 
 typedef LIST(Candidate *) Queue;
 
-static int ascending(double a, double b) {
-  return (a > b) - (a < b);
-}
-
 static int by_screened_time(const void *a, const void *b) {
-  return ascending((*(Candidate *const *)a)->time_us, (*(Candidate *const *)b)->time_us);
+  return ORDER_OF((*(Candidate *const *)a)->time_us, (*(Candidate *const *)b)->time_us);
 }
 
 static int by_final_time(const void *a, const void *b) {
-  return ascending((*(Attempt *const *)a)->report.timing.time_us,
-                   (*(Attempt *const *)b)->report.timing.time_us);
+  return ORDER_OF((*(Attempt *const *)a)->report.timing.time_us,
+                  (*(Attempt *const *)b)->report.timing.time_us);
 }
 
 // Without a GPU nothing was screened, and the ranking's order stands.

@@ -99,7 +99,7 @@ typedef struct {
 static int by_age(const void *left, const void *right) {
   const Aged *a = left;
   const Aged *b = right;
-  return a->age == b->age ? strverscmp(b->name, a->name) : (a->age > b->age) - (a->age < b->age);
+  return a->age == b->age ? strverscmp(b->name, a->name) : ORDER_OF(a->age, b->age);
 }
 
 Strings versions_by_age(Arena *arena, Strings names) {

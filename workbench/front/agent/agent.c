@@ -160,9 +160,7 @@ static bool converse(const Context *context, const Json *args, Agent *agent, Jso
   agent->op = task.op->name;
   if (json_get(args, "effort"))
     json_set(agent->transcript.json, "effort", json_get(args, "effort"));
-  agent->watch->deadline =
-      start +
-      (json_get(args, "max_seconds") ? json_get_number(args, "max_seconds") : DEFAULT_SECONDS);
+  agent->watch->deadline = start + json_get_number_or(args, "max_seconds", DEFAULT_SECONDS);
   agent_prepare(agent, resumes ? prompt : first_words(&task, agent->transcript.json, prompt));
   const char *stop = agent_run(agent, error);
   if (!stop && (resumes || agent->turns))

@@ -25,9 +25,7 @@ static int by_op_and_size(const void *left, const void *right) {
   const Leaderboard *b = right;
   int order = strcmp(a->op, b->op);
   if (!order) order = strcmp(a->device, b->device);
-  const double a_us = fmax(a->roofline.floor_us, 0);
-  const double b_us = fmax(b->roofline.floor_us, 0);
-  if (!order) order = (a_us > b_us) - (a_us < b_us);
+  if (!order) order = ORDER_OF(fmax(a->roofline.floor_us, 0), fmax(b->roofline.floor_us, 0));
   return order ? order : strcmp(a->id, b->id);
 }
 

@@ -18,12 +18,6 @@ typedef struct {
   const char *style;  // NULL for plain text
 } Token;
 
-static size_t word_length(const char *text) {
-  size_t length = 0;
-  while (str_is_word_char(text[length])) length++;
-  return length;
-}
-
 static Token string_token(const char *text) {
   size_t length = 1;
   while (text[length] && text[length] != '"' && text[length] != '\n')
@@ -33,7 +27,7 @@ static Token string_token(const char *text) {
 }
 
 static Token word_token(Arena *arena, const char *text) {
-  const char *word = arena_copy(arena, text, word_length(text));
+  const char *word = arena_copy(arena, text, str_word_length(text));
   const bool is_keyword = strings_contain(strings_of(KEYWORDS), word) ||
                           (str_starts(word, "__") && str_ends(word, "__"));
   const char *style = is_keyword ? "keyword" : text[strlen(word)] == '(' ? "call" : NULL;
@@ -47,7 +41,7 @@ static Token next_token(Arena *arena, const char *text) {
     const char *end = strstr(text + 2, "*/");
     return (Token){end ? (size_t)(end + 2 - text) : strlen(text), "comment"};
   }
-  if (*text == '#') return (Token){1 + word_length(text + 1), "keyword"};
+  if (*text == '#') return (Token){1 + str_word_length(text + 1), "keyword"};
   if (*text == '"') return string_token(text);
   if (str_is_word_char(*text)) return word_token(arena, text);
   size_t length = 1;

@@ -73,7 +73,7 @@ static int by_value(const void *left, const void *right) {
   if (json_kind(a) != json_kind(b)) return (int)json_kind(a) - (int)json_kind(b);
   if (json_text(a)) return strcmp(json_text(a), json_text(b));
   if (json_kind(a) == JSON_BOOL) return json_is_true(a) - json_is_true(b);
-  return (json_as_number(a) > json_as_number(b)) - (json_as_number(a) < json_as_number(b));
+  return ORDER_OF(json_as_number(a), json_as_number(b));
 }
 
 static int by_effect(const void *left, const void *right) {
