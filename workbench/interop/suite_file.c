@@ -14,9 +14,7 @@ static bool read_csv(Arena *arena, const Workspace *workspace, const char *path,
                      Error *error) {
   Bytes bytes;
   if (!file_read(arena, path, WORKSPACE_MAX_FILE_BYTES, &bytes, error)) return false;
-  const bool ok = suite_read_csv(arena, workspace, bytes, suite, error);
-  if (!ok) error_place(error, "%s", path);
-  return ok;
+  return suite_read_csv(arena, workspace, bytes, suite, error) || FAIL_AT(error, "%s", path);
 }
 
 static bool read_cutlass(Arena *arena, const Workspace *workspace, Suite *suite, Error *error) {

@@ -41,12 +41,9 @@ void cache_note_header(Json *headers, const char *folder, const char *name) {
 static bool is_unchanged(const Json *header, const char *folder) {
   SCRATCH(scratch);
   const char *path = path_join(scratch, folder, json_key(header));
-  bool unchanged = str_equal(stamp_of(scratch, path), json_get_text(header, "stamp"));
-  if (!unchanged) {
-    const Digest digest = digest_of(scratch, path);
-    unchanged = str_equal(digest.hex, json_get_text(header, "sha256"));
-  }
-  return unchanged;
+  if (str_equal(stamp_of(scratch, path), json_get_text(header, "stamp"))) return true;
+  const Digest digest = digest_of(scratch, path);
+  return str_equal(digest.hex, json_get_text(header, "sha256"));
 }
 
 bool cache_load(Arena *arena, const char *cache, Digest key, const char *header_folder,

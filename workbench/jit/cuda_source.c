@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/install.h"
 #include "jit/compiler.h"
 #include "jit/cuda_job.h"
@@ -18,10 +19,9 @@ static_assert(DTYPE_E5M2 == 5 && DTYPE_I64 == 8 && DTYPE_U64 == 12 && DTYPE_COUN
 // The library's first page holds its build id; reading all 100 MB would take longer than a compile.
 static const char *identify_library(Arena *arena, const char *path) {
   char start[4096] = {0};
-  const int file = open(path, O_RDONLY | O_CLOEXEC);
+  AUTO_CLOSE const int file = open(path, O_RDONLY | O_CLOEXEC);
   const bool readable = file >= 0 && read(file, start, sizeof start) > 0;
   const long long size = readable ? (long long)lseek(file, 0, SEEK_END) : 0;
-  if (file >= 0) close(file);
   const Digest digest = hash_of(start, sizeof start);
   return str_format(arena, "nvrtc %lld %s", size, digest.hex);
 }

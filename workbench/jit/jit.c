@@ -3,8 +3,6 @@
 
 #include <poll.h>
 #include <pthread.h>
-#include <string.h>
-#include <time.h>
 
 #include "base/c_locale.h"
 #include "base/child.h"

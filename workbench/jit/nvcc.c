@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/child.h"
-#include "base/install.h"
 #include "jit/confine.h"
 #include "jit/nvrtc_report.h"
 #include "jit/ptxas.h"

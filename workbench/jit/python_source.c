@@ -1,5 +1,4 @@
 // Triton, cuTile and the CuTe DSL as languages of the JIT. Their helper is python/kwb_compilers.
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/child.h"

@@ -1,6 +1,5 @@
 // Live references: the judge's side of python/kwb_torch/fixtures.py. Tensors cross in pieces,
 // through a window of memory that both processes map.
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -1,7 +1,6 @@
 #include "knowledge/survey.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>

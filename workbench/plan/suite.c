@@ -1,7 +1,5 @@
 #include "plan/suite.h"
 
-#include <string.h>
-
 #include "base/schema.h"
 
 static const Key SUITE_KEYS[] = {

@@ -1,8 +1,6 @@
 // From program to launch.
-#include <stdio.h>
 #include <string.h>
 
-#include "base/schema.h"
 #include "program/program.h"
 #include "program/ranks.h"
 

@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/schema.h"
-
 // clang-format off
 const Member DIAGNOSTIC_SHAPE[] = {
     FIELD(severity, MEMBER_TEXT, 0, "Such as `error` or `warning`"),

@@ -53,8 +53,9 @@ static const char *find_damage(Arena *arena, Table table, const Json *record) {
              : "this source does not match its hash";
 }
 
-static bool insert(Store *store, Arena *arena, Table table, const Json *record, int64_t *added,
-                   Error *error) {
+bool records_add(Store *store, Table table, const Json *record, int64_t *added, Error *error) {
+  SCRATCH(arena);
+  if (!shape_check(TABLES[table].shape, record, error)) return false;
   const char *damage = find_damage(arena, table, record);
   if (damage) {
     error_set(error, ERROR_BAD_INPUT, "%s", damage);
@@ -71,12 +72,6 @@ static bool insert(Store *store, Arena *arena, Table table, const Json *record, 
       str_format(arena, "INSERT OR %s INTO %s VALUES (%s)",
                  table == TABLE_NOTES ? "REPLACE" : "IGNORE", table_name(table), places.data);
   return store_write(store, sql, values, added, error);
-}
-
-bool records_add(Store *store, Table table, const Json *record, int64_t *added, Error *error) {
-  SCRATCH(arena);
-  return shape_check(TABLES[table].shape, record, error) &&
-         insert(store, arena, table, record, added, error);
 }
 
 bool records_count(Store *store, Table table, int64_t *count, Error *error) {

@@ -5,7 +5,6 @@
 #include "adopt/recorded_op.h"
 #include "base/file.h"
 #include "base/schema.h"
-#include "lab/evaluate.h"
 #include "render/views.h"
 #include "store/plans.h"
 #include "tools/common.h"

@@ -2,7 +2,6 @@
 #include "tools/import_benchmark.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "workspace/names.h"
 

@@ -2,7 +2,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/schema.h"
 #include "layout/functions.h"
 #include "layout/notation.h"
 #include "render/picture.h"

@@ -1,7 +1,6 @@
 // kwb propose: save a plan, whole or as changes to a parent, and evaluate it.
 
 #include "base/file.h"
-#include "lab/evaluate.h"
 #include "render/views.h"
 #include "store/plans.h"
 #include "tools/common.h"

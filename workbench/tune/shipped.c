@@ -30,13 +30,6 @@ static Json *parse_rows(Arena *arena, const char *path, Bytes text, Error *error
   return json_get(file, "rows");
 }
 
-static Json *read_rows(Study *study, const Op *op, Error *error) {
-  const char *path = shipped_path(study, op);
-  if (!workspace_has(&study->workspace, path)) return json_array(study->arena);
-  const char *text = workspace_read(study->arena, &study->workspace, path, error);
-  return text ? parse_rows(study->arena, path, str_bytes(text), error) : NULL;
-}
-
 static bool read_params(Arena *arena, const Op *op, const Json *row, Params *params) {
   Error outdated;
   *params = params_default(op->params);
@@ -49,7 +42,10 @@ static bool is_for(Arena *arena, const Op *op, const Json *row, const Params *wa
 }
 
 bool shipped_load(Study *study, const Op *op, ShippedRows *rows, Error *error) {
-  const Json *written = read_rows(study, op, error);
+  const char *path = shipped_path(study, op);
+  if (!workspace_has(&study->workspace, path)) return true;
+  const char *text = workspace_read(study->arena, &study->workspace, path, error);
+  const Json *written = text ? parse_rows(study->arena, path, str_bytes(text), error) : NULL;
   JSON_EACH (json, written) {
     ShippedRow row = {.plan = json_get_text(json, "plan"), .tiling = json_get(json, "tiling")};
     if (read_params(study->arena, op, json, &row.params)) LIST_PUSH(study->arena, *rows, row);

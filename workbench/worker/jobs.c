@@ -158,13 +158,11 @@ bool jobs_run(WorkerState *state, const Packet *job, Json *result, Error *error)
   bool is_live = question_is_live(json_get(job->head, "question"));
   JSON_EACH (question, json_get(job->head, "questions")) is_live |= question_is_live(question);
   if (is_live && !judge_start_pytorch(&state->pytorch, error)) return false;
-  const int lock = state->lock_path ? take_gpu(state, job, error) : -1;
+  AUTO_CLOSE const int lock = state->lock_path ? take_gpu(state, job, error) : -1;
   if (state->lock_path && lock < 0) return false;
   if (!state->judge) {
     const Image *scans = image_unpack(arena, json_get(job->head, "scans"), job);
     state->judge = judge_open(executor, scans, &state->pytorch, announce, state, error);
   }
-  const bool ok = state->judge && run_judge(state, job, result, error);
-  if (lock >= 0) close(lock);
-  return ok;
+  return state->judge && run_judge(state, job, result, error);
 }

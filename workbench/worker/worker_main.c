@@ -15,20 +15,17 @@ static const char *gpu_lock_path(Arena *arena, Executor *executor) {
 static bool serve_job(WorkerState *state, const Error *unopened) {
   SCRATCH(arena);
   Packet job;
-  bool serving = channel_receive(state->socket, arena, 0, NULL, &job) == RECEIVED;
-  if (serving) {
-    Packet *reply = &state->reply;
-    *reply = packet_open(arena);
-    Json *result = json_object(arena);
-    Error error = *unopened;
-    const bool ok = state->executor && jobs_run(state, &job, result, &error);
-    json_set(reply->head, ok ? "result" : "error", ok ? result : error_to_json(arena, &error));
-    const bool lost = !state->executor || state->executor->lost;
-    json_set_bool(reply->head, "lost", lost);
-    fflush(stdout);
-    serving = channel_send(state->socket, reply) && !lost;
-  }
-  return serving;
+  if (channel_receive(state->socket, arena, 0, NULL, &job) != RECEIVED) return false;
+  Packet *reply = &state->reply;
+  *reply = packet_open(arena);
+  Json *result = json_object(arena);
+  Error error = *unopened;
+  const bool ok = state->executor && jobs_run(state, &job, result, &error);
+  json_set(reply->head, ok ? "result" : "error", ok ? result : error_to_json(arena, &error));
+  const bool lost = !state->executor || state->executor->lost;
+  json_set_bool(reply->head, "lost", lost);
+  fflush(stdout);
+  return channel_send(state->socket, reply) && !lost;
 }
 
 int main(int argc, char **argv) {

@@ -74,7 +74,7 @@ static int by_launch_and_start(const void *left, const void *right) {
   const Record *a = left;
   const Record *b = right;
   if (a->launch != b->launch) return a->launch < b->launch ? -1 : 1;
-  return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+  return ORDER_OF(a->start_ns, b->start_ns);
 }
 
 Records activity_take(Activity *activity, Arena *arena) {

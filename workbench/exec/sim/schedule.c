@@ -1,6 +1,5 @@
 // Deciding what runs. One cluster at a time is fastest, so others start beside it only when it
 // seems to wait for them, and only as many as the GPU would hold.
-#include <stdlib.h>
 
 #include "base/clock.h"
 #include "exec/sim/host.h"

@@ -1,7 +1,6 @@
 #include "front/parcel/files.h"
 
 #include <nettle/base64.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/schema.h"

@@ -3,7 +3,6 @@
 // travels with plain copies, which the assembler would remove.
 #include "exec/sim/isa/wgmma.h"
 
-#include "exec/sim/access.h"
 #include "exec/sim/isa/decode.h"
 #include "exec/sim/isa/product.h"
 #include "exec/sim/isa/shared_matrix.h"

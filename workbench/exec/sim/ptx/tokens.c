@@ -1,6 +1,5 @@
 // Cutting PTX into tokens.
 #include <ctype.h>
-#include <stdio.h>
 
 #include "exec/sim/ptx/reader.h"
 

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "exec/sim/isa/narrow.h"
-#include "exec/sim/isa/shared_matrix.h"
 
 // The first bit of each field of an instruction descriptor.
 enum {
