@@ -51,7 +51,7 @@ def report(plan: str, result: dict[str, Any]) -> Counter[str]:
         return Counter()
     counts = Counter(result["mutants"], plans=1)
     print(f"{plan}: {counts['rejected']} of {counts['made']}")
-    for kind in ("survivors", "rejected_elsewhere", "only_hints"):
+    for kind in ("survivors", "rejected_elsewhere", "only_hints", "same_machine_code"):
         counts[kind] = len(result[kind])
         for mutant in result[kind]:
             print(f"  {kind}: {mutant['file']}:{mutant['line']}: {mutant['change']}")
@@ -81,7 +81,8 @@ def main() -> None:
     here = rejected - total["rejected_elsewhere"]
     print(f"In all, over {total['plans']} plans: {share(rejected, made)}")
     print(f"By the request's own check: {share(here, made)}")
-    print(f"The same, with dropped hints as survivors: {share(here, made + total['only_hints'])}")
+    uncounted = total["only_hints"] + total["same_machine_code"]
+    print(f"The same, with the uncounted as survivors: {share(here, made + uncounted)}")
 
 
 if __name__ == "__main__":

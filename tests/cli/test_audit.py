@@ -58,6 +58,15 @@ def test_a_call_that_does_more_than_hint_is_counted(kwb):
 
 
 @pytest.mark.slow
+def test_a_change_that_the_assembler_undoes_is_not_counted(kwb):
+    unused = 'asm volatile("{ .reg .b32 t; mov.b32 t, %0; }" ::"r"(int(n) + 3));\n  for ('
+    plan = saxpy.install(kwb, saxpy.FILES[saxpy.SOURCE_PATH].replace("for (", unused))
+    result = kwb.result("audit", plan, *SMALL, "--mutants", 0, status=0)
+    assert ["[+] 3" in mutant["change"] for mutant in result["same_machine_code"]] == [True]
+    assert any(mutant["change"].startswith("without `asm") for mutant in result["survivors"])
+
+
+@pytest.mark.slow
 def test_a_survivor_is_tried_with_other_tilings(kwb):
     # Only in a block of more than 256 threads does the second term matter.
     index = "threadIdx.x % 256 + threadIdx.x / 256 * 256"

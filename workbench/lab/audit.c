@@ -8,6 +8,7 @@
 #include "lab/cases.h"
 #include "lab/hints.h"
 #include "lab/settings.h"
+#include "program/cubin.h"
 #include "program/lines.h"
 
 // A mutant that runs this much longer than the plan's whole check has hung.
@@ -89,12 +90,18 @@ static void hash_instructions(Hash *hash, Arena *arena, Bytes ptx) {
   }
 }
 
-static Digest hash_code(Arena *arena, const Routine *routine) {
+typedef enum { CODE_PTX, CODE_MACHINE } Code;
+
+static bool hash_code(Arena *arena, const Routine *routine, Code code, Digest *digest) {
   Hash hash = hash_open();
-  for (int unit = 0; unit < MAX_UNITS; unit++) {
-    if (routine->images[unit]) hash_instructions(&hash, arena, routine->images[unit]->ptx);
+  bool is_known = routine;
+  for (int unit = 0; is_known && unit < MAX_UNITS; unit++) {
+    const Image *image = routine->images[unit];
+    if (image && code == CODE_PTX) hash_instructions(&hash, arena, image->ptx);
+    if (image && code == CODE_MACHINE) is_known = cubin_hash_loaded(&hash, image->cubin);
   }
-  return hash_finish(&hash);
+  *digest = hash_finish(&hash);
+  return is_known;
 }
 
 typedef struct {
@@ -119,7 +126,7 @@ static bool open_original(Study *study, const Request *request, Original *origin
 
 // Whether two plans compile to the same instructions in every case.
 static bool compare_code(Study *study, Cases cases, const Plan *one, const Plan *other,
-                         bool *is_same, Error *error) {
+                         Code code, bool *is_same, Error *error) {
   *is_same = true;
   for (size_t i = 0; *is_same && i < cases.count; i++) {
     const Request requests[] = {with_plan(cases.items[i].request, one),
@@ -129,11 +136,10 @@ static bool compare_code(Study *study, Cases cases, const Plan *one, const Plan 
     if (!build_request(study, &requests[0], &a, error) ||
         !build_request(study, &requests[1], &b, error))
       return false;
-    *is_same = a.routine && b.routine;
-    if (!*is_same) break;
-    const Digest first = hash_code(study->arena, a.routine);
-    const Digest second = hash_code(study->arena, b.routine);
-    *is_same = str_equal(first.hex, second.hex);
+    Digest first;
+    Digest second;
+    *is_same = hash_code(study->arena, a.routine, code, &first) &&
+               hash_code(study->arena, b.routine, code, &second) && str_equal(first.hex, second.hex);
   }
   return true;
 }
@@ -166,11 +172,36 @@ static const Request *find_rejecting_setting(Study *study, const Original *origi
 }
 
 typedef enum {
-  MUTANT_NONE,  // it does not compile, or compiles to the plan's own code
+  MUTANT_NONE,  // it does not compile, or compiles to the plan's own PTX
   MUTANT_HINT,
+  MUTANT_SAME_MACHINE_CODE,
   MUTANT_REJECTED,
   MUTANT_PASSED,
 } Fate;
+
+// Whether a mutant that has passed can be wrong at all. Of the changes near a hint, only dropping it
+// is safe: another could loop forever, or load from a wrong address. And a dropped call is not
+// excused by its machine code, since PTX may demand a fence that this GPU happens not to need.
+static bool find_excuse(Study *study, const Original *original, const Mutation *mutation,
+                        const Plan *mutant, Fate *fate, Error *error) {
+  const Cases cases = original->cases;
+  const Plan *plan = original->request->plan;
+  bool is_same;
+  *fate = MUTANT_NONE;
+  if (!compare_code(study, cases, plan, mutant, CODE_PTX, &is_same, error)) return false;
+  if (is_same) return true;
+  if (!mutation->drops_call) {
+    if (!compare_code(study, cases, plan, mutant, CODE_MACHINE, &is_same, error)) return false;
+    *fate = is_same ? MUTANT_SAME_MACHINE_CODE : MUTANT_PASSED;
+    return true;
+  }
+  const Plan *hintless = without_hints(study, mutant, error);
+  if (!hintless ||
+      !compare_code(study, cases, original->hintless, hintless, CODE_PTX, &is_same, error))
+    return false;
+  *fate = is_same ? MUTANT_HINT : MUTANT_PASSED;
+  return true;
+}
 
 // For one that passed, `setting` becomes that at which it does not, if there is one.
 static bool try_mutant(Study study, const Original *original, const Mutation *mutation, Fate *fate,
@@ -185,19 +216,8 @@ static bool try_mutant(Study study, const Original *original, const Mutation *mu
     return false;
   *fate = is_rejection(verdict) ? MUTANT_REJECTED : MUTANT_NONE;
   if (verdict != VERDICT_PASS) return true;
-
-  bool is_same;
-  if (!compare_code(&study, original->cases, plan, mutant, &is_same, error)) return false;
-  if (is_same) return true;
-  // Any other change to the code around a hint could loop forever, or load from a wrong address.
-  if (mutation->drops_call) {
-    const Plan *hintless = without_hints(&study, mutant, error);
-    if (!hintless ||
-        !compare_code(&study, original->cases, original->hintless, hintless, &is_same, error))
-      return false;
-  }
-  *fate = is_same ? MUTANT_HINT : MUTANT_PASSED;
-  if (!is_same) *setting = find_rejecting_setting(&study, original, mutant);
+  if (!find_excuse(&study, original, mutation, mutant, fate, error)) return false;
+  if (*fate == MUTANT_PASSED) *setting = find_rejecting_setting(&study, original, mutant);
   return true;
 }
 
@@ -247,6 +267,7 @@ bool study_audit(Study *study, const Request *request, size_t most, Audit *audit
       return false;
     audit->made += fate == MUTANT_REJECTED || fate == MUTANT_PASSED;
     if (fate == MUTANT_HINT) LIST_PUSH(study->arena, audit->hints, mutant);
+    if (fate == MUTANT_SAME_MACHINE_CODE) LIST_PUSH(study->arena, audit->same_machine_code, mutant);
     if (fate != MUTANT_PASSED) continue;
     Mutants *list = mutant.rejected_at ? &audit->elsewhere : &audit->survivors;
     LIST_PUSH(study->arena, *list, mutant);
@@ -254,5 +275,6 @@ bool study_audit(Study *study, const Request *request, size_t most, Audit *audit
   LIST_SORT(audit->survivors, by_place);
   LIST_SORT(audit->elsewhere, by_place);
   LIST_SORT(audit->hints, by_place);
+  LIST_SORT(audit->same_machine_code, by_place);
   return watch_continue(study->watch, error);
 }

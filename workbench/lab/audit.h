@@ -19,6 +19,7 @@ typedef struct {
   Mutants survivors;
   Mutants elsewhere;  // they pass the request's check, but not that of another setting
   Mutants hints;      // they only drop hints, as lab/hints.h says, and are not counted in `made`
+  Mutants same_machine_code;  // only their PTX differs; not counted either
   bool complete;      // the deadline did not end it
 } Audit;
 

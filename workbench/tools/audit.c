@@ -29,6 +29,7 @@ static void write_audit(const Audit *audit, Json *result) {
   write_mutants(audit->survivors, json_set_array(result, "survivors"));
   write_mutants(audit->elsewhere, json_set_array(result, "rejected_elsewhere"));
   write_mutants(audit->hints, json_set_array(result, "only_hints"));
+  write_mutants(audit->same_machine_code, json_set_array(result, "same_machine_code"));
   json_set(result, "never_run",
            lines_never_run(json_arena(result), audit->attempt.lines, MOST_LINES));
   json_set_bool(result, "complete", audit->complete);
@@ -88,6 +89,9 @@ static void view(Screen *screen, const Json *result) {
   JSON_EACH (mutant, json_get(result, "only_hints")) {
     screen_status(screen, TONE_NOTE, "Only a hint", "%s", describe(arena, mutant));
   }
+  JSON_EACH (mutant, json_get(result, "same_machine_code")) {
+    screen_status(screen, TONE_NOTE, "Same code", "%s", describe(arena, mutant));
+  }
 }
 
 static const Arg ARGS[] = {
@@ -130,6 +134,7 @@ static const Member RESULT[] = {
     FIELD(survivors, MEMBER_ARRAY, MEMBER_OPTIONAL, "The mutants that passed", .shape = MUTANT),
     FIELD(rejected_elsewhere, MEMBER_ARRAY, MEMBER_OPTIONAL, "Those that passed, but not with other features or another tiling", .shape = REJECTED_ELSEWHERE),
     FIELD(only_hints, MEMBER_ARRAY, MEMBER_OPTIONAL, "Those that passed, and are not counted because they only drop hints such as prefetches", .shape = MUTANT),
+    FIELD(same_machine_code, MEMBER_ARRAY, MEMBER_OPTIONAL, "Those that passed, and are not counted because their machine code is the plan's", .shape = MUTANT),
     FIELD(complete, MEMBER_BOOL, MEMBER_OPTIONAL, "False if time ran out first"),
     {0},
 };
