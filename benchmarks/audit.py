@@ -2,8 +2,8 @@
 
     python3 benchmarks/audit.py [--seed N] [--keep FOLDER] [MUTANTS [PLAN...]]
 
-It needs no GPU. Each plan is audited at the first params that it admits, of its op's defaults and
-those with one param taken from the plan's cases.
+It needs no GPU. Each plan is audited on the first target and at the first params that it admits, of
+its op's defaults and those with one param taken from the plan's cases.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = os.environ.get("KWB", str(ROOT / "build/bin/kwb"))
+TARGETS = ("h100", "b200", "rtx5090")
 
 
 def call(workspace: str, tool: str, **args: object) -> dict[str, Any]:
@@ -27,6 +28,13 @@ def call(workspace: str, tool: str, **args: object) -> dict[str, Any]:
     return dict(reply["result"] if reply["ok"] else reply["error"])
 
 
+def find_request(workspace: str, plan: str, definition: dict[str, Any]) -> dict[str, Any]:
+    cases = definition.get("cases", [])
+    choices = [{}, *({key: case[key]} for case in cases for key in case)]
+    requests = [{"plan": plan, "target": t, "params": p} for t in TARGETS for p in choices]
+    return next((r for r in requests if call(workspace, "plan", **r).get("valid")), requests[0])
+
+
 def audit(workspace: str, plan: str, options: argparse.Namespace) -> dict[str, Any] | None:
     """None for a plan in another language."""
     definition = call(workspace, "show", name=plan, kind="plan")["definition"]
@@ -35,11 +43,8 @@ def audit(workspace: str, plan: str, options: argparse.Namespace) -> dict[str, A
     mutants, seed = options.mutants, options.seed
     kept = Path(options.keep or workspace) / f"{plan}-{mutants}-{seed}.json"
     if not kept.exists():
-        cases = definition.get("cases", [])
-        choices = [{}, *({key: case[key]} for case in cases for key in case)]
-        valid = (p for p in choices if call(workspace, "plan", plan=plan, params=p).get("valid"))
-        params = next(valid, {})
-        result = call(workspace, "audit", plan=plan, params=params, mutants=mutants, seed=seed)
+        request = find_request(workspace, plan, definition)
+        result = call(workspace, "audit", **request, mutants=mutants, seed=seed)
         kept.parent.mkdir(parents=True, exist_ok=True)
         kept.write_text(json.dumps(result))
     return dict(json.loads(kept.read_text()))
