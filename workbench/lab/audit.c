@@ -125,8 +125,8 @@ static bool open_original(Study *study, const Request *request, Original *origin
 }
 
 // Whether two plans compile to the same instructions in every case.
-static bool compare_code(Study *study, Cases cases, const Plan *one, const Plan *other,
-                         Code code, bool *is_same, Error *error) {
+static bool compare_code(Study *study, Cases cases, const Plan *one, const Plan *other, Code code,
+                         bool *is_same, Error *error) {
   *is_same = true;
   for (size_t i = 0; *is_same && i < cases.count; i++) {
     const Request requests[] = {with_plan(cases.items[i].request, one),
@@ -139,7 +139,8 @@ static bool compare_code(Study *study, Cases cases, const Plan *one, const Plan 
     Digest first;
     Digest second;
     *is_same = hash_code(study->arena, a.routine, code, &first) &&
-               hash_code(study->arena, b.routine, code, &second) && str_equal(first.hex, second.hex);
+               hash_code(study->arena, b.routine, code, &second) &&
+               str_equal(first.hex, second.hex);
   }
   return true;
 }
@@ -179,8 +180,8 @@ typedef enum {
   MUTANT_PASSED,
 } Fate;
 
-// Whether a mutant that has passed can be wrong at all. Of the changes near a hint, only dropping it
-// is safe: another could loop forever, or load from a wrong address. And a dropped call is not
+// Whether a mutant that has passed can be wrong at all. Of the changes near a hint, only dropping
+// it is safe: another could loop forever, or load from a wrong address. And a dropped call is not
 // excused by its machine code, since PTX may demand a fence that this GPU happens not to need.
 static bool find_excuse(Study *study, const Original *original, const Mutation *mutation,
                         const Plan *mutant, Fate *fate, Error *error) {

@@ -20,7 +20,7 @@ typedef struct {
   Mutants elsewhere;  // they pass the request's check, but not that of another setting
   Mutants hints;      // they only drop hints, as lab/hints.h says, and are not counted in `made`
   Mutants same_machine_code;  // only their PTX differs; not counted either
-  bool complete;      // the deadline did not end it
+  bool complete;              // the deadline did not end it
 } Audit;
 
 // Checks up to `most` mutants, drawn by the study's seed. Nothing is stored.
