@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import torch
@@ -17,6 +17,7 @@ RUNS = 8
 SPREADS = 3
 FLOOR_SHARE = 0.25
 MOST_SAMPLED = 1 << 16
+PART = 1 << 16  # elements that are compared at a time, so that they stay in the cache
 
 
 @dataclass
@@ -120,10 +121,12 @@ def find_answers(
     return {n: finish(expected[n], squares[n], dtypes[n], n in writes.judged) for n in expected}
 
 
-def error_share(got: Tensor, answer: Answer) -> float:
+def error_share_of_part(got: Tensor, answer: Answer) -> float:
     """The largest error as a share of what is allowed. This mirrors judge/elements.h."""
     got, expected, allowed = got.double(), answer.expected, answer.bound + 0.5
     is_right = got == expected
+    if is_right.all():  # as most of a large state is
+        return 0.0
     if answer.dtype.is_floating_point:
         limits = torch.finfo(answer.dtype)
         size = (expected.abs() + answer.bound).clamp(limits.tiny, limits.max)
@@ -132,3 +135,14 @@ def error_share(got: Tensor, answer: Answer) -> float:
     shares = ((got - expected).abs() / allowed).nan_to_num(torch.inf, torch.inf)
     shares = shares[answer.judged & ~is_right]
     return float(shares.max()) if len(shares) else 0.0
+
+
+def error_shares(got: Tensor, answer: Answer) -> Iterator[float]:
+    wholes = (got, answer.expected, answer.bound, answer.judged)
+    parts = zip(*(whole.reshape(-1).split(PART) for whole in wholes), strict=True)
+    for values, expected, bound, judged in parts:
+        yield error_share_of_part(values, Answer(expected, bound, judged, answer.dtype))
+
+
+def error_share(got: Tensor, answer: Answer) -> float:
+    return max(error_shares(got, answer))

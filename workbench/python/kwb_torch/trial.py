@@ -7,13 +7,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from .bounds import Answer, Writes, error_share, find_answers
+from .bounds import Answer, Writes, error_share, error_shares, find_answers
 from .cost import Counter
 from .problem import Instance, Params, Problem, Tensors
 from .refusal import Refusal
 
 NORMAL_SCALES = (1, 4)
-FIRST_LOOK = 1 << 16  # elements
 REPEATS = 3  # of a function that drew random numbers, to see whether they matter
 
 
@@ -87,11 +86,7 @@ def run_repeatably(instance: Instance, writes: Writes) -> Tensors:
 
 def passes(values: Tensor, answer: Answer) -> bool:
     """A wrong guess nearly always shows in its first elements, which spares judging them all."""
-    wholes = (values, answer.expected, answer.bound, answer.judged)
-    first, expected, bound, judged = (whole.reshape(-1)[:FIRST_LOOK] for whole in wholes)
-    if error_share(first, Answer(expected, bound, judged, answer.dtype)) > 1:
-        return False
-    return error_share(values, answer) <= 1
+    return all(share <= 1 for share in error_shares(values, answer))
 
 
 def guesses_that_pass(inputs: Tensors, answer: Answer) -> set[str]:
