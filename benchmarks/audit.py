@@ -60,6 +60,7 @@ def report(plan: str, result: dict[str, Any]) -> Counter[str]:
         counts[kind] = len(result[kind])
         for mutant in result[kind]:
             print(f"  {kind}: {mutant['file']}:{mutant['line']}: {mutant['change']}")
+    counts["hazards"] = sum("hazard" in mutant for mutant in result["survivors"])
     unrun = [f"{Path(line['file']).name}:{line['line']}" for line in result["never_run"]]
     print(f"  never run: {' '.join(unrun) or 'none'}", flush=True)
     return counts
@@ -85,6 +86,7 @@ def main() -> None:
     made, rejected = total["made"], total["rejected"]
     here = rejected - total["rejected_elsewhere"]
     print(f"In all, over {total['plans']} plans: {share(rejected, made)}")
+    print(f"Survivors that get a hazard: {total['hazards']} of {total['survivors']}")
     print(f"By the request's own check: {share(here, made)}")
     uncounted = total["only_hints"] + total["same_machine_code"]
     print(f"The same, with the uncounted as survivors: {share(here, made + uncounted)}")

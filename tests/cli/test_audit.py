@@ -80,6 +80,19 @@ def test_a_survivor_is_tried_with_other_tilings(kwb):
     assert mutants["made"] - mutants["rejected"] == len(result["survivors"])
 
 
+@pytest.mark.slow
+def test_a_survivor_names_the_hazard_that_it_gets(kwb):
+    exchange = """__shared__ volatile float words[cfg::threads];
+  words[threadIdx.x] = alpha;
+  __syncwarp();
+  alpha = words[threadIdx.x ^ 1];
+  for ("""
+    plan = saxpy.install(kwb, saxpy.FILES[saxpy.SOURCE_PATH].replace("for (", exchange))
+    result = kwb.result("audit", plan, *SMALL, "--mutants", 0, status=0)
+    [survivor] = [s for s in result["survivors"] if s["change"] == "without `__syncwarp();`"]
+    assert survivor["hazard"] == "warp_synchronous"
+
+
 def test_a_loose_bound_lets_more_through(kwb):
     def passes_subtraction():
         result = kwb.result("audit", saxpy.PLAN, *SMALL, "--mutants", 0, status=0)

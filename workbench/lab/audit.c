@@ -106,13 +106,15 @@ static bool hash_code(Arena *arena, const Routine *routine, Code code, Digest *d
 
 typedef struct {
   const Request *request;  // of the plan itself
-  Cases cases;             // those of its check that have a binary
+  const Report *report;
+  Cases cases;  // those of its check that have a binary
   const Plan *hintless;
   Settings settings;
 } Original;
 
-static bool open_original(Study *study, const Request *request, Original *original, Error *error) {
-  *original = (Original){request, .settings = settings_of(study->arena, request)};
+static bool open_original(Study *study, const Attempt *attempt, Original *original, Error *error) {
+  const Request *request = &attempt->build.form.request;
+  *original = (Original){request, &attempt->report, .settings = settings_of(study->arena, request)};
   Cases cases;
   if (!cases_derive(study, request, &cases, error)) return false;
   EACH (one, cases) {
@@ -145,15 +147,16 @@ static bool compare_code(Study *study, Cases cases, const Plan *one, const Plan 
   return true;
 }
 
-static bool check(Study *study, Request request, Verdict *verdict, Error *error) {
+static bool check(Study *study, Request request, Report *report, Error *error) {
   Attempt attempt;
   if (!attempt_open(study, &request, &attempt, error) || !attempt_check(study, &attempt, error))
     return false;
-  *verdict = attempt.report.finding.verdict;
+  *report = attempt.report;
   return true;
 }
 
-static bool is_rejection(Verdict verdict) {
+static bool is_rejection(const Report *report) {
+  const Verdict verdict = report->finding.verdict;
   return verdict == VERDICT_WRONG || verdict == VERDICT_FAULT || verdict == VERDICT_TIMEOUT;
 }
 
@@ -162,12 +165,23 @@ static bool is_rejection(Verdict verdict) {
 static const Request *find_rejecting_setting(Study *study, const Original *original,
                                              const Plan *mutant) {
   EACH (setting, original->settings) {
-    Verdict verdict;
+    Report report;
     Error passed_over;
-    if (check(study, with_plan(*setting, mutant), &verdict, &passed_over) &&
-        is_rejection(verdict) && check(study, *setting, &verdict, &passed_over) &&
-        verdict == VERDICT_PASS)
+    if (check(study, with_plan(*setting, mutant), &report, &passed_over) && is_rejection(&report) &&
+        check(study, *setting, &report, &passed_over) && finding_passed(&report.finding))
       return setting;
+  }
+  return NULL;
+}
+
+// The cause of the first of the mutant's hazards that none of the plan's has, or NULL.
+static const char *find_new_hazard(const Report *mutant, const Report *plan) {
+  JSON_EACH (hazard, mutant->coverage.hazards) {
+    const char *cause = json_get_text(hazard, "cause");
+    bool is_new = true;
+    JSON_EACH (old, plan->coverage.hazards)
+      is_new &= !str_equal(json_get_text(old, "cause"), cause);
+    if (is_new) return cause;
   }
   return NULL;
 }
@@ -204,21 +218,24 @@ static bool find_excuse(Study *study, const Original *original, const Mutation *
   return true;
 }
 
-// For one that passed, `setting` becomes that at which it does not, if there is one.
-static bool try_mutant(Study study, const Original *original, const Mutation *mutation, Fate *fate,
-                       const Request **setting, Error *error) {
+static bool try_mutant(Study study, const Original *original, Mutant *tried, Fate *fate,
+                       Error *error) {
+  const Mutation *mutation = &tried->mutation;
+  Arena *lasting = study.arena;
   SCRATCH(arena);
   study.arena = arena;
   study.expects_failure = true;
   const Plan *plan = original->request->plan;
   const Plan *mutant = make_mutant(&study, plan, mutation, error);
-  Verdict verdict;
-  if (!mutant || !check(&study, with_plan(*original->request, mutant), &verdict, error))
+  Report report;
+  if (!mutant || !check(&study, with_plan(*original->request, mutant), &report, error))
     return false;
-  *fate = is_rejection(verdict) ? MUTANT_REJECTED : MUTANT_NONE;
-  if (verdict != VERDICT_PASS) return true;
+  *fate = is_rejection(&report) ? MUTANT_REJECTED : MUTANT_NONE;
+  if (!finding_passed(&report.finding)) return true;
   if (!find_excuse(&study, original, mutation, mutant, fate, error)) return false;
-  if (*fate == MUTANT_PASSED) *setting = find_rejecting_setting(&study, original, mutant);
+  if (*fate != MUTANT_PASSED) return true;
+  tried->hazard = str_copy(lasting, find_new_hazard(&report, original->report));
+  tried->rejected_at = find_rejecting_setting(&study, original, mutant);
   return true;
 }
 
@@ -254,7 +271,7 @@ bool study_audit(Study *study, const Request *request, size_t most, Audit *audit
 
   const Request *whole = &audit->attempt.build.form.request;
   Original original;
-  if (!open_original(study, whole, &original, error)) return false;
+  if (!open_original(study, &audit->attempt, &original, error)) return false;
   const Mutations drawn = draw_mutations(study, &audit->attempt);
   audit->possible = drawn.count;
   for (size_t i = 0; i < drawn.count && audit->made < most; i++) {
@@ -264,8 +281,7 @@ bool study_audit(Study *study, const Request *request, size_t most, Audit *audit
     if (i + 1 < drawn.count) prefetch_mutant(*study, whole, &drawn.items[i + 1]);
     Fate fate;
     Mutant mutant = {.mutation = drawn.items[i]};
-    if (!try_mutant(*study, &original, &mutant.mutation, &fate, &mutant.rejected_at, error))
-      return false;
+    if (!try_mutant(*study, &original, &mutant, &fate, error)) return false;
     audit->made += fate == MUTANT_REJECTED || fate == MUTANT_PASSED;
     if (fate == MUTANT_HINT) LIST_PUSH(study->arena, audit->hints, mutant);
     if (fate == MUTANT_SAME_MACHINE_CODE) LIST_PUSH(study->arena, audit->same_machine_code, mutant);

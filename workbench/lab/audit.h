@@ -8,6 +8,7 @@
 typedef struct {
   Mutation mutation;
   const Request *rejected_at;  // the other setting that rejects it; see lab/settings.h
+  const char *hazard;          // the cause of one that the check named, if the plan has none such
 } Mutant;
 
 typedef LIST(Mutant) Mutants;

@@ -14,6 +14,7 @@ static void write_mutants(Mutants mutants, Json *array) {
     json_set_string(json, "file", mutant->mutation.file);
     json_set_int(json, "line", mutant->mutation.line);
     json_set_string(json, "change", mutant->mutation.change);
+    if (mutant->hazard) json_set_string(json, "hazard", mutant->hazard);
     const Request *at = mutant->rejected_at;
     if (!at) continue;
     json_set(json, "params", params_to_json(arena, at->plan->op->params, &at->params));
@@ -52,8 +53,10 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
 }
 
 static const char *describe(Arena *arena, const Json *mutant) {
-  return str_format(arena, "%s:%lld: %s", json_get_text(mutant, "file"),
-                    (long long)json_get_int(mutant, "line", 0), json_get_text(mutant, "change"));
+  const char *hazard = json_get_text(mutant, "hazard");
+  return str_format(arena, "%s:%lld: %s%s", json_get_text(mutant, "file"),
+                    (long long)json_get_int(mutant, "line", 0), json_get_text(mutant, "change"),
+                    hazard ? str_format(arena, " (with the hazard %s)", hazard) : "");
 }
 
 // Those of the mutant's params and tiling fields that are not the request's.
@@ -118,6 +121,7 @@ static const Member MUTANT[] = {
     FIELD(file, MEMBER_TEXT, 0, "The source file"),
     FIELD(line, MEMBER_INT, 0, "The line that was changed"),
     FIELD(change, MEMBER_TEXT, 0, "What was changed"),
+    FIELD(hazard, MEMBER_TEXT, MEMBER_OPTIONAL, "The cause of a hazard that the check named, and that the plan itself does not have"),
     {0},
 };
 
