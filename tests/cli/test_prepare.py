@@ -99,7 +99,7 @@ def test_an_export_launches_only_what_was_prepared_for_its_params(kwb):
         kwb,
         [
             "",
-            f"tensors.y = NULL; {prepare}; tensors.y = (void *)256; tensors.w = NULL; params.rows = 9",
+            f"tensors.y = NULL; {prepare}; tensors.y = (void *)256; tensors.w = 0; params.rows = 9",
             f"{prepare}; params.n = 41",
             f"tensors.prepared.memory = NULL; if ({prepare} != {BAD_POINTER}) return 1",
             f"if ({captured} != {CANNOT_CAPTURE}) return 1",
