@@ -167,60 +167,78 @@ struct Runner {
     }
   }
 
-  // Runner r is in block r % split of the cluster, and owns the strips r, r + runners, ...
-  __device__ int number() const {
-    return warp / 4 * cfg::split + place.part;
-  }
-
   __device__ Strip &inbox(int strip, int sender) const {
     return shared.inbox[(strip / cfg::split * (runners - 1) + sender) * 4 + warp % 4];
   }
 
-  __device__ void exchange() {
-    KWB_TRACE_WORK("hand over");
+  __device__ float4 sums_of(int strip, int half) const {
+    const float *four = sums + strip * 8 + half * 4;
+    return {four[0], four[1], four[2], four[3]};
+  }
+
+  // Runner r is in block r % split of the cluster, and owns the strips r, r + runners, ...
+  template <int Number>
+  __device__ void hand_over() {
 #pragma unroll
     for (int strip = 0; strip < strips; strip++) {
-      const int owner = strip % runners;
-      if (owner == number()) continue;
-      Strip &to = inbox(strip, number() - (number() > owner));
-#pragma unroll
+      const int owner = strip % runners, block = owner % cfg::split;
+      if (owner == Number) continue;
       for (int half = 0; half < 2; half++) {
-        const float *from = sums + strip * 8 + half * 4;
-        const float4 four = {from[0], from[1], from[2], from[3]};
-        if (owner % cfg::split == place.part) {
-          to[half][threadIdx.x % 32] = four;
+        float4 &to = inbox(strip, Number - (Number > owner))[half][threadIdx.x % 32];
+        if (block == Number % cfg::split) {
+          to = sums_of(strip, half);
         } else {
-          kwb::cluster_send(&to[half][threadIdx.x % 32], four, shared.delivered,
-                            owner % cfg::split);
+          kwb::cluster_send(&to, sums_of(strip, half), shared.delivered, block);
         }
       }
     }
-    KWB_TRACE_WAIT("other runners");
-    if constexpr (cfg::consumers > 1) kwb::named_barrier_sync(1, 32 * consumer_warps);
-    if constexpr (cfg::split > 1) shared.delivered.wait(0);
   }
 
+  template <int Number>
   __device__ void store(cfg::out_dtype *d, int m, int n) {
-    KWB_TRACE_WORK("store");
+    unsigned pairs[strips][4];
 #pragma unroll
-    for (int strip = 0; strip < strips; strip++) {
-      if (strip % runners != number()) continue;
-      unsigned pairs[4];
-#pragma unroll
+    for (int strip = Number; strip < strips; strip += runners) {
       for (int half = 0; half < 2; half++) {
-        const float *own = sums + strip * 8 + half * 4;
-        float4 total = {own[0], own[1], own[2], own[3]};
+        float4 total = sums_of(strip, half);
         for (int sender = 0; sender < runners - 1; sender++) {
           const float4 more = inbox(strip, sender)[half][threadIdx.x % 32];
           total = {total.x + more.x, total.y + more.y, total.z + more.z, total.w + more.w};
         }
-        const auto pair = kwb::matrix_pair<cfg::out_dtype>;
-        pairs[2 * half] = pair(whole_scale * total.x, whole_scale * total.y);
-        pairs[2 * half + 1] = pair(whole_scale * total.z, whole_scale * total.w);
+        pairs[strip][2 * half] = rounded(total.x, total.y);
+        pairs[strip][2 * half + 1] = rounded(total.z, total.w);
       }
-      kwb::store_strip<16>(d, min(m, place.row + cfg::block_m), n, pairs, place.row + first_row(),
+    }
+    const int end_row = min(m, place.row + cfg::block_m);
+#pragma unroll
+    for (int strip = Number; strip < strips; strip += runners) {
+      kwb::store_strip<16>(d, end_row, n, pairs[strip], place.row + first_row(),
                            place.column + strip * 16);
     }
+  }
+
+  __device__ unsigned rounded(float left, float right) const {
+    return kwb::matrix_pair<cfg::out_dtype>(whole_scale * left, whole_scale * right);
+  }
+
+  // Calls `act` with this runner's number as a constant. Each runner then has code of its own, with
+  // no branch from one strip to the next.
+  template <int Number = 0, class Act>
+  __device__ void as_runner(Act act) const {
+    if constexpr (Number + 1 < runners) {
+      if (warp / 4 * cfg::split + place.part != Number) return as_runner<Number + 1>(act);
+    }
+    act.template operator()<Number>();
+  }
+
+  __device__ void finish(cfg::out_dtype *d, int m, int n) {
+    KWB_TRACE_WORK("hand over");
+    as_runner([&]<int Number>() { hand_over<Number>(); });
+    KWB_TRACE_WAIT("other runners");
+    if constexpr (cfg::consumers > 1) kwb::named_barrier_sync(1, 32 * consumer_warps);
+    if constexpr (cfg::split > 1) shared.delivered.wait(0);
+    KWB_TRACE_WORK("store");
+    as_runner([&]<int Number>() { store<Number>(d, m, n); });
   }
 };
 
@@ -249,7 +267,6 @@ extern "C" __global__ void __launch_bounds__(cfg::threads, 1)
     if constexpr (cfg::chained) kwb::wait_for_previous_kernel();
     Runner runner = {shared, place, warp, tensor_scales.whole()};
     runner.run();
-    runner.exchange();
-    runner.store(d, m, n);
+    runner.finish(d, m, n);
   }
 }
