@@ -57,6 +57,15 @@ def test_the_untuned_choice_among_all_plans_is_near_the_best_on_shapes_held_out(
         assert mean >= 96 and worst >= 80
 
 
+@pytest.mark.parametrize("target", ["h100", "h200"])
+def test_the_untuned_fp8_choice_is_near_the_best_on_shapes_held_out(kwb, target):
+    sweeps = (ROOT / f"tests/sweeps/gemm_fp8/{target}.csv").read_text()
+    kwb.write(f"plans/fitted-models/{target}.csv", sweeps)
+    fit = kwb.result("target", target, "--fit")["fit"]
+    assert fit["held_out"] >= 8 and fit["skipped"] == 0
+    assert fit["before"]["score"] >= 0.96 and fit["before"]["worst_score"] >= 0.85
+
+
 def test_rank_shows_terms_in_order_and_builds_nothing(kwb):
     plan = saxpy.install(kwb, model=MODEL)
     ranking = kwb.result("plan", plan, "--rank", "--top", 3)["ranking"]
