@@ -16,7 +16,7 @@ from . import _operators
 from ._kernel import Kernel
 from ._lab import Lab, encode
 from ._library import Error, ErrorBuffer, library
-from ._tensors import describe, make_guard
+from ._tensors import describe, layout_of, lies_within, make_guard
 
 MOST_KERNELS = 1024
 
@@ -116,12 +116,24 @@ class Function:
         call = self._request(tensors, params)
         request = encode({**call, "ranges": ends})
         result = self._lab.wait_for(lambda: library.kwb_function_warm_up(self._handle, request))
-
-        # Two more things would stall a call: the full collection that importing PyTorch leaves
-        # due, and being the first to open a kernel.
-        gc.collect()
-        Kernel(self._handle, {**call, "tensors": {}, "params": result["binaries"][0]["params"]}, [])
+        gc.collect()  # importing PyTorch leaves a full collection due, which would stall some call
+        for binary in result["binaries"]:
+            self._rehearse({**call, "tensors": {}, "params": binary["params"]}, tensors)
         return result
+
+    def _rehearse(self, request: dict[str, Any], examples: Mapping[str, Tensor]) -> None:
+        """A binary's first launch is slow, so it is made now if it can do no harm: if it only reads
+        the examples, stays within them, and takes none of them for an index."""
+        kernel = Kernel(self._handle, request, [*examples])
+        is_harmless = not kernel.lacks and all(
+            tensor["role"] == "in"
+            and example.is_floating_point()
+            and lies_within(layout_of(tensor), example)
+            for tensor in kernel.info()["tensors"]
+            if (example := examples.get(tensor["name"])) is not None
+        )
+        if examples and is_harmless and not torch.cuda.is_current_stream_capturing():
+            kernel.run([*examples.values()])
 
     def _sort(
         self, args: tuple[Any, ...], named: dict[str, Any]

@@ -70,3 +70,15 @@ def layout_of(tensor: dict[str, Any]) -> Layout:
         strides = [*(stride // 2 for stride in strides[:-1]), strides[-1]]
     name = PAIRS.get(tensor["dtype"], tensor["dtype"])
     return tuple(shape), tuple(strides), getattr(torch, TORCH_NAMES[name])
+
+
+    return tuple(shape), tuple(strides), getattr(torch, TORCH_NAMES[tensor["dtype"]])
+
+
+def lies_within(layout: Layout, tensor: torch.Tensor) -> bool:
+    """Whether a tensor of this layout at the other's address would end no later than that one."""
+
+    def last(shape: Sequence[int], strides: Sequence[int]) -> int:
+        return sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+
+    return last(layout[0], layout[1]) <= last(tensor.shape, tensor.stride())
