@@ -50,19 +50,22 @@ static bool find_probes(Picker *picker, Error *error) {
   if (picker->shortlists.count) return true;
   const Request problem = {op->alone, picker->chooser->study->target, range->high, {0}};
   Specialization form;
-  return specialize(picker->arena, &problem, &form, error);  // which says what the op refuses
+  if (!specialize(picker->arena, &problem, &form, error)) return false;
+  error_set(error, ERROR_BAD_INPUT, "the op `%s` takes none of these sizes", op->name);
+  return HINT(error, "give another range");
 }
 
 // A plan may take only multiples of some size, or only a part of the range.
 static bool drop_refused_probes(Picker *picker, Error *error) {
-  const Request last = picker->shortlists.items[picker->shortlists.count - 1].choice.request;
+  Request last = {0};
   size_t kept = 0;
   EACH (one, picker->shortlists) {
-    if (request_admitted(&one->choice.request)) picker->shortlists.items[kept++] = *one;
+    last = one->choice.request;
+    if (request_admitted(&last)) picker->shortlists.items[kept++] = *one;
   }
   picker->shortlists.count = kept;
   Specialization form;
-  if (kept) return true;
+  if (kept || !last.plan) return true;
   if (!specialize(picker->arena, &last, &form, error)) return false;
   error_set(error, ERROR_BAD_INPUT, "the plan `%s` takes none of these sizes: %s", last.plan->name,
             violation_text(picker->arena, json_first(form.violations)));
