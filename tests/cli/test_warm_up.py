@@ -90,6 +90,7 @@ def test_a_call_outside_a_warm_up_gets_a_check(kwb):
     assert as_object(passes(kwb)[kernels[2]["run"]]["detail"])["covers"]["alpha"][1] >= 1000
 
 
+@pytest.mark.sweep
 def test_a_batch_that_keeps_changing_is_warmed_up_unasked(kwb):
     plan = add_plan(kwb)
     far_apart = serve(kwb, plan, [4, 64, 1024, 9216])
@@ -155,6 +156,7 @@ def test_a_bad_range_is_refused(kwb, ranges, words):
     assert words in kwb.error("warm_up", plan, "--ranges", ranges, "--device", "sim")["message"]
 
 
+@pytest.mark.sweep
 def test_views_may_interleave_but_not_overlap(kwb):
     def call(rows, y_offset):
         view = {"dtype": "f32", "shape": [rows, 8], "strides": [24, 1]}
@@ -184,6 +186,7 @@ def test_an_input_may_start_at_any_element_if_the_plan_says_so(kwb):
     assert "must keep" in kwb.error("plan", add_plan(kwb, any_alignment=["y"]))["message"]
 
 
+@pytest.mark.sweep
 def test_a_false_claim_of_any_alignment_is_caught(kwb):
     pairs = "__device__ float element(float2 pair, bool odd) { return odd ? pair.y : pair.x; }\n"
     read = "(n % 2 ? x[i] : element(__ldg((const float2 *)x + i / 2), i % 2))"

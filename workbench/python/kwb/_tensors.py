@@ -71,7 +71,6 @@ def layout_of(tensor: dict[str, Any]) -> Layout:
     name = PAIRS.get(tensor["dtype"], tensor["dtype"])
     return tuple(shape), tuple(strides), getattr(torch, TORCH_NAMES[name])
 
-
     return tuple(shape), tuple(strides), getattr(torch, TORCH_NAMES[tensor["dtype"]])
 
 
