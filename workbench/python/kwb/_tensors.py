@@ -71,6 +71,7 @@ def layout_of(tensor: dict[str, Any]) -> Layout:
     name = PAIRS.get(tensor["dtype"], tensor["dtype"])
     return tuple(shape), tuple(strides), getattr(torch, TORCH_NAMES[name])
 
+
 def lies_within(layout: Layout, tensor: torch.Tensor) -> bool:
     """Whether a tensor of this layout at the other's address would end no later than that one."""
 
