@@ -98,6 +98,14 @@ def test_a_fit_finds_the_cards_constants_and_changes_the_choice(kwb):
     assert predicted_us(kwb) == 8.5
 
 
+def test_a_wrong_tiling_is_named_and_gets_no_time(kwb):
+    add_plan(kwb, wrong="a == 2")
+    kwb.write("one.json", {"format": 1, "rows": [{"op": "saxpy"}]})
+    scripted.use(kwb, target="l40s")
+    fit = kwb.result("target", "--measure", "--fit", "--suite", "one.json")["fit"]
+    assert fit["skipped"] == 1 and '"a":2' in fit["failure"]
+
+
 def write_sweeps(kwb, *rows):
     kwb.write(SWEEPS, "\n".join(["plan,held_out,time_us,n,a", *rows]) + "\n")
 

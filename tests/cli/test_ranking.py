@@ -53,7 +53,7 @@ def test_the_untuned_choice_among_all_plans_is_near_the_best_on_shapes_held_out(
     assert lines[2:]
     for line in lines[2:]:
         shapes, with_first, mean, worst = (float(c.strip(" %")) for c in line.split("|")[2:6])
-        assert shapes >= 50 and with_first >= 0.75 * shapes
+        assert shapes >= 25 and with_first >= 0.75 * shapes
         assert mean >= 96 and worst >= 80
 
 

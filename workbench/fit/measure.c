@@ -76,7 +76,8 @@ static Candidates choose_tilings(const Study *study, Sweeps *sweeps, const Suite
 }
 
 // Gives the candidates their times. Those that fail or are disturbed get none.
-static bool time_in_turns(const Study *lasting, Candidate *candidates, size_t count, Error *error) {
+static bool time_in_turns(const Study *lasting, Candidate *candidates, size_t count, Sweeps *sweeps,
+                          Error *error) {
   SCRATCH(arena);
   Study study = *lasting;
   study.arena = arena;
@@ -90,6 +91,10 @@ static bool time_in_turns(const Study *lasting, Candidate *candidates, size_t co
     const Report *report = &attempts[i]->report;
     if (finding_passed(&report->finding) && !report->timing.measurement.disturbed)
       candidates[i].time_us = report->timing.time_us;
+    if (finding_passed(&report->finding) || sweeps->failure) continue;
+    sweeps->failure = str_format(lasting->arena, "%s at %s with the tiling %s: %s", report->plan,
+                                 json_print(arena, report->params),
+                                 json_print(arena, report->tiling), report->finding.reason);
   }
   return true;
 }
@@ -97,7 +102,7 @@ static bool time_in_turns(const Study *lasting, Candidate *candidates, size_t co
 static bool take_sweep(const Study *study, Candidates candidates, Sweeps *sweeps, Error *error) {
   for (size_t first = 0; first < candidates.count; first += MAX_CONTENDERS) {
     const size_t count = MIN_OF(candidates.count - first, (size_t)MAX_CONTENDERS);
-    if (!time_in_turns(study, candidates.items + first, count, error)) return false;
+    if (!time_in_turns(study, candidates.items + first, count, sweeps, error)) return false;
   }
   Sweep sweep = {.held_out = sweeps->all.count % HELD_OUT_ONE_IN == HELD_OUT_ONE_IN - 1};
   EACH (candidate, candidates) {

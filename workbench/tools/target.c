@@ -31,6 +31,7 @@ static const Member FIT[] = {
     FIELD(file, MEMBER_TEXT, 0, "Where the constants were written"),
     FIELD(counts, MEMBER_GROUP, 0, .shape = COUNTS),
     FIELD(skipped, MEMBER_INT, 0, "How many tilings got no time, or are no longer valid"),
+    FIELD(failure, MEMBER_TEXT, MEMBER_OPTIONAL, "The first of those that failed, and why"),
     FIELD(before, MEMBER_OBJECT, 0, "How the former constants do on the problems that are held out", .shape = QUALITY),
     FIELD(after, MEMBER_OBJECT, 0, "How the new ones do", .shape = QUALITY),
     {0},
@@ -60,6 +61,7 @@ static bool fit(const Context *context, const Json *args, Study *study, Json *re
   json_set_string(result, "file", path);
   shape_write(COUNTS, &outcome, result);
   json_set_int(result, "skipped", sweeps.skipped);
+  if (sweeps.failure) json_set_string(result, "failure", sweeps.failure);
   shape_write(QUALITY, &outcome.before, json_set_object(result, "before"));
   shape_write(QUALITY, &outcome.after, json_set_object(result, "after"));
   return true;
@@ -126,6 +128,8 @@ static void view_fit(Screen *screen, const Json *fit) {
     screen_status(screen, TONE_WARNING, "Skipped",
                   "%lld tilings that got no time, or are no longer valid", skipped);
   }
+  if (json_get(fit, "failure"))
+    screen_status(screen, TONE_WARNING, "Failed", "%s", json_get_text(fit, "failure"));
   view_quality(screen, "Before", json_get(fit, "before"));
   view_quality(screen, "After", json_get(fit, "after"));
 }
