@@ -6,6 +6,8 @@
 #include "consumer.cuh"
 #include "schedule.cuh"
 
+enum Role { producer_warp, first_consumer_warp = 4 };
+
 struct Shared {
   char q[cfg::consumers][boxes][q_box_bytes];
   char k[cfg::stages][boxes][key_box_bytes];
@@ -50,6 +52,7 @@ struct Producer {
   }
 
   __device__ void run() {
+    KWB_TRACE_ROLE("producer");
     Tile tile = schedule[blockIdx.x];
     load_queries(tile);
     load(shared.k, k, shared.k_ring, k_at, tile.plane / schedule.group, tile.steps - 1);
@@ -94,19 +97,12 @@ struct Work {
   }
 
   __device__ float prepare(Scores &scores, const Tile &tile, int step) const {
-    const int first_key = step * cfg::block_keys;
-    if (schedule.keys_seen(tile.row) < first_key + cfg::block_keys) {
-      kwb::mask_scores(scores, schedule.keys_seen(tile.row + lane / 4) - first_key,
-                       schedule.keys_seen(tile.row + lane / 4 + 8) - first_key);
-    }
+    schedule.mask(scores, tile.row, step * cfg::block_keys);
     return float(cfg::scale * kwb::log2_e);
   }
 
   __device__ float2 close(const Tile &tile, const kwb::OnlineSoftmax::Result &result) const {
-    const int row = tile.row + lane / 4 + lane % 4 * 8;
-    if (lane % 4 < 2 && row < schedule.s) {
-      lse[size_t(tile.plane) * schedule.s + row] = lane % 4 ? result.lse.y : result.lse.x;
-    }
+    schedule.write_lse(lse, tile.plane, tile.row, result.lse);
     return result.shares;
   }
 
@@ -137,12 +133,12 @@ extern "C" __global__ void __launch_bounds__(cfg::threads, 1)
   }
   __syncthreads();  // the barriers are ready
 
-  if (warp < 4) {
+  if (warp < first_consumer_warp) {
     kwb::shrink_registers<cfg::producer_registers>();
-    if (warp == 0 && kwb::elect_one()) Producer{shared, q, k, v, schedule}.run();
+    if (warp == producer_warp && kwb::elect_one()) Producer{shared, q, k, v, schedule}.run();
   } else {
     kwb::grow_registers<cfg::consumer_registers>();
-    consume(Work{shared, o, lse, schedule, warp - 4});
-    shared.strips[warp - 4].finish();
+    consume(Work{shared, o, lse, schedule, warp - first_consumer_warp});
+    shared.strips[warp - first_consumer_warp].finish();
   }
 }

@@ -1,4 +1,4 @@
-// The warpgroups that compute attention on Hopper, for attention_hopper and
+// The warpgroups that compute attention on Hopper, for the versions of attention_hopper and for
 // paged_attention_prefill.
 //
 // Each consumer warpgroup owns 64 rows of queries, and walks the keys from the last block to the
@@ -10,6 +10,7 @@
 
 #include <kwb/pipeline.cuh>
 #include <kwb/softmax.cuh>
+#include <kwb/trace.cuh>
 #include <kwb/wgmma.cuh>
 
 using T = cfg::dtype;
@@ -25,12 +26,13 @@ using Sums = float[cfg::head_dim / 2];
 
 // `Work` says what a warp's rows are, and where their results go. It has:
 //
-//     shared                        with the operands q, k and v, and with k_ring and v_ring
-//     warp                          the warp's number among the consumers'
-//     take_tile()                   waits for the next `Tile` and its queries; no `steps` is the
-//     end release_queries() prepare(scores, tile, step)   masks the scores, and returns their scale
-//     in base 2 close(tile, result)           writes the log-sum-exp, and returns what to multiply
-//     the sums by write(tile, sums)
+// - `shared`, with the operands q, k and v, and with k_ring and v_ring;
+// - `warp`, the warp's number among the consumers';
+// - `take_tile()`, which waits for the next `Tile` and its queries. One with no `steps` is the end;
+// - `release_queries()`;
+// - `prepare(scores, tile, step)`, which masks the scores and returns their scale in base 2;
+// - `close(tile, result)`, which takes the log-sum-exp and returns what to multiply the sums by;
+// - `write(tile, sums)`.
 template <class Work>
 struct Consumer {
   using Tile = typename Work::Tile;
@@ -57,7 +59,9 @@ struct Consumer {
 
   __device__ Tile take_tile() {
     const int lane = threadIdx.x % 32;
+    KWB_TRACE_WAIT("queries");
     const Tile tile = work.take_tile();
+    KWB_TRACE_WORK("first step");
     if (cfg::q_in_registers && tile.steps) {
 #pragma unroll
       for (int i = 0; i < cfg::head_dim / 16; i++) {
@@ -70,7 +74,9 @@ struct Consumer {
     return tile;
   }
 
-  __device__ void start_scores() {
+  // A shorter array takes only the block's first keys.
+  template <int Length>
+  __device__ void start_scores(float (&scores)[Length]) {
     const kwb::SharedOperand<> queries(work.shared.q[index]);
     const kwb::SharedOperand<> keys(work.shared.k[k_at.stage]);
     work.shared.k_ring.wait(k_at);
@@ -88,17 +94,22 @@ struct Consumer {
     kwb::wgmma_commit();
   }
 
-  __device__ void start_values() {
+  // Of the block's first `Keys`. Unless `add`, the sums start anew.
+  template <int Keys = cfg::block_keys>
+  __device__ void start_values(bool add = true) {
     const kwb::SharedOperand<kwb::Major::mn> values(work.shared.v[v_at.stage], key_box_bytes);
     work.shared.v_ring.wait(v_at);
     kwb::wgmma_fence();
 #pragma unroll
-    for (int i = 0; i < cfg::block_keys / 16; i++) kwb::wgmma<T>(sums, p + 4 * i, values.step(i));
+    for (int i = 0; i < Keys / 16; i++) {
+      kwb::wgmma<T>(sums, p + 4 * i, values.step(i), add || i > 0);
+    }
     kwb::wgmma_commit();
   }
 
   // Once the scores have arrived.
-  __device__ bool weigh(const Tile &tile, int step, float2 &decay) {
+  template <int Length>
+  __device__ bool weigh(float (&scores)[Length], const Tile &tile, int step, float2 &decay) {
     kwb::wgmma_pin(scores);
     work.shared.k_ring.release(k_at.stage);
     k_at.advance();
@@ -125,60 +136,80 @@ struct Consumer {
   }
 
   __device__ void write_output(const Tile &tile, float2 shares) {
+    KWB_TRACE_WORK("output");
     kwb::scale_rows(sums, shares);
     work.write(tile, sums);
-#pragma unroll
-    for (float &sum : sums) sum = 0;
   }
 
   __device__ void start_products() {
     kwb::wgmma_pin(p);
     kwb::wgmma_pin(sums);
-    start_scores();
+    start_scores(scores);
     start_values();
     pass_turn();
   }
 
+  // The very first step, which has no values to add.
+  __device__ void open(const Tile &tile) {
+    float2 decay;
+    if (index == cfg::consumers - 1) pass_turn();
+    start_scores(scores);
+    pass_turn();
+    kwb::wgmma_wait<0>();
+    weigh(scores, tile, tile.steps - 1, decay);
+    kwb::round_to_operand<T>(scores, p);
+  }
+
+  // Any step but a tile's first, once its products have been started.
+  __device__ void finish_step(const Tile &tile, int step) {
+    float2 decay;
+    kwb::wgmma_wait<1>();
+    // A wait of its own in the branch keeps ptxas from moving the other above the softmax.
+    if (weigh(scores, tile, step, decay)) {
+      kwb::wgmma_wait<0>();
+      kwb::wgmma_pin(sums);
+      kwb::scale_rows(sums, decay);
+    }
+    finish_values();
+    kwb::round_to_operand<T>(scores, p);
+  }
+
+  // Once the very last values have been started.
+  __device__ void end(const Tile &tile) {
+    const float2 shares = close_softmax(tile);
+    finish_values();
+    write_output(tile, shares);
+    if (index == 0) wait_for_turn();  // takes up the last one that was passed
+  }
+
   __device__ void run() {
+    KWB_TRACE_ROLE("consumer");
     float2 decay;
     Tile tile = take_tile();
     if (!tile.steps) return;
-    if (index == cfg::consumers - 1) pass_turn();
-    start_scores();
-    pass_turn();
-    kwb::wgmma_wait<0>();
-    weigh(tile, tile.steps - 1, decay);
-    kwb::round_to_operand<T>(scores, p);
+    open(tile);
     for (;;) {
+      KWB_TRACE_WORK("later steps");
       for (int step = tile.steps - 2; step >= 0; step--) {
         start_products();
-        kwb::wgmma_wait<1>();
-        // A wait of its own in the branch keeps ptxas from moving the other above the softmax.
-        if (weigh(tile, step, decay)) {
-          kwb::wgmma_wait<0>();
-          kwb::wgmma_pin(sums);
-          kwb::scale_rows(sums, decay);
-        }
-        finish_values();
-        kwb::round_to_operand<T>(scores, p);
+        finish_step(tile, step);
       }
       const Tile next = take_tile();
       if (!next.steps) break;
       start_products();
       const float2 shares = close_softmax(tile);
       kwb::wgmma_wait<1>();
-      weigh(next, next.steps - 1, decay);
+      weigh(scores, next, next.steps - 1, decay);
       finish_values();
       kwb::round_to_operand<T>(scores, p);
       write_output(tile, shares);
+#pragma unroll
+      for (float &sum : sums) sum = 0;
       tile = next;
     }
     kwb::wgmma_pin(p);
     start_values();
-    const float2 shares = close_softmax(tile);
-    finish_values();
-    write_output(tile, shares);
-    if (index == 0) wait_for_turn();  // takes up the last one that was passed
+    end(tile);
   }
 };
 

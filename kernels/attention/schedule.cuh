@@ -3,20 +3,17 @@
 // they are the longest, so the short ones are left to fill the end.
 #pragma once
 
+#include "lengths.cuh"
+
 struct Tile {
   int plane;  // batch and head
   int row;
   int steps;  // blocks of keys; 0 once there is no tile left
 };
 
-struct Schedule {
-  int s, keys, group, planes, row_tiles, section;
+struct Schedule : Lengths {
+  int group, planes, row_tiles, section;
   unsigned *claimed;
-
-  // How many keys a row sees. It may be below zero.
-  __device__ int keys_seen(int row) const {
-    return cfg::causal ? min(row + 1 + keys - s, keys) : keys;
-  }
 
   __device__ Tile operator[](unsigned index) const {
     if (index >= planes * row_tiles) return {};
@@ -24,8 +21,7 @@ struct Schedule {
     const unsigned within = index - first_plane * row_tiles;
     const unsigned width = min(section, planes - first_plane);
     const int row = (row_tiles - 1 - within / width) * cfg::block_rows;
-    const int seen = max(keys_seen(row + cfg::block_rows - 1), 1);
-    return {int(first_plane + within % width), row, (seen - 1) / cfg::block_keys + 1};
+    return {int(first_plane + within % width), row, steps_for(row + cfg::block_rows - 1)};
   }
 
   // There is one claim after each tile, so the last one wraps the counter back to zero.
