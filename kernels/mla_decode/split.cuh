@@ -1,24 +1,11 @@
-// Sharing ragged requests out evenly.
+// Sharing ragged requests out evenly, in mla_paged_v2 to _v4.
 //
 // The requests' pages are laid end to end, with a unit before and after each request for the cost
 // of starting and ending it. That line is cut into equal parts, one for each block of a row tile.
 // What a part holds of one request is a piece.
 #pragma once
 
-using T = cfg::dtype;
-
-constexpr int page_tokens = 64;
-constexpr int latent = 512;
-constexpr int depth = 576;  // with the rotary part
-constexpr int whole = -1;
-
-struct Piece {
-  int request;
-  int length;
-  int first_page;
-  int pages;  // 0 once the part has no piece left
-  int slot;   // of its partial results, or `whole`
-};
+#include "shapes.cuh"
 
 // The parts that hold a request's pages.
 struct Span {
@@ -49,11 +36,6 @@ struct Problem {
   }
 };
 
-// A part holds at most one cut piece that starts its request, and one that continues it.
-__device__ inline int slot_of(int part, bool starts_request) {
-  return 2 * part + starts_request;
-}
-
 // A part's pieces, in order. A whole warp constructs it, and any of its lanes can then go on alone.
 class Part {
  public:
@@ -83,7 +65,7 @@ class Part {
   }
 
   // With `records`, also tells `combine` where the requests that start here are.
-  __device__ Piece next(const Problem &problem, bool records) {
+  __device__ Piece next(const Problem &problem, bool records = blockIdx.x == 0) {
     const int from = boundary(index);
     const int to = boundary(index + 1);
     while (request < problem.batch && start < to) {
@@ -123,9 +105,3 @@ class Part {
   int request;  // the next one
   int start;    // of that request on the line
 };
-
-// The page at `index` of a piece. That of an empty request may be any, since all of it is hidden.
-__device__ inline int page_of(const Problem &problem, const Piece &piece, int index) {
-  if (piece.length == 0) return 0;
-  return problem.table[size_t(piece.request) * problem.table_width + piece.first_page + index];
-}
