@@ -3,7 +3,7 @@
 import pytest
 
 from harness import ROOT
-from inference_table import SERVING, assert_passes, check_alone, spoil
+from inference_table import SERVING, assert_passes, check, check_alone, spoil
 
 SMALL_MLA = ["batch=3", "heads=2", "s=2", "t=70", "ragged=true", "--device", "sim"]
 
@@ -48,6 +48,35 @@ def test_a_flawed_mla_is_wrong(kwb, file, right, wrong):
     assert right in source
     kwb.write(f"kernels/mla_decode/{file}", source.replace(right, wrong))
     assert kwb.result("check", "mla_paged_v2", *SMALL_MLA)["verdict"] == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("params", "plan", "tiling"),
+    [
+        ("attention batch=32 heads=32 group=4 s=512 causal=true", "attention_hopper_v2", {}),
+        ("attention batch=3 s=3520", "attention_hopper_v2", {"block_keys": 128}),
+        ("mla_decode batch=200 heads=64 t=1024", "mla_paged_v5", {}),
+        ("mla_decode batch=48 s=2 heads=32 t=6144 dtype=f16", "mla_paged_v5", {"cluster": 1}),
+    ],
+)
+def test_an_untuned_shape_gets_the_version_that_was_measured_fastest(kwb, params, plan, tiling):
+    result = kwb.result("plan", *params.split(), "--target", "h100")
+    assert result["plan"] == plan
+    assert tiling.items() <= result["tiling"].items()
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(
+    "line",
+    [
+        "attention_hopper_v2 batch=1 heads=3 group=3 s=200 causal=true",
+        "attention_hopper_v2 batch=1 heads=2 group=2 s=200 causal=true head_dim=64 dtype=f16",
+        "mla_paged_v5 batch=3 s=3 heads=24 t=200 ragged=true dtype=f16",
+    ],
+    ids=["narrow_steps", "three_consumers", "partials_in_f32"],
+)
+def test_a_variant_of_the_latest_version_passes(kwb, line):
+    assert_passes(check(kwb, line, "--device", "sim"))
 
 
 @pytest.mark.parametrize(("tokens", "window"), [(1, 0), (3, 0), (3, 4), (9, 4), (12, 20)])

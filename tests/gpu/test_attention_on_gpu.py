@@ -40,6 +40,7 @@ def assert_attends(o, lse, q, k, v, scale, causal):
         (333, 1000, 128, False, torch.bfloat16, 1),
         (700, 450, 64, True, torch.float16, 1),
         (333, 1000, 128, True, torch.bfloat16, 1000),
+        (3000, 3000, 128, True, torch.bfloat16, 1),  # blocks take several tiles
     ],
 )
 def test_attention_agrees_with_pytorch(kwb, s, t, head_dim, causal, dtype, size):
@@ -51,11 +52,28 @@ def test_attention_agrees_with_pytorch(kwb, s, t, head_dim, causal, dtype, size)
     assert_attends(o[0], lse[0], q[0], k, v, head_dim**-0.5, causal)
 
 
-@pytest.mark.parametrize(("plan", "size"), [("mla_paged_v4", 1), ("mla_paged_v4", 1000)])
-def test_mla_decode_agrees_with_pytorch(kwb, plan, size):
-    lengths, s, heads, width = [0, 1, 2, 64, 65, 4001, 130], 2, 64, 64
-    q = normal(len(lengths), s, heads, 576) * size
-    tokens = normal(len(lengths), width * 64, 576)
+MIXED_LENGTHS = [0, 1, 2, 64, 65, 4001, 130]
+
+
+@pytest.mark.parametrize(
+    ("plan", "lengths", "dtype", "q_size", "cache_size"),
+    [
+        ("mla_paged_v4", MIXED_LENGTHS, torch.bfloat16, 1, 1),
+        ("mla_paged_v4", MIXED_LENGTHS, torch.bfloat16, 1000, 1),
+        ("mla_paged_v5", MIXED_LENGTHS, torch.bfloat16, 1000, 1),
+        ("mla_paged_v5", MIXED_LENGTHS, torch.float16, 1, 1),
+        # Partial sums that f16 could not hold without their scales.
+        ("mla_paged_v5", MIXED_LENGTHS, torch.bfloat16, 2**-40, 2**40),
+        ("mla_paged_v5", MIXED_LENGTHS, torch.bfloat16, 2**40, 2**-40),
+        # Each lane of the planner adds up more than 32 requests.
+        ("mla_paged_v5", [i * 37 % 190 for i in range(1300)], torch.bfloat16, 1, 1),
+    ],
+    ids=["v4", "v4_sharp", "sharp", "f16", "huge_cache", "tiny_cache", "many_requests"],
+)
+def test_mla_decode_agrees_with_pytorch(kwb, plan, lengths, dtype, q_size, cache_size):
+    s, heads, width = 2, 64, -(-max(lengths) // 64)
+    q = normal(len(lengths), s, heads, 576, dtype=dtype) * q_size
+    tokens = normal(len(lengths), width * 64, 576, dtype=dtype) * cache_size
     for request, length in enumerate(lengths):
         tokens[request, length:] = torch.nan
     table = torch.randperm(len(lengths) * width, device="cuda")
