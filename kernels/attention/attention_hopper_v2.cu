@@ -215,7 +215,7 @@ struct StripConsumer : Consumer<Work> {
     write_output(done, shares);
   }
 
-  // The second step stands apart, since a branch between the products slows the loop by 2%.
+  // The second step stands apart, so that the loop has no branch between its products.
   __device__ void take_later_steps(const Strip &strip) {
     KWB_TRACE_WORK("later steps");
     if (strip.steps == 1) return;

@@ -22,7 +22,7 @@ struct Strip {
   int plane;  // batch and head of the queries
   int row;
   int steps;
-  bool narrow;  // it sees no key in the second half of the last block
+  bool narrow;  // no strip of the tile sees a key in the second half of the last block
 };
 
 struct Schedule : Lengths {
@@ -54,7 +54,7 @@ struct Schedule : Lengths {
     const int plane = tile.key_plane * cfg::group + index % cfg::group;
     const int row = row_of(index) < 0 ? s : row_of(index);
     const int halfway = tile.steps * cfg::block_keys - cfg::block_keys / 2;
-    return {plane, row, tile.steps, keys_seen(row + 63) <= halfway};
+    return {plane, row, tile.steps, keys_seen(row_of(tile.first_strip) + 63) <= halfway};
   }
 
  private:

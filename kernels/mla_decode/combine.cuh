@@ -4,6 +4,8 @@
 // reads about as much, whether one long request was cut everywhere or many short ones once each.
 #pragma once
 
+#include <kwb/warpgroup.cuh>
+
 #include "partials.cuh"
 
 // The weights of one row's pieces, relative to the heaviest so far.
@@ -34,31 +36,44 @@ struct Weights {
   }
 };
 
-// A thread's `Chunks` chunks, summed over pieces.
+// What belongs to the row of a thread's sum `i`.
+__device__ inline float of_row(float2 both, int i) {
+  return i / 2 % 2 ? both.y : both.x;
+}
+
+// A thread's `Chunks` chunks of one piece.
 template <int Chunks>
-struct Blend {
+struct Loaded {
   static_assert(strip_chunks / 2 % Chunks == 0, "the chunks come from one adder");
 
-  struct Loaded {
-    Chunk chunks[Chunks];
-    float2 scale, lse;
-  };
+  Chunk chunks[Chunks];
+  float2 scale, lse;
 
-  Weights upper, lower;
-  float sums[8 * Chunks] = {};
+  Loaded() = default;
 
   // `place` is the lane that wrote them.
-  __device__ static Loaded load(const PartialStrip &strip, int first_chunk, int place) {
-    Loaded loaded;
+  __device__ Loaded(const PartialStrip &strip, unsigned first_chunk, unsigned place)
+      : scale(strip.scales[first_chunk / (strip_chunks / 2)][place]), lse(strip.lse[place / 4]) {
 #pragma unroll
     for (int i = 0; i < Chunks * Chunk::words; i++) {
       const int chunk = i / Chunk::words, word = i % Chunk::words;
-      loaded.chunks[chunk].bits[word] = strip.chunks[first_chunk + chunk][word][place];
+      chunks[chunk].bits[word] = strip.chunks[first_chunk + chunk][word][place];
     }
-    loaded.scale = strip.scales[first_chunk / (strip_chunks / 2)][place];
-    loaded.lse = strip.lse[place / 4];
-    return loaded;
   }
+
+  // Counts the piece in, and returns what to multiply its chunks by.
+  __device__ float2 factors(Weights &upper, Weights &lower) const {
+    return {upper.add(lse.x) * scale.x, lower.add(lse.y) * scale.y};
+  }
+};
+
+// The same chunks, summed over pieces.
+template <int Chunks>
+struct Blend {
+  using Loaded = ::Loaded<Chunks>;
+
+  Weights upper, lower;
+  float sums[8 * Chunks] = {};
 
   template <int Count>
   __device__ void add(const Loaded (&pieces)[Count]) {
@@ -68,11 +83,10 @@ struct Blend {
     kwb::scale_rows(sums, {upper.raise(top.x), lower.raise(top.y)});
 #pragma unroll
     for (const Loaded &piece : pieces) {
-      const float factors[] = {upper.add(piece.lse.x) * piece.scale.x,
-                               lower.add(piece.lse.y) * piece.scale.y};
+      const float2 factors = piece.factors(upper, lower);
 #pragma unroll
       for (int i = 0; i < 8 * Chunks; i++) {
-        sums[i] += factors[i / 2 % 2] * piece.chunks[i / 8][i % 8];
+        sums[i] += of_row(factors, i) * piece.chunks[i / 8][i % 8];
       }
     }
   }
@@ -98,7 +112,7 @@ __device__ void join(const Problem &problem, const Cut &cut) {
   const unsigned lane = threadIdx.x % 32, team = lane / team_lanes;
   const unsigned blocks = (cut.last - cut.first) * gridDim.x;
   const unsigned block = (blockIdx.y - cut.first - 1) * gridDim.x + blockIdx.x;
-  for (unsigned task = threadIdx.x / 32 * blocks + block; task < strips * strip_tasks;
+  for (unsigned task = kwb::uniform_warp_index() * blocks + block; task < strips * strip_tasks;
        task += cfg::combine_warps * blocks) {
     const unsigned place = task % Teams * team_lanes + lane % team_lanes;
     const unsigned first_chunk = task % strip_tasks / Teams * Chunks;
@@ -106,29 +120,61 @@ __device__ void join(const Problem &problem, const Cut &cut) {
     Blend<Chunks> blend;
 #pragma unroll 1
     for (int first = cut.first + team; first <= cut.last; first += Teams * AtOnce) {
-      typename Blend<Chunks>::Loaded pieces[AtOnce];
+      Loaded<Chunks> pieces[AtOnce];
 #pragma unroll
       for (int i = 0; i < AtOnce; i++) {
         // Past the end the last piece is read again, and given no weight.
         const int part = min(first + i * Teams, cut.last);
         const float hidden = first + i * Teams > cut.last ? __int_as_float(0xFF800000) : 0;
         const PartialStrip &strip = partial_strip(problem, slot_of(part, part == cut.first), row);
-        pieces[i] = blend.load(strip, first_chunk, place);
+        pieces[i] = {strip, first_chunk, place};
         pieces[i].lse = {pieces[i].lse.x + hidden, pieces[i].lse.y + hidden};
       }
       blend.add(pieces);
     }
 #pragma unroll
     for (int distance = team_lanes; distance < 32; distance *= 2) blend.add_lane(distance);
-    write_final_sums(problem, cut.request, row, 16 * first_chunk, blend.sums,
-                     {blend.upper.share(), blend.lower.share()}, team == 0);
+    kwb::scale_rows(blend.sums, {blend.upper.share(), blend.lower.share()});
+    write_final_sums(problem, cut.request, row, 16 * first_chunk, blend.sums, team == 0);
     if (first_chunk == 0 && team == 0) {
       write_final_lse(problem, cut.request, row, {blend.upper.lse(), blend.lower.lse()});
     }
   }
 }
 
-// It has the grid of the first kernel. Each kind of task keeps about eight loads in flight.
+// Most cut requests have two pieces. Their chunks need no sums, so twice as many fit the registers.
+__device__ inline void join_pair(const Problem &problem, const Cut &cut) {
+  constexpr unsigned chunks = 8 / Chunk::words, strip_tasks = strip_chunks / chunks;
+  const unsigned lane = threadIdx.x % 32;
+  for (unsigned task = kwb::uniform_warp_index() * gridDim.x + blockIdx.x;
+       task < strips * strip_tasks; task += cfg::combine_warps * gridDim.x) {
+    const unsigned first_chunk = task % strip_tasks * chunks;
+    const unsigned row = task / strip_tasks * 16 + lane / 4;
+    const Loaded<chunks> head(partial_strip(problem, slot_of(cut.first, true), row), first_chunk,
+                              lane);
+    const Loaded<chunks> tail(partial_strip(problem, slot_of(cut.last, false), row), first_chunk,
+                              lane);
+    Weights upper, lower;
+    upper.raise(fmaxf(head.lse.x, tail.lse.x));
+    lower.raise(fmaxf(head.lse.y, tail.lse.y));
+    float2 of_head = head.factors(upper, lower), of_tail = tail.factors(upper, lower);
+    of_head = {of_head.x * upper.share(), of_head.y * lower.share()};
+    of_tail = {of_tail.x * upper.share(), of_tail.y * lower.share()};
+#pragma unroll
+    for (int chunk = 0; chunk < chunks; chunk++) {
+      float sums[8];
+#pragma unroll
+      for (int i = 0; i < 8; i++) {
+        sums[i] =
+            of_row(of_head, i) * head.chunks[chunk][i] + of_row(of_tail, i) * tail.chunks[chunk][i];
+      }
+      write_final_sums(problem, cut.request, row, 16 * (first_chunk + chunk), sums);
+    }
+    if (first_chunk == 0) write_final_lse(problem, cut.request, row, {upper.lse(), lower.lse()});
+  }
+}
+
+// It has the grid of the first kernel.
 extern "C" __global__ void __launch_bounds__(32 * cfg::combine_warps, 1)
     combine(const __grid_constant__ Problem problem) {
   kwb::wait_for_previous_kernel();
@@ -139,6 +185,6 @@ extern "C" __global__ void __launch_bounds__(32 * cfg::combine_warps, 1)
   } else if (pieces > 2) {
     join<2 / Chunk::words, 4, 1>(problem, cut);
   } else if (pieces == 2) {
-    join<4 / Chunk::words, 2, 1>(problem, cut);
+    join_pair(problem, cut);
   }
 }

@@ -38,11 +38,6 @@ struct Loader : PageLoader<Ring> {
     ring.sources[stage] = source;
   }
 
-  __device__ void refill(Cursor at) const {
-    ring.empty[at.stage].wait(at.parity);
-    load_ordered(at.stage);
-  }
-
   __device__ void load_ordered(int stage) const {
     const Source source = ring.sources[stage];
     const int gap = ring.gaps[stage];

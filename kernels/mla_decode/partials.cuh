@@ -61,9 +61,8 @@ __device__ inline void write_final_lse(const Problem &problem, int request, int 
 // Whole warps call, and those lanes write for which `writes` is true.
 template <int Length>
 __device__ void write_final_sums(const Problem &problem, int request, int row, int column,
-                                 float (&sums)[Length], float2 shares, bool writes = true) {
+                                 const float (&sums)[Length], bool writes = true) {
   unsigned pairs[Length / 2];
-  kwb::scale_rows(sums, shares);
   kwb::round_to_operand<T>(sums, pairs);
   kwb::store_strip<2 * Length>(problem.o + size_t(request) * Problem::rows * latent,
                                writes ? Problem::rows : 0, latent, pairs,
@@ -94,7 +93,8 @@ __device__ inline void write_sums(const Problem &problem, const Piece &piece, in
                                   float (&sums)[128], float2 shares) {
   if (__all_sync(~0u, row >= Problem::rows)) return;
   if (__all_sync(~0u, piece.slot == whole)) {
-    return write_final_sums(problem, piece.request, row, column, sums, shares);
+    kwb::scale_rows(sums, shares);
+    return write_final_sums(problem, piece.request, row, column, sums);
   }
   if constexpr (cfg::packed) {
     const float2 units = {unit_for_f16(sums, 0), unit_for_f16(sums, 1)};

@@ -19,10 +19,13 @@ struct Loader : PageLoader<Ring> {
     ring.sources[stage] = source;
   }
 
-  // It waits for the whole cluster even when nothing is left to load, so that no block signals one
-  // that has ended.
+  __device__ void load_ordered(int stage) const {
+    load(stage, ring.sources[stage]);
+  }
+
+  // For a loader that is a single thread.
   __device__ void refill(Cursor at) const {
     ring.empty[at.stage].wait(at.parity);
-    load(at.stage, ring.sources[at.stage]);
+    load_ordered(at.stage);
   }
 };

@@ -169,6 +169,7 @@ struct Scorer {
     shared.ring.empty[at.stage].wait(at.parity ^ 1);  // its factors have been read
     if (threadIdx.x % 4 == 0) shared.own_factors(at.stage) = result.shares;
     hand_over(last_stage);
+    __syncwarp();  // or ptxas doubts that the lanes run on together, and uses no uniform registers
   }
 };
 
@@ -179,7 +180,7 @@ struct Adder {
   Loader loader;
   const int warp;
   float (&sums)[128];
-  const int half = (warp - first_adder_warp) / 4;  // of the columns
+  const int half = warp >= first_adder_warp + 4;  // of the columns
   Cursor at;
   Source planned;
 
@@ -199,7 +200,12 @@ struct Adder {
   __device__ void end_step() {
     if (plans()) loader.order(at.stage, planned);
     shared.ring.release(at.stage);
-    if (warp == loader_warp && kwb::elect_one()) loader.refill(at);
+    if (warp == loader_warp) {
+      // It waits for the whole cluster even when nothing is left to load, so that no block signals
+      // one that has ended.
+      shared.ring.empty[at.stage].wait(at.parity);
+      if (kwb::elect_one()) loader.load_ordered(at.stage);
+    }
     __syncwarp();
     at.advance();
   }
