@@ -180,7 +180,7 @@ struct Adder {
   Loader loader;
   const int warp;
   float (&sums)[128];
-  const int half = warp >= first_adder_warp + 4;  // of the columns
+  const int half = (warp - first_adder_warp) / 4;  // of the columns
   Cursor at;
   Source planned;
 
