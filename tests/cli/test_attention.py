@@ -56,6 +56,7 @@ def test_a_flawed_mla_is_wrong(kwb, file, right, wrong):
         ("attention batch=32 heads=32 group=4 s=512 causal=true", "attention_hopper_v2", {}),
         ("attention batch=3 s=3520", "attention_hopper_v2", {"block_keys": 128}),
         ("mla_decode batch=200 heads=64 t=1024", "mla_paged_v5", {}),
+        ("mla_decode batch=64 s=2 t=8192", "mla_paged_v5", {"even": True}),
         ("mla_decode batch=48 s=2 heads=32 t=6144 dtype=f16", "mla_paged_v5", {"cluster": 1}),
     ],
 )
