@@ -59,9 +59,8 @@ KWB_API void kwb_free(char *reply);
 //   "check_on" the device for a check that is due, such as "cuda:0+1" for ranks that need a GPU
 //              each; by default that same GPU
 //   "chained"  true lets the kernel start before the one ahead of it on the stream has ended, if
-//   its
-//              plan allows that. The op's `constant` tensors must then be complete before you
-//              launch.
+//              its plan can. No kernel that may still run then writes the op's `constant` or
+//              `settled` tensors; see docs/serving.md.
 //
 // Replies with its `op`, its `params`, and in `tensors` the `name`, `role`, `present`, `dtype`,
 // `shape`, `strides` and `shape_params` of each, in the op's order. The last gives for each size

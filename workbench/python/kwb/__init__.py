@@ -54,7 +54,7 @@ def load(
     """An op or a plan as a function on CUDA tensors. `params` hold for all its calls.
 
     Any op takes `chained=True`, which lets a call start before the kernel ahead of it has ended.
-    Its weights must then be complete before the call.
+    That kernel must then not write the weights.
     """
     require_pytorch()
     from ._function import Function
