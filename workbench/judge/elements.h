@@ -121,6 +121,16 @@ PORTABLE double draw_integer(const Fill *fill, Index index, Bits key, double uni
   return low + (double)(Index)(uniform * (high - low + 1));
 }
 
+// Sums of the kind `integers` are compared exactly, so it keeps to whole numbers if there are any.
+PORTABLE double draw_inside(const Fill *fill, double uniform) {
+  const double value = fill->low + uniform * (fill->high - fill->low);
+  if (fill->distribution != DRAW_INTEGERS || double_abs(value) > 0x1p52) return value;
+  const double inward = (double)(Index)value;
+  const double outward = inward + (value < 0 ? -1 : 1);
+  if (inward >= fill->low && inward <= fill->high) return inward;
+  return outward >= fill->low && outward <= fill->high ? outward : value;
+}
+
 // A draw that falls outside the op's range is replaced by a uniform one inside it.
 PORTABLE void fill_element(const Fill *fill, Index index) {
   const NumberFormat *format = &fill->format;
@@ -130,7 +140,7 @@ PORTABLE void fill_element(const Fill *fill, Index index) {
   if (format->exponent_bits) {
     value = draw_float(fill, index, key);
     if (fill->ranged && (value < fill->low || value > fill->high)) {
-      value = fill->low + uniform * (fill->high - fill->low);
+      value = draw_inside(fill, uniform);
     }
     if (double_abs(value) > format->largest) value = value < 0 ? -format->largest : format->largest;
     if (!format->is_signed) value = double_abs(value);
