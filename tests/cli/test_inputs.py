@@ -232,3 +232,13 @@ def test_a_bounded_number_admits_f32_and_no_less(kwb, mathematics, in_f32):
     for formula, verdict in [(in_f32, "pass"), (f"({in_f32}) * (1 + 0x1p-18f)", "wrong")]:
         result = check(kwb, elementwise("answer", "float", "float", formula), ["x", "y"], "n=999")
         assert result["verdict"] == verdict, result
+
+
+@pytest.mark.parametrize("limits", [[-1, 1], [0.5, 3.5], [-7.5, -2.5]])
+def test_sums_of_integers_stay_exact_inside_a_narrow_range(kwb, limits):
+    tensors = vectors("f32", "f32", range=limits)
+    reference = elementwise("reference", "float", "double", "x + 1000.0")
+    keys = {"exact_on_integers": True, "check": {"rtol": 1e-3, "atol": 0}}
+    add_op(kwb, tensors, reference, ["x", "y"], **keys)
+    rounds_twice = elementwise("answer", "float", "float", "(x + 4000) - 3000")
+    assert check(kwb, rounds_twice, ["x", "y"])["verdict"] == "pass"
