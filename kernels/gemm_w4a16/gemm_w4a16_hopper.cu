@@ -70,6 +70,7 @@ __device__ void load_weights(Shared &shared, Pipeline::Cursor at, const Problem 
   const int count = min(stage_tiles, place.end_tile - tile);
   const int bytes = place.slabs * sizeof(Tile);
   kwb::Mbarrier &full = shared.pipeline.acquire(at, count * bytes + sizeof shared.tokens[0]);
+  kwb::fence_async_proxy();  // the consumers' reads of the stage come before its next copy
 #pragma unroll
   for (int i = 0; i < stage_tiles; i++) {
     if (i >= count) break;
