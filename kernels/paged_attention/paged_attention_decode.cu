@@ -112,15 +112,6 @@ __device__ void copy_queries(const Batch &batch, const Step &step, Operands &ope
   }
 }
 
-// In a chain, L2 is better spent on what the next kernel has asked for.
-__device__ inline void copy_cached(kwb::SharedAddress to, const Cached *from, bool inside) {
-  if constexpr (cfg::chained) {
-    kwb::copy_async_once(to, from, inside);
-  } else {
-    kwb::copy_async(to, from, inside);
-  }
-}
-
 // Rows beyond the request's end become zeros, since an unused slot's NaN survives a weight of 0.
 __device__ void copy_step(const Batch &batch, const PlannedStep &plan, Operands &operands) {
   constexpr int keys_at_once = threads / row_chunks;
@@ -143,8 +134,8 @@ __device__ void copy_step(const Batch &batch, const PlannedStep &plan, Operands 
     const unsigned to = StageLayout::offset(own, byte);
     const size_t from =
         cache_offset(inside ? pages[pass] : 0, key, kv_head()) + byte / sizeof(Cached);
-    copy_cached(kwb::shared_address(operands.k) + to, batch.k_cache + from, inside);
-    copy_cached(kwb::shared_address(operands.v) + to, batch.v_cache + from, inside);
+    kwb::copy_async_once(kwb::shared_address(operands.k) + to, batch.k_cache + from, inside);
+    kwb::copy_async_once(kwb::shared_address(operands.v) + to, batch.v_cache + from, inside);
   }
 }
 
