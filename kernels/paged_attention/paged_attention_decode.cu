@@ -112,6 +112,21 @@ __device__ void copy_queries(const Batch &batch, const Step &step, Operands &ope
   }
 }
 
+// As kwb::copy_async, for data that is read once: L2 drops it before anything else.
+__device__ inline void copy_once(kwb::SharedAddress to, const Cached *from, bool inside) {
+  unsigned long long policy;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
+  asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2, %3;" ::"r"(to),
+               "l"(from), "r"(inside ? 16 : 0), "l"(policy)
+               : "memory");
+}
+
+// Up to CUDA 13.3, ptxas makes an illegal instruction of such a copy if it keeps part of the shared
+// address in a uniform register. It cannot tell that what a lane gets from itself is uniform.
+__device__ inline kwb::SharedAddress address_for_copies(const void *stage) {
+  return __shfl_sync(~0u, kwb::shared_address(stage) + threadIdx.x, threadIdx.x) - threadIdx.x;
+}
+
 // Rows beyond the request's end become zeros, since an unused slot's NaN survives a weight of 0.
 __device__ void copy_step(const Batch &batch, const PlannedStep &plan, Operands &operands) {
   constexpr int keys_at_once = threads / row_chunks;
@@ -120,6 +135,7 @@ __device__ void copy_step(const Batch &batch, const PlannedStep &plan, Operands 
   const Step step = plan.step;
   const int first_own = threadIdx.x / row_chunks;
   const int byte = threadIdx.x % row_chunks * 16;
+  const kwb::SharedAddress stage = address_for_copies(operands.k);
   int pages[passes];
 #pragma unroll
   for (int pass = 0; pass < passes; pass++)
@@ -131,11 +147,11 @@ __device__ void copy_step(const Batch &batch, const PlannedStep &plan, Operands 
     const int own = first_own + pass * keys_at_once;
     const int key = step.first_key + own;
     const bool inside = key < step.request.length;
-    const unsigned to = StageLayout::offset(own, byte);
+    const kwb::SharedAddress to = stage + StageLayout::offset(own, byte);
     const size_t from =
         cache_offset(inside ? pages[pass] : 0, key, kv_head()) + byte / sizeof(Cached);
-    kwb::copy_async_once(kwb::shared_address(operands.k) + to, batch.k_cache + from, inside);
-    kwb::copy_async_once(kwb::shared_address(operands.v) + to, batch.v_cache + from, inside);
+    copy_once(to, batch.k_cache + from, inside);
+    copy_once(to + sizeof operands.k, batch.v_cache + from, inside);
   }
 }
 

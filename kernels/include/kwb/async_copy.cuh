@@ -13,15 +13,6 @@ __device__ inline void copy_async(SharedAddress to, const void *from, bool insid
                : "memory");
 }
 
-// The same for data that is read once: L2 drops it before anything else.
-__device__ inline void copy_async_once(SharedAddress to, const void *from, bool inside = true) {
-  unsigned long long policy;
-  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
-  asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2, %3;" ::"r"(to),
-               "l"(from), "r"(inside ? 16 : 0), "l"(policy)
-               : "memory");
-}
-
 // The same for four bytes, such as an index that later copies will need.
 __device__ inline void copy_word_async(SharedAddress to, const void *from) {
   asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(from) : "memory");
