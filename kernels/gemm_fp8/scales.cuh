@@ -25,6 +25,7 @@ struct StepScales {
   __device__ void load(const kwb::TensorMap &a_map, const kwb::TensorMap &b_map,
                        kwb::Mbarrier &full, int row, int column, unsigned step) {
     if constexpr (cfg::by_block) {
+      kwb::fence_async_proxy();  // the consumers' reads of the last scales come before this copy
       kwb::tma_load(a, a_map, full, step, row);
       kwb::tma_load(b, b_map, full, column / 128u, step / 4 * 4);
     }
