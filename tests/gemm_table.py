@@ -90,4 +90,4 @@ def assert_passes(kwb, device, plan, params, tiling):
     result = kwb.result("check", plan, *params.split(), f"--tiling={tiling}", "--device", device)
     assert result["verdict"] == "pass", result["reason"]
     assert result["exact_binary"]
-    assert result["hazards"] == []
+    assert not result["hazards"]
