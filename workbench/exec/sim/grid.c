@@ -112,6 +112,9 @@ static uint32_t *lay_out_shared(Grid *grid) {
       const char *name = report_variable(grid->arena, variable->name);
       offsets[i] = place_shared(grid, str_format(grid->arena, "the shared `%s`", name),
                                 variable->bytes, variable->alignment);
+      // A widened load may reach into the padding, which stays out of bounds for any other use.
+      const uint32_t widest = (uint32_t)MIN_OF(variable->alignment, 16);
+      grid->shared_end = (grid->shared_end + widest - 1) / widest * widest;
     }
   }
   if (!dynamic_alignment && !grid->stage->smem_bytes) return offsets;

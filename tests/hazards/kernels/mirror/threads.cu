@@ -14,6 +14,19 @@ __device__ void stray(const float *x, float *y, float *tile, float *spare, int *
   if constexpr (HAS(peeks)) y[t] = *(const float *)((const char *)x - (1LL << 40));  // at: peeks
 }
 
+// What the compiler makes of three loads from an aligned array.
+__device__ float sum_of_three() {
+  __shared__ alignas(16) float three[3];
+  if (threadIdx.x < 3) three[threadIdx.x] = 0;
+  __syncthreads();
+  const unsigned address = __cvta_generic_to_shared(three);
+  float4 v;
+  PTX("ld.shared.v4.f32 {%0, %1, %2, %3}, [%4];"  // at: uses_padding
+      : "=f"(v.x), "=f"(v.y), "=f"(v.z), "=f"(v.w)
+      : "r"(address));
+  return v.x + v.y + v.z + (HAS(uses_padding) ? v.w : 0);
+}
+
 __device__ void stall(float *y, volatile int *flags) {
   const int t = threadIdx.x;
   if constexpr (HAS(barrier_count)) PTX("bar.sync 1, 160;" ::);  // at: barrier_count
@@ -52,6 +65,7 @@ extern "C" __global__ void mirror(const float *x, float *y, int *flags) {
   float result = tile[127 - t];  // at: unwritten reuses_early
   if constexpr (HAS(discards_unwritten) || HAS(wrong_beside_unwritten))
     result += 0 * *(volatile int *)&spare[t];
+  if constexpr (HAS(widened_load) || HAS(uses_padding)) result += sum_of_three();
   if constexpr (HAS(reuses_early)) *(volatile float *)&tile[t] = 7;  // at: reuses_early
   if constexpr (HAS(no_syncwarp) || HAS(with_syncwarp)) {
     spare[t] = result;

@@ -70,7 +70,7 @@ static void load(Warp *warp, const Instruction *in, uint32_t mask) {
   }
   if (history_concerns(warp, &access)) {
     const Accessor accessor = accessor_thread(warp, in, 0);
-    history_read_lanes(&accessor, &access, bytes);
+    history_read_lanes(&accessor, &access, bytes - size * in->unused);
   }
   for (uint32_t part = 0; part < part_count(in); part++)
     gather(part_lanes(warp, in, 0, part), &access, mask, in->types[0], part * size);

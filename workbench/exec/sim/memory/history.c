@@ -293,7 +293,8 @@ INLINED bool note_plain_read(const Pass *pass, const Block *block, uint64_t addr
 // Returns the lanes whose read of shared memory is still to be recorded.
 static uint32_t note_plain_reads(const Pass *pass, const Access *access, uint32_t bytes) {
   const Block *block = pass->accessor->warp->block;
-  const int splits = pass->exacting ? -1 : GRANULE_BITS - __builtin_ctz(bytes);
+  const bool may_be_a_cell = !pass->exacting && (bytes & (bytes - 1)) == 0;
+  const int splits = !may_be_a_cell ? -1 : GRANULE_BITS - __builtin_ctz(bytes);
   Stamp own = pass->own;
   uint32_t left = 0;
   uint64_t previous = 0;
@@ -369,6 +370,8 @@ static void make_history(Block *block) {
     const SharedVariable *next = &grid->variables.items[i];
     mark_bytes(block, next[-1].end, next->start, true);
   }
+  if (grid->variables.count)
+    mark_bytes(block, grid->variables.items[grid->variables.count - 1].end, grid->shared_end, true);
 }
 
 void history_start_block(Block *block) {

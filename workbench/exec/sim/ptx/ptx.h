@@ -123,7 +123,8 @@ struct Instruction {
   uint8_t types[MAX_TYPES];  // in the order written
   uint8_t spaces[2];
   uint8_t rounding, combine, comparison, scope;
-  uint8_t count;  // .v4, .x4 or .4d; else 1
+  uint8_t count;   // .v4, .x4 or .4d; else 1
+  uint8_t unused;  // of a load from shared memory: its last elements, which nothing reads
   uint8_t kind, pattern, repeat;
   uint8_t packed_bits;  // of each element, where it says that they are packed
   uint8_t scale_block;  // the elements that share a scale, or up to 4 for the scales in a row

@@ -73,8 +73,19 @@ static void renumber(Packer *packer, Operand *operand, uint32_t pc) {
   life->lasting = true;  // so that it is vacated once
 }
 
+// The compiler widens three aligned loads to one of four, even where that passes a variable's end.
+static void count_unused(const Packer *packer, Instruction *in, uint32_t pc) {
+  if (!str_starts(in->mnemonic, "ld.shared")) return;
+  const PtxTerm *values = &in->terms.items[0];
+  for (int i = values->count - 1; i > 0; i--, in->unused++) {
+    const Life *life = life_of(packer, values->items[i]);
+    if (!life || life->lasting || life->last_pc != pc) return;
+  }
+}
+
 // Storage is vacated only after the whole instruction is placed, so results never overlap sources.
 static void place_all(Packer *packer, Instruction *in, uint32_t pc) {
+  count_unused(packer, in, pc);
   place(packer, &in->guard);
   EACH (term, in->terms) {
     for (int i = 0; i < term->count; i++) place(packer, &term->items[i]);
