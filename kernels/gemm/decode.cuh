@@ -199,7 +199,7 @@ struct Producer {
 #pragma unroll 1
     for (int step = place.first_step; step < place.end_step; step++, at.advance()) {
       if (starts_early<Job> && step == release_step) kwb::release_next_kernel();
-      if (step >= first_unloaded) load_weights(at, step);
+      if (!starts_early<Job> || step >= first_unloaded) load_weights(at, step);
       load_tokens(at, step);
     }
     shared.pipeline.drain(at);
