@@ -1,6 +1,7 @@
 """The constants of plans' models: their values on a target, and fitting them to sweeps."""
 
 import csv
+import csv
 import json
 
 import pytest
@@ -125,6 +126,17 @@ def test_a_damaged_sweep_is_named(kwb, row):
     add_plan(kwb)
     write_sweeps(kwb, "swept,false,11.5,50,1", row)
     assert f"{SWEEPS}:3" in kwb.error("target", "l40s", "--fit")["message"]
+
+
+def test_outdated_sweeps_are_explained_and_outlive_new_ones(kwb):
+    add_plan(kwb)
+    write_sweeps(kwb, "gone,false,1.5,50,1", ",,,,")
+    assert "no plan `gone`" in kwb.error("target", "l40s", "--fit")["message"]
+    kwb.write("one.json", {"format": 1, "rows": [{"op": "saxpy", "params": {"n": 32}}]})
+    scripted.use(kwb, target="l40s", swept="20 + a")
+    kwb.result("target", "--measure", "--fit", "--suite", "one.json")
+    rows = list(csv.DictReader((kwb.workspace / SWEEPS).read_text().splitlines()))
+    assert [(row["time_us"], row["n"]) for row in rows if row["plan"] == "gone"] == [("1.5", "50")]
 
 
 def test_a_fit_says_what_it_lacks(kwb):

@@ -203,7 +203,12 @@ static FitQuality judge_constants(const Fit *fit, const double *x) {
   return (FitQuality){samples_summarize(errors).median, total / (double)fit->held_out.count, worst};
 }
 
-static bool refuse_empty(const Study *study, const Fit *fit, Error *error) {
+static bool refuse_empty(const Study *study, const Sweeps *sweeps, const Fit *fit, Error *error) {
+  if (!sweeps->all.count && sweeps->why_outdated) {
+    error_set(error, ERROR_BAD_INPUT, "no row of %s suits a plan; in the last, %s",
+              fitted_path(study->arena, study->target, ".csv"), sweeps->why_outdated);
+    return HINT(error, "mend the file, or measure again with `kwb target --measure --fit`");
+  }
   if (!fit->fitted.count) {
     error_set(error, ERROR_NOT_FOUND, "there are no sweeps of %s to fit the models to",
               study->target->name);
@@ -223,7 +228,7 @@ bool fit_models(const Study *study, const Sweeps *sweeps, FitOutcome *outcome, E
     add_sweep(arena, &fit, sweep);
     outcome->timings += (int64_t)sweep->tilings.count;
   }
-  if (!refuse_empty(study, &fit, error)) return false;
+  if (!refuse_empty(study, sweeps, &fit, error)) return false;
   const size_t count = fit.unknowns.count;
   const ModelConstant *unknowns = fit.unknowns.items;
   outcome->problems = (int64_t)(fit.fitted.count + fit.held_out.count);

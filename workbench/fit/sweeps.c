@@ -32,24 +32,33 @@ enum { COLUMN_PLAN, COLUMN_HELD_OUT, COLUMN_TIME, OTHER_COLUMNS };
 
 // False if the plan is gone, or no longer takes these params and this tiling.
 static bool read_request(const Study *study, Sweeps *sweeps, Strings heading, Strings row,
-                         Request *request) {
+                         Request *request, Error *why) {
   Arena *arena = study->arena;
   const Plan *plan = sweeps_plan(study, sweeps, row.items[COLUMN_PLAN]);
-  if (!plan) return false;
+  if (!plan) return FAIL(why, ERROR_NOT_FOUND, "there is no plan `%s`", row.items[COLUMN_PLAN]);
   Json *params = json_object(arena);
   Json *tiling = json_object(arena);
   for (size_t i = OTHER_COLUMNS; i < row.count; i++) {
     const bool is_param = params_find(plan->op->params, heading.items[i]) >= 0;
     if (*row.items[i]) json_set_string(is_param ? params : tiling, heading.items[i], row.items[i]);
   }
-  Error outdated;
   *request = (Request){plan, study->target, params_default(plan->op->params), {0}};
-  return params_read(arena, plan->op->params, params, &request->params, &outdated) &&
-         tiling_read(arena, plan, tiling, &request->tiling, &outdated) && request_admitted(request);
+  return params_read(arena, plan->op->params, params, &request->params, why) &&
+         tiling_read(arena, plan, tiling, &request->tiling, why) &&
+         (request_admitted(request) || FAIL(why, ERROR_BAD_INPUT, "the plan refuses its tiling"));
 }
 
+static void keep_outdated(Sweeps *sweeps, Strings heading, Strings row) {
+  Json *kept = json_push_object(sweeps->outdated);
+  for (size_t i = 0; i < row.count; i++) {
+    if (*row.items[i]) json_set_string(kept, heading.items[i], row.items[i]);
+  }
+  sweeps->skipped++;
+}
+
+// `why_outdated` is filled in by a row that suits no plan of today.
 static bool read_row(const Study *study, Sweeps *sweeps, Strings heading, Strings row,
-                     Error *error) {
+                     Error *why_outdated, Error *error) {
   Arena *arena = study->arena;
   if (row.count < OTHER_COLUMNS || row.count > heading.count) {
     return FAIL(error, ERROR_BAD_INPUT, "there are %zu cells, and the heading has %zu", row.count,
@@ -61,8 +70,8 @@ static bool read_row(const Study *study, Sweeps *sweeps, Strings heading, String
       !schema_number(json_string(arena, row.items[COLUMN_TIME]), &timed.time_us, error))
     return false;
   if (!(timed.time_us > 0)) return FAIL(error, ERROR_BAD_INPUT, "a time must be above zero");
-  if (!read_request(study, sweeps, heading, row, &timed.request)) {
-    sweeps->skipped++;
+  if (!read_request(study, sweeps, heading, row, &timed.request, why_outdated)) {
+    keep_outdated(sweeps, heading, row);
     return true;
   }
   Sweep *sweep = sweeps_find(sweeps, &timed.request);
@@ -83,7 +92,7 @@ static bool check_heading(const Study *study, CsvRows rows, Error *error) {
 
 bool sweeps_load(const Study *study, Sweeps *sweeps, Error *error) {
   const char *path = fitted_path(study->arena, study->target, ".csv");
-  *sweeps = (Sweeps){0};
+  *sweeps = (Sweeps){.outdated = json_array(study->arena)};
   if (!workspace_has(&study->workspace, path)) return true;
   const char *text = workspace_read(study->arena, &study->workspace, path, error);
   if (!text) return false;
@@ -91,10 +100,13 @@ bool sweeps_load(const Study *study, Sweeps *sweeps, Error *error) {
   bool ok = csv_table_parse(study->arena, str_bytes(text), &table, error) &&
             check_heading(study, table.rows, error);
   size_t line = 1;
+  Error why_outdated = {0};
   while (ok && line < table.rows.count) {
     const Strings row = table.rows.items[line++];
-    ok = !row.count || read_row(study, sweeps, table.rows.items[0], row, error);
+    const bool is_blank = !*str_join(study->arena, row, "");
+    ok = is_blank || read_row(study, sweeps, table.rows.items[0], row, &why_outdated, error);
   }
+  if (sweeps->skipped) sweeps->why_outdated = str_copy(study->arena, why_outdated.message);
   if (ok) return true;
   error_place(error, "%s:%zu", path, line);
   return HINT(error, "mend it, or delete the file");
@@ -116,6 +128,7 @@ bool sweeps_save(const Study *study, const Sweeps *sweeps, Error *error) {
   EACH (sweep, sweeps->all) {
     EACH (timed, sweep->tilings) write_row(sweep, timed, json_push_object(rows));
   }
+  JSON_EACH (row, sweeps->outdated) json_push(rows, json_clone(arena, row));
   return workspace_write(&study->workspace, fitted_path(arena, study->target, ".csv"),
                          csv_table_print(arena, rows), error);
 }

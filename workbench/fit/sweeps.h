@@ -18,9 +18,11 @@ typedef struct {
 
 typedef struct {
   LIST(Sweep) all;
-  Plans plans;          // each is loaded once
-  int64_t skipped;      // rows of the file that suit no plan of today, and tilings that got no time
-  const char *failure;  // about the first tiling that failed rather than gave a time, or NULL
+  Plans plans;      // each is loaded once
+  int64_t skipped;  // rows of the file that suit no plan of today, and tilings that got no time
+  Json *outdated;   // those rows, by their headings; they stay in the file
+  const char *why_outdated;  // of the last of them, or NULL
+  const char *failure;       // about the first tiling that failed rather than gave a time, or NULL
 } Sweeps;
 
 // NULL if it does not load.

@@ -1,7 +1,5 @@
 #include "plan/fitted.h"
 
-#include <math.h>
-
 #include "base/schema.h"
 
 enum { FITTED_FORMAT = 1 };
@@ -24,7 +22,8 @@ const char *fitted_path(Arena *arena, const Target *target, const char *ending) 
 static bool check_plan(const Json *plan, Error *error) {
   if (!schema_check(plan, PLAN_KEYS, error)) return false;
   JSON_EACH (value, json_get(plan, "constants")) {
-    if (json_as_number(value) > 0) continue;
+    double number = 0;
+    if (schema_number(value, &number, error) && number > 0) continue;
     schema_error(error, value, "a constant is a number above zero");
     return HINT(error, "mend it, or delete the file");
   }
@@ -49,9 +48,12 @@ const Target *fitted_load(Arena *arena, const Workspace *workspace, const Target
 double fitted_value(const Target *target, const ModelConstant *constant) {
   const Json *plan = json_get(target->fitted, constant->owner);
   const char *basis = json_get_text(plan, "basis");
-  const double value = json_get_number(json_get(plan, "constants"), constant->name);
+  const Json *listed = json_get(json_get(plan, "constants"), constant->name);
   const bool is_outdated = basis && !str_equal(basis, constant->basis);
-  return is_outdated || isnan(value) ? constant->written : value;
+  double value = constant->written;
+  Error checked;  // when the file was loaded
+  if (listed && !is_outdated) schema_number(listed, &value, &checked);
+  return value;
 }
 
 bool fitted_save(const Workspace *workspace, const Target *target, const ModelConstant *constants,
