@@ -24,7 +24,7 @@ def language_of(plan):
 def corpus_plans(languages=("cuda",)):
     """The names of the shipped plans in these languages. Others than CUDA need optional parts."""
     paths = sorted(ROOT.glob("plans/*/*.json"))
-    plans = [p for p in paths if p.name != "op.json" and p.parent.name != "suites"]
+    plans = [p for p in paths if p.name != "op.json" and (p.parent / "op.json").exists()]
     return [p.stem for p in plans if language_of(json.loads(p.read_text())) in languages]
 
 
