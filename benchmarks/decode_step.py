@@ -11,6 +11,7 @@ Usage: PYTHONPATH=build/share/kwb/python:examples/decoder benchmarks/decode_step
 import argparse
 import statistics
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -166,7 +167,7 @@ def measure(model: Model, requests: int) -> None:
     peer = Peer(decoder, batch)
     sides = {"kwb": capture(lambda: decoder.logits(batch))}
     for name, attention in peer.attentions().items():
-        sides[f"PyTorch with {name}"] = capture(lambda chosen=attention: peer.logits(chosen))
+        sides[f"PyTorch with {name}"] = capture(partial(peer.logits, attention))
     times = replay_us([graph for graph, _ in sides.values()])
     ours = sides["kwb"][1].float()
     for (name, (_, logits)), time_us in zip(sides.items(), times, strict=True):

@@ -9,6 +9,7 @@ Usage: PYTHONPATH=build/share/kwb/python benchmarks/paged_attention.py
 
 import statistics
 from collections.abc import Sequence
+from functools import partial
 from itertools import accumulate
 
 import torch
@@ -38,7 +39,7 @@ def measure(label: str, queries: Sequence[int], lengths: Sequence[int]) -> float
     races = {
         name: race(
             lambda: attend(q, *cache, *requests)[0],
-            lambda chosen=peer: chosen(q, cache),
+            partial(peer, q, cache),
             {"row": label, "peer": name},
         )
         for name, peer in installed_peers(requests, Q_HEADS, cache[0]).items()

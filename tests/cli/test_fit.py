@@ -1,7 +1,6 @@
 """The constants of plans' models: their values on a target, and fitting them to sweeps."""
 
 import csv
-import csv
 import json
 
 import pytest

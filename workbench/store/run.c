@@ -95,7 +95,7 @@ static void write_conditions(Text *sql, Json *values, const RunFilter *filter) {
       [RUNS_UNCHECKED] = "NOT checked",
       [RUNS_CAUGHT] = "verdict != 'pass' AND verdict IN ('wrong', 'fault')",
       [RUNS_PROFILED] = "kind = 'profile'",
-      [RUNS_DECIDED] = "checked AND kind IN ('final', '" CHAIN_KIND "')",
+      [RUNS_DECIDED] = ("checked AND kind IN ('final', '" CHAIN_KIND "')"),
   };
   const char *const columns[][2] = {
       {"op", filter->op},
