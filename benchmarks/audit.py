@@ -9,6 +9,7 @@ its op's defaults and those with one param taken from the plan's cases.
 import argparse
 import json
 import os
+import random
 import subprocess
 import tempfile
 from collections import Counter
@@ -40,7 +41,9 @@ def audit(workspace: str, plan: str, options: argparse.Namespace) -> dict[str, A
     definition = call(workspace, "show", name=plan, kind="plan")["definition"]
     if definition.get("language", "cuda") != "cuda":
         return None
-    mutants, seed = options.mutants, options.seed
+    # With one seed for all, plans that share a header would draw the same mutants of it.
+    seed = random.Random(f"{plan} {options.seed}").getrandbits(31)
+    mutants = options.mutants
     kept = Path(options.keep or workspace) / f"{plan}-{mutants}-{seed}.json"
     if not kept.exists():
         request = find_request(workspace, plan, definition)
