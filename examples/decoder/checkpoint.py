@@ -41,7 +41,7 @@ class Model:
     embedding: Tensor
     layers: list[Layer]
     norm: Tensor
-    head: Tensor
+    head: Tensor  # may have more rows than there are tokens
 
 
 def rotary_frequencies(config: dict[str, Any], head_dim: int) -> Tensor:
@@ -99,6 +99,12 @@ def take_layer(tensors: dict[str, Tensor], index: int) -> Layer:
     )
 
 
+def pad_rows(weight: Tensor) -> Tensor:
+    """`linear` takes multiples of 8 rows, and fine-tuning often adds a token or two."""
+    missing = -len(weight) % 8
+    return torch.nn.functional.pad(weight, (0, 0, 0, missing)) if missing else weight
+
+
 def load_model(folder: Path, device: str = "cuda") -> Model:
     config = read_config(folder)
     tensors: dict[str, Tensor] = {}
@@ -109,6 +115,7 @@ def load_model(folder: Path, device: str = "cuda") -> Model:
     q_heads = config["num_attention_heads"]
     head_dim = config.get("head_dim") or config["hidden_size"] // q_heads
     embedding = tensors["model.embed_tokens.weight"]
+    head = embedding if config.get("tie_word_embeddings") else tensors["lm_head.weight"]
     return Model(
         q_heads=q_heads,
         kv_heads=config.get("num_key_value_heads") or q_heads,
@@ -118,5 +125,5 @@ def load_model(folder: Path, device: str = "cuda") -> Model:
         embedding=embedding,
         layers=[take_layer(tensors, index) for index in range(config["num_hidden_layers"])],
         norm=tensors["model.norm.weight"],
-        head=embedding if config.get("tie_word_embeddings") else tensors["lm_head.weight"],
+        head=pad_rows(head),
     )

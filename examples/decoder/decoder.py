@@ -97,4 +97,5 @@ class Decoder:
             x = self.run_layer(x, layer, cache, batch)
         if len(x) > len(batch.kv_lengths):
             x = x[batch.q_starts[1:] - 1]
-        return self.project(x, self.model.head, norm_weight=self.model.norm)
+        logits = self.project(x, self.model.head, norm_weight=self.model.norm)
+        return logits[:, : len(self.model.embedding)]

@@ -19,7 +19,7 @@ from decoder import Decoder  # noqa: E402
 from generate import generate  # noqa: E402
 
 SIZES = {
-    "vocab_size": 1000,
+    "vocab_size": 1001,
     "hidden_size": 384,
     "intermediate_size": 704,
     "num_hidden_layers": 3,
