@@ -4,19 +4,6 @@
 
 #include "layout/notation.h"
 
-// An expression's algebra: where to say what it refused, and whether it may allocate.
-typedef struct {
-  Algebra algebra;
-  Error error;
-  const Expr *at;
-} Bridge;
-
-static bool bridge_open(Bridge *bridge, Arena *arena, const Expr *at) {
-  bridge->algebra = (Algebra){.arena = arena, .error = &bridge->error};
-  bridge->at = at;
-  return arena != NULL;
-}
-
 static const Term *to_term(Algebra *algebra, Value value) {
   switch (value.kind) {
     case VALUE_BOOL:
@@ -37,12 +24,16 @@ static const Term *read_term(Algebra *algebra, Value value) {
   return notation_read(algebra, value.string, (NamedTerms){0});
 }
 
-static Value bridge_close(Bridge *bridge, const Term *term) {
-  Arena *arena = bridge->algebra.arena;
-  if (bridge->algebra.failed) {
+// Gives what `compute` makes of the call as a value, or the algebra's refusal as a fault.
+static Value cross(Call call, const Term *(*compute)(Algebra *algebra, Call call)) {
+  Arena *arena = call.arena;
+  if (!arena) return value_fault(FAULT_DYNAMIC, call.at);
+  Error error;
+  Algebra algebra = {.arena = arena, .error = &error};
+  const Term *term = compute(&algebra, call);
+  if (algebra.failed) {
     Refusal *refusal = NEW(arena, Refusal);
-    *refusal = (Refusal){bridge->at, str_copy(arena, bridge->error.message),
-                         str_copy(arena, bridge->error.hint)};
+    *refusal = (Refusal){call.at, str_copy(arena, error.message), str_copy(arena, error.hint)};
     return (Value){.kind = VALUE_FAULT, .fault = FAULT_REFUSED, .refusal = refusal};
   }
   if (term->kind == TERM_INTEGER) return value_int(term->integer);
@@ -71,9 +62,7 @@ static const Term *make(Algebra *algebra, Call call) {
 }
 
 static Value apply(Call call) {
-  Bridge bridge;
-  if (!bridge_open(&bridge, call.arena, call.at)) return value_fault(FAULT_DYNAMIC, call.at);
-  return bridge_close(&bridge, make(&bridge.algebra, call));
+  return cross(call, make);
 }
 
 const Function EXPR_ALGEBRA_FUNCTION = {"algebra", 1, LAYOUT_MAX_ARGUMENTS, apply};
@@ -85,17 +74,18 @@ bool expr_is_algebraic(const Expr *expr) {
   return expr->kind == EXPR_CALL && expr->function->apply == apply;
 }
 
+static const Term *take_mode(Algebra *algebra, Call call) {
+  return term_item(algebra, call.arguments[0].term, call.arguments[1].integer);
+}
+
 Value value_take_mode(Value term, int64_t index, const Expr *at, Arena *arena) {
-  Bridge bridge;
-  if (!bridge_open(&bridge, arena, at)) return value_fault(FAULT_DYNAMIC, at);
-  return bridge_close(&bridge, term_item(&bridge.algebra, term.term, index));
+  return cross((Call){at, (Value[]){term, value_int(index)}, 2, arena}, take_mode);
+}
+
+static const Term *as_layout(Algebra *algebra, Call call) {
+  return term_layout(algebra, term_as_layout(algebra, read_term(algebra, call.arguments[0])));
 }
 
 Value value_as_layout(Value value, const Expr *at, Arena *arena) {
-  Bridge bridge;
-  if (value.kind == VALUE_FAULT) return value;
-  if (!bridge_open(&bridge, arena, at)) return value_fault(FAULT_DYNAMIC, at);
-  Algebra *algebra = &bridge.algebra;
-  const Layout *layout = term_as_layout(algebra, read_term(algebra, value));
-  return bridge_close(&bridge, term_layout(algebra, layout));
+  return value.kind == VALUE_FAULT ? value : cross((Call){at, &value, 1, arena}, as_layout);
 }
