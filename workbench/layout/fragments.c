@@ -25,12 +25,6 @@ typedef struct {
   Step values[MAX_STEPS];
 } Pattern;
 
-typedef struct {
-  int64_t m, n, k;
-  int64_t packed;  // operands to a register
-  const char *operand;
-} Product;
-
 static const Layout *mode_of(Algebra *algebra, const Step *steps, int64_t rows) {
   Leaves leaves = {0};
   for (const Step *step = steps; step < steps + MAX_STEPS; step++) {
@@ -47,29 +41,6 @@ static Pattern sixteen_rows(int64_t rows, int64_t columns, int64_t packed) {
                    columns,
                    {{4, 0, packed}, {8, 1, 0}, {rows / 16, 16, 0}},
                    {{packed, 0, 1}, {2, 8, 0}, {columns / (4 * packed), 0, 4 * packed}}};
-}
-
-static bool find_product(Product product, bool warpgroup, Pattern *pattern) {
-  const int64_t packed = product.packed;
-  const bool full_depth = product.k == 8 * packed;
-  const bool exists =
-      warpgroup ? product.m == 64 && product.n % 8 == 0 && product.n >= 8 && product.n <= 256 &&
-                      full_depth
-                : product.m == 16 && product.n == 8 && (full_depth || product.k == 4 * packed);
-  if (!exists) return false;
-  if (str_equal(product.operand, "a")) {
-    *pattern = sixteen_rows(product.m, product.k, packed);
-  } else if (str_equal(product.operand, "c") || str_equal(product.operand, "d")) {
-    *pattern = sixteen_rows(product.m, product.n, 2);
-  } else if (str_equal(product.operand, "b") && !warpgroup) {
-    *pattern = (Pattern){product.n,
-                         product.k,
-                         {{4, 0, packed}, {8, 1, 0}},
-                         {{packed, 0, 1}, {product.k / (4 * packed), 0, 4 * packed}}};
-  } else {
-    return false;
-  }
-  return true;
 }
 
 // Reads a letter and the number after it, as in "m16". Gives -1 if they are not there.
@@ -92,15 +63,32 @@ static int64_t operands_per_register(const char *type) {
   return known ? 32 / dtype_traits(dtype)->bits : 0;
 }
 
-static bool read_product(Strings parts, int64_t n, Pattern *pattern) {
+static bool read_product(Strings parts, int64_t given_n, Pattern *pattern) {
   if (parts.count != 4) return false;
+  const bool warpgroup = str_equal(parts.items[0], "wgmma");
   const char *shape = parts.items[1];
-  Product product = {.packed = operands_per_register(parts.items[2]), .operand = parts.items[3]};
-  product.m = read_extent(&shape, 'm', 0);
-  product.n = read_extent(&shape, 'n', n);
-  product.k = read_extent(&shape, 'k', 0);
-  return !*shape && product.packed && (!n || n == product.n) &&
-         find_product(product, str_equal(parts.items[0], "wgmma"), pattern);
+  const int64_t packed = operands_per_register(parts.items[2]);
+  const char *operand = parts.items[3];
+  const int64_t m = read_extent(&shape, 'm', 0);
+  const int64_t n = read_extent(&shape, 'n', given_n);
+  const int64_t k = read_extent(&shape, 'k', 0);
+  if (*shape || !packed || (given_n && given_n != n)) return false;
+
+  const bool full_depth = k == 8 * packed;
+  const bool exists = warpgroup ? m == 64 && n % 8 == 0 && n >= 8 && n <= 256 && full_depth
+                                : m == 16 && n == 8 && (full_depth || k == 4 * packed);
+  if (!exists) return false;
+  if (str_equal(operand, "a")) {
+    *pattern = sixteen_rows(m, k, packed);
+  } else if (str_equal(operand, "c") || str_equal(operand, "d")) {
+    *pattern = sixteen_rows(m, n, 2);
+  } else if (str_equal(operand, "b") && !warpgroup) {
+    *pattern = (Pattern){
+        n, k, {{4, 0, packed}, {8, 1, 0}}, {{packed, 0, 1}, {k / (4 * packed), 0, 4 * packed}}};
+  } else {
+    return false;
+  }
+  return true;
 }
 
 // Row r of the tile is the eight 16-bit elements at the address that lane r gives.
