@@ -22,7 +22,7 @@ const Layout *layout_shift(Algebra *algebra, const Layout *layout, Stride step);
 
 // Greatest value - least value + 1. With a frame or F2 strides, the greatest value + 1.
 int64_t layout_cosize(Algebra *algebra, const Layout *layout);
-bool coordinate_inside(Algebra *algebra, const Term *coordinate, const Term *shape);
+bool coordinate_inside(Algebra *algebra, const Term *coordinate, const Layout *shape);
 
 // compose.c
 // Drops the leaves of extent 1, and joins each to the one before it if it continues that.

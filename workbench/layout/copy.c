@@ -69,8 +69,8 @@ static void add_loop(Algebra *algebra, Loops *loops, const Layout *src, const La
 static int by_dst_step(const void *left, const void *right) {
   const Loop *a = left;
   const Loop *b = right;
-  if (a->dst_step != b->dst_step) return a->dst_step < b->dst_step ? -1 : 1;
-  return a->position < b->position ? -1 : 1;
+  if (a->dst_step != b->dst_step) return ORDER_OF(a->dst_step, b->dst_step);
+  return ORDER_OF(a->position, b->position);
 }
 
 // One loop for each leaf of the common domain, and one for each stretch between them.
@@ -128,9 +128,7 @@ static CopyPlan nest_loops(Algebra *algebra, Loops loops) {
 }
 
 static int by_destination(const void *left, const void *right) {
-  const Move *a = left;
-  const Move *b = right;
-  return (a->dst > b->dst) - (a->dst < b->dst);
+  return ORDER_OF(((const Move *)left)->dst, ((const Move *)right)->dst);
 }
 
 static void search_collision(Algebra *algebra, CopyPlan plan) {

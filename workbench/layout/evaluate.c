@@ -179,7 +179,7 @@ int64_t layout_cosize(Algebra *algebra, const Layout *layout) {
   return algebra->failed ? 1 : algebra_add(algebra, greatest, 1);
 }
 
-static bool lies_inside(Algebra *algebra, const Term *coordinate, const Layout *shape) {
+bool coordinate_inside(Algebra *algebra, const Term *coordinate, const Layout *shape) {
   if (coordinate->kind == TERM_INTEGER) {
     return coordinate->integer >= 0 && coordinate->integer < shape->size;
   }
@@ -191,11 +191,7 @@ static bool lies_inside(Algebra *algebra, const Term *coordinate, const Layout *
   }
   bool inside = true;
   for (size_t i = 0; i < coordinate->items.count; i++) {
-    inside &= lies_inside(algebra, coordinate->items.items[i], layout_mode(shape, i));
+    inside &= coordinate_inside(algebra, coordinate->items.items[i], layout_mode(shape, i));
   }
   return inside;
-}
-
-bool coordinate_inside(Algebra *algebra, const Term *coordinate, const Term *shape) {
-  return lies_inside(algebra, coordinate, term_as_layout(algebra, shape));
 }

@@ -54,14 +54,6 @@ static const Term *call_depth(const Arguments *call) {
   return term_integer(call->algebra, call->layout->depth);
 }
 
-static const Term *call_shape(const Arguments *call) {
-  return layout_shape(call->algebra, call->layout);
-}
-
-static const Term *call_stride(const Arguments *call) {
-  return layout_strides(call->algebra, call->layout);
-}
-
 static const Term *call_sizes(const Arguments *call) {
   int64_t sizes[LAYOUT_MAX_LEAVES];
   const size_t rank = layout_rank(call->layout);
@@ -74,8 +66,8 @@ static const Term *call_eval(const Arguments *call) {
 }
 
 static const Term *call_inside(const Arguments *call) {
-  return term_integer(call->algebra,
-                      coordinate_inside(call->algebra, call->terms[0], call->terms[1]));
+  const Layout *shape = layout_at_argument(call, 1);
+  return term_integer(call->algebra, coordinate_inside(call->algebra, call->terms[0], shape));
 }
 
 static const Term *call_injective(const Arguments *call) {
@@ -235,8 +227,8 @@ const LayoutFunction LAYOUT_FUNCTIONS[] = {
     {"cosize", "A", "The elements of a buffer that holds it", 1, 1, .general = call_cosize},
     {"rank", "A", "The number of modes", 1, 1, .general = call_rank},
     {"depth", "A", "How deeply it is nested", 1, 1, .general = call_depth},
-    {"shape", "A", "Its extents", 1, 1, .general = call_shape},
-    {"stride", "A", "Its strides", 1, 1, .general = call_stride},
+    {"shape", "A", "Its extents", 1, 1, .query = layout_shape},
+    {"stride", "A", "Its strides", 1, 1, .query = layout_strides},
     {"injective", "A", "1 if it takes no value twice", 1, 1, .general = call_injective},
     {"eval", "A, coordinate", "The value at an index or a coordinate", 2, 2, .general = call_eval},
     {"inside", "coordinate, shape", "1 if the coordinate lies in the shape", 2, 2, FIRST_IS_TERM,
@@ -333,9 +325,9 @@ static void read_arguments(const LayoutFunction *function, Terms given, Argument
 static const Term *apply(const LayoutFunction *function, const Arguments *call) {
   Algebra *algebra = call->algebra;
   if (function->general) return function->general(call);
-  return term_layout(algebra, function->unary
-                                  ? function->unary(algebra, call->layout)
-                                  : function->binary(algebra, call->layout, call->terms[1]));
+  if (function->query) return function->query(algebra, call->layout);
+  if (function->unary) return term_layout(algebra, function->unary(algebra, call->layout));
+  return term_layout(algebra, function->binary(algebra, call->layout, call->terms[1]));
 }
 
 const Term *layout_call(Algebra *algebra, const LayoutFunction *function, Terms arguments) {

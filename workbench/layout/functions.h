@@ -28,6 +28,7 @@ typedef struct LayoutFunction {
   // One of these is set.
   const Layout *(*unary)(Algebra *algebra, const Layout *layout);
   const Layout *(*binary)(Algebra *algebra, const Layout *layout, const Term *second);
+  const Term *(*query)(Algebra *algebra, const Layout *layout);
   const Term *(*general)(const Arguments *arguments);
 } LayoutFunction;
 

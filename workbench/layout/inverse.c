@@ -26,8 +26,8 @@ static WeightedLeaves weigh(Algebra *algebra, Leaves leaves) {
 static int by_stride(const void *left, const void *right) {
   const Weighted *a = left;
   const Weighted *b = right;
-  if (a->stride != b->stride) return a->stride < b->stride ? -1 : 1;
-  return (a->weight > b->weight) - (a->weight < b->weight);
+  if (a->stride != b->stride) return ORDER_OF(a->stride, b->stride);
+  return ORDER_OF(a->weight, b->weight);
 }
 
 // The coalesced leaves that move, by rising stride.
@@ -154,9 +154,7 @@ const Layout *layout_common_domain(Algebra *algebra, const Layout *x, const Layo
 }
 
 static int by_value(const void *left, const void *right) {
-  const int64_t a = *(const int64_t *)left;
-  const int64_t b = *(const int64_t *)right;
-  return (a > b) - (a < b);
+  return ORDER_OF(*(const int64_t *)left, *(const int64_t *)right);
 }
 
 static bool values_differ(Algebra *algebra, const Layout *layout) {

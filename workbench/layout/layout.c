@@ -6,12 +6,11 @@
 
 void algebra_refuse(Algebra *algebra, const char *hint, const char *format, ...) {
   if (algebra->failed) return;
-  Text message = text_open(algebra->arena);
   va_list arguments;
   va_start(arguments, format);
-  text_vprintf(&message, format, arguments);
+  const char *message = str_vformat(algebra->arena, format, arguments);
   va_end(arguments);
-  error_set(algebra->error, ERROR_BAD_INPUT, "%s", message.data);
+  error_set(algebra->error, ERROR_BAD_INPUT, "%s", message);
   error_hint(algebra->error, "%s", hint);
   algebra->failed = true;
 }

@@ -69,9 +69,7 @@ const char *term_print(Arena *arena, const Term *term) {
 }
 
 const char *layout_print(Arena *arena, const Layout *layout) {
-  Text text = text_open(arena);
-  write_layout(&text, layout);
-  return text.data;
+  return term_print(arena, &(Term){.kind = TERM_LAYOUT, .layout = layout});
 }
 
 const char *term_quote(const Algebra *algebra, const Term *term) {
@@ -80,6 +78,5 @@ const char *term_quote(const Algebra *algebra, const Term *term) {
 }
 
 const char *layout_quote(const Algebra *algebra, const Layout *layout) {
-  if (algebra->failed) return "";
-  return str_clip(algebra->arena, layout_print(algebra->arena, layout), QUOTED_BYTES);
+  return term_quote(algebra, &(Term){.kind = TERM_LAYOUT, .layout = layout});
 }
