@@ -28,11 +28,7 @@ void text_append(Text *text, const char *string) {
 }
 
 void text_append_lines(Text *text, const char *lines, const char *ending) {
-  for (const char *end; (end = strchr(lines, '\n')); lines = end + 1) {
-    text_append_bytes(text, lines, (size_t)(end - lines));
-    text_append(text, ending);
-  }
-  text_append(text, lines);
+  text_append(text, str_replace(text->arena, lines, "\n", ending));
 }
 
 void text_separate(Text *text, const char *separator) {

@@ -55,12 +55,10 @@ void finding_write(const Finding *finding, Json *object) {
 }
 
 Finding finding_read(const Json *object) {
-  return (Finding){
-      .verdict = verdict_from_name(json_get_text(object, "verdict")),
-      .cause = json_get_text(object, "cause"),
-      .reason = json_get_text(object, "reason"),
-      .evidence = json_get(object, "evidence"),
-  };
+  Finding finding;
+  shape_read(FINDING_SHAPE, object, &finding);
+  finding.verdict = verdict_from_name(json_get_text(object, "verdict"));  // unknown is not a pass
+  return finding;
 }
 
 static bool agree_on(const Json *a, const Json *b, const char *key) {

@@ -1,7 +1,6 @@
 #include "worker/jobs.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "base/child.h"
 

@@ -31,27 +31,25 @@ static const char *end_of_near_match(const char *text, const char *old) {
   return end;
 }
 
-static void report_absent(Arena *arena, const char *path, const char *text, const char *old,
-                          Error *error) {
+static const char *refuse_absent(Arena *arena, const char *path, const char *text, const char *old,
+                                 Error *error) {
   error_set(error, ERROR_BAD_INPUT, "%s does not hold the text `%s`", path,
             str_clip(arena, old, LONGEST_QUOTE));
   const char *end = end_of_near_match(text, old);
-  if (end) {
-    error_hint(error, "quote the file exactly, spaces too; the nearest match ends in line %d: `%s`",
-               line_of(text, end), quote_line(arena, text, end));
-  } else {
-    error_hint(error, "quote the file exactly, as `kwb show` gives it");
-  }
+  if (!end) return HINT_NULL(error, "quote the file exactly, as `kwb show` gives it");
+  return HINT_NULL(error,
+                   "quote the file exactly, spaces too; the nearest match ends in line %d: `%s`",
+                   line_of(text, end), quote_line(arena, text, end));
 }
 
-static void report_repeated(Arena *arena, const char *path, const char *text, const char *old,
-                            Error *error) {
+static const char *refuse_repeated(Arena *arena, const char *path, const char *text,
+                                   const char *old, Error *error) {
   Strings lines = {0};
   for (const char *at = text; lines.count < MOST_PLACES_NAMED && (at = strstr(at, old)); at++)
     LIST_PUSH(arena, lines, str_format(arena, "%d", line_of(text, at)));
   error_set(error, ERROR_BAD_INPUT, "%s holds the text `%s` more than once, in lines %s", path,
             str_clip(arena, old, LONGEST_QUOTE), str_join(arena, lines, ", "));
-  error_hint(error, "quote more of what surrounds the one that you mean");
+  return HINT_NULL(error, "quote more of what surrounds the one that you mean");
 }
 
 const char *edit_apply(Arena *arena, const char *path, const char *text, const char *old,
@@ -61,13 +59,7 @@ const char *edit_apply(Arena *arena, const char *path, const char *text, const c
     return HINT_NULL(error, "to insert text, quote a line beside the place and repeat it in `new`");
   }
   const char *at = strstr(text, old);
-  if (!at) {
-    report_absent(arena, path, text, old, error);
-    return NULL;
-  }
-  if (strstr(at + 1, old)) {
-    report_repeated(arena, path, text, old, error);
-    return NULL;
-  }
+  if (!at) return refuse_absent(arena, path, text, old, error);
+  if (strstr(at + 1, old)) return refuse_repeated(arena, path, text, old, error);
   return str_format(arena, "%.*s%s%s", (int)(at - text), text, replacement, at + strlen(old));
 }
