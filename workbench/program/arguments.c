@@ -64,25 +64,24 @@ static void note_slot(const Packer *packer, const Argument *argument, Dtype dtyp
 static bool pack_scalar(const Packer *packer, const Argument *listed, Dtype dtype,
                         unsigned char *bytes) {
   note_slot(packer, listed, dtype, bytes);
-  const Argument aimed = ranks_aim(packer->launch, *listed, packer->rank);
-  const Argument *argument = &aimed;
+  const Argument argument = ranks_aim(packer->launch, *listed, packer->rank);
   const NumberFormat format = number_format(dtype);
-  Bits bits = (Bits)argument->integer;
+  Bits bits = (Bits)argument.integer;
   bool fits = true;
   if (dtype_is_float(dtype)) {
-    fits = fabs(argument->real) <= format.largest;
-    bits = number_encode(&format, argument->real);
-  } else if (argument->kind == ARGUMENT_FLOAT) {
-    bits = number_encode(&format, argument->real);
-    fits = number_decode(&format, bits) == argument->real;
+    fits = fabs(argument.real) <= format.largest;
+    bits = number_encode(&format, argument.real);
+  } else if (argument.kind == ARGUMENT_FLOAT) {
+    bits = number_encode(&format, argument.real);
+    fits = number_decode(&format, bits) == argument.real;
   } else if (format.bits == 64) {
-    fits = format.is_signed || argument->integer >= 0;
+    fits = format.is_signed || argument.integer >= 0;
   } else {
-    fits = argument->real <= format.largest &&
-           argument->real >= (format.is_signed ? -format.largest - 1 : 0);
+    fits = argument.real <= format.largest &&
+           argument.real >= (format.is_signed ? -format.largest - 1 : 0);
   }
   if (!fits) {
-    error_set(packer->error, ERROR_BAD_INPUT, "%.17g does not fit the type %s", argument->real,
+    error_set(packer->error, ERROR_BAD_INPUT, "%.17g does not fit the type %s", argument.real,
               dtype_traits(dtype)->cuda_type);
     return HINT(packer->error, "give the parameter a wider type");
   }
@@ -129,19 +128,15 @@ static bool pack_member(const Packer *packer, const Argument *argument, unsigned
   return true;
 }
 
-static const char *describe_argument(const Argument *argument) {
-  static const char *const KINDS[] = {
-      [ARGUMENT_BUFFER] = "a tensor",  [ARGUMENT_NULL] = "null",
-      [ARGUMENT_MAP] = "a tensor map", [ARGUMENT_BOOL] = "a bool",
-      [ARGUMENT_INT] = "a number",     [ARGUMENT_FLOAT] = "a number",
-      [ARGUMENT_SEED] = "the seed",    [ARGUMENT_STRUCT] = "a struct",
-  };
-  return KINDS[argument->kind];
-}
+static const char *const KIND_NAMES[] = {
+    [ARGUMENT_BUFFER] = "a tensor", [ARGUMENT_NULL] = "null",       [ARGUMENT_MAP] = "a tensor map",
+    [ARGUMENT_BOOL] = "a bool",     [ARGUMENT_INT] = "a number",    [ARGUMENT_FLOAT] = "a number",
+    [ARGUMENT_SEED] = "the seed",   [ARGUMENT_STRUCT] = "a struct",
+};
 
 static bool mismatch(const Packer *packer, const Argument *argument, const char *wanted) {
   error_set(packer->error, ERROR_BAD_INPUT, "the plan passes %s, and the kernel takes %s",
-            describe_argument(argument), wanted);
+            KIND_NAMES[argument->kind], wanted);
   return HINT(packer->error, "put `args` in the order of the kernel's parameters");
 }
 
@@ -188,7 +183,7 @@ static bool pack_parameter(const Packer *packer, const Argument *argument,
   }
   error_set(packer->error, ERROR_BAD_INPUT,
             "the plan passes %s of %zu bytes, and the kernel takes a struct of %d",
-            describe_argument(argument), size, parameter->size);
+            KIND_NAMES[argument->kind], size, parameter->size);
   return HINT(packer->error,
               "write {\"struct\": [...]} with every member, typed as {\"i64\": \"n\"}");
 }

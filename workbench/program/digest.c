@@ -67,15 +67,13 @@ static void describe_stage(Text *text, const Launch *launch, const Stage *stage)
     Argument aimed = ranks_aim(launch, launch->arguments[stage->first_argument + i], stage->peer);
     if (aimed.kind == ARGUMENT_BUFFER)
       aimed.integer += aimed.peer * launch->buffers[aimed.index].slice_bytes;
-    const Argument *argument = &aimed;
-    text_printf(text, ",%d %s %lld %a ", argument->kind,
-                argument->typed ? dtype_name(argument->dtype) : "", (long long)argument->integer,
-                argument->real);
-    if (argument->kind == ARGUMENT_BUFFER) text_append(text, launch->buffers[argument->index].name);
-    if (argument->reach == REACH_MULTICAST) text_append(text, " multicast");
-    if (launch->nodes) text_printf(text, " reach %d", argument->reach);
-    if (argument->kind == ARGUMENT_MAP) describe_map(text, launch, &launch->maps[argument->index]);
-    if (argument->kind == ARGUMENT_STRUCT) text_printf(text, "%d", argument->index);
+    text_printf(text, ",%d %s %lld %a ", aimed.kind, aimed.typed ? dtype_name(aimed.dtype) : "",
+                (long long)aimed.integer, aimed.real);
+    if (aimed.kind == ARGUMENT_BUFFER) text_append(text, launch->buffers[aimed.index].name);
+    if (aimed.reach == REACH_MULTICAST) text_append(text, " multicast");
+    if (launch->nodes) text_printf(text, " reach %d", aimed.reach);
+    if (aimed.kind == ARGUMENT_MAP) describe_map(text, launch, &launch->maps[aimed.index]);
+    if (aimed.kind == ARGUMENT_STRUCT) text_printf(text, "%d", aimed.index);
   }
   for (const SymbolFill *fill = launch->fills; fill < launch->fills + launch->fill_count; fill++) {
     if (&launch->stages[fill->stage] == stage)
