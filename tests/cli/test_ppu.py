@@ -81,6 +81,7 @@ def test_a_tile_load_is_planned_only_for_a_ppu_and_never_run(kwb):
         ({"swizzle": 128, **shape(64, 64)}, "has no `swizzle`"),
         ({"shape": [2, 64, 64], "box": [1, 32, 64]}, "two dimensions"),
         ({"unit": "dma", **shape(64, 64)}, "dma"),
+        ({"when": "nonesuch", "unit": "dma"}, "nonesuch"),  # the first error sticks
     ],
 )
 def test_what_the_unit_lacks_is_refused(kwb, changes, words):

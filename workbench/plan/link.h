@@ -72,6 +72,7 @@ typedef struct {
 // Records a failure of a call that has filled the linker's error.
 bool link_ok(Frame *frame, bool ok);
 bool link_shape(Frame *frame, const Json *object, const Key *keys);
+int link_choice(Frame *frame, const Json *json, const char *const *choices, int otherwise);
 void link_fail(Frame *frame, const Json *at, const char *hint, const char *format, ...)
     PRINTF_LIKE(4);
 void link_unknown(Frame *frame, const Json *at, const char *what, const char *name, Strings known);

@@ -104,13 +104,6 @@ static void limit_for_aiu(Frame *frame, const Json *json, const MapForm *map, co
     limit(frame, json, map, RULES[i][0], RULES[i][1], locals);
 }
 
-static bool is_for_aiu(Frame *frame, const Json *json) {
-  static const char *const UNITS[] = {"tma", "aiu", NULL};
-  int unit = 0;
-  link_ok(frame, schema_choice(json_get(json, "unit"), UNITS, &unit, frame->linker->error));
-  return unit;
-}
-
 static void link_corners(Frame *frame, const Json *json, MapForm *map) {
   if (map->rank < 3) link_fail(frame, json, "map an N(D)(H)WC tensor", "im2col needs rank 3 to 5");
   if (!link_shape(frame, json, IM2COL_KEYS)) return;
@@ -147,6 +140,7 @@ static void link_geometry(Frame *frame, const Json *json, const BufferForm *tens
 }
 
 static void link_map(Frame *frame, const Json *json) {
+  static const char *const UNITS[] = {"tma", "aiu", NULL};
   Linker *linker = frame->linker;
   Blueprint *blueprint = &linker->plan->blueprint;
   const View *view = link_view(frame, json_get(json, "tensor"));
@@ -156,7 +150,7 @@ static void link_map(Frame *frame, const Json *json) {
   const Json *dtype = json_get(json, "dtype");
   MapForm map = {
       .name = json_key(json), .buffer = view->buffer, .im2col = json_get(json, "im2col")};
-  map.for_aiu = is_for_aiu(frame, json);
+  map.for_aiu = link_choice(frame, json_get(json, "unit"), UNITS, 0);
   map.present = view->buffer < 0 ? CELL_FALSE : link_both(frame, json, view->form.present, when);
   map.dtype = dtype ? link_dtype(frame, dtype) : view->form.dtype;
   map.offset = link_member(frame, json, "offset", WANT_INT, CELL_ZERO);

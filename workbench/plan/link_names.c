@@ -22,6 +22,13 @@ bool link_shape(Frame *frame, const Json *object, const Key *keys) {
   return !frame->linker->failed && link_ok(frame, schema_check(object, keys, frame->linker->error));
 }
 
+int link_choice(Frame *frame, const Json *json, const char *const *choices, int otherwise) {
+  int choice = otherwise;
+  if (!frame->linker->failed)
+    link_ok(frame, schema_choice(json, choices, &choice, frame->linker->error));
+  return choice;
+}
+
 void link_fail(Frame *frame, const Json *at, const char *hint, const char *format, ...) {
   Linker *linker = frame->linker;
   if (linker->failed) return;
