@@ -5,11 +5,8 @@
 Language link_language(Frame *frame) {
   const char *names[LANGUAGE_COUNT + 1] = {0};
   for (int i = 0; i < LANGUAGE_COUNT; i++) names[i] = LANGUAGES[i].name;
-  const Json *json = json_get(frame->json, "language");
   Linker *linker = frame->linker;
-  int choice = LANGUAGE_CUDA;
-  if (linker->failed || !link_ok(frame, schema_choice(json, names, &choice, linker->error)))
-    return LANGUAGE_CUDA;
+  const int choice = link_choice(frame, json_get(frame->json, "language"), names, LANGUAGE_CUDA);
   if (language_is_python((Language)choice) && linker->workspace->refuses_python) {
     error_set(linker->error, ERROR_DENIED,
               "a %s source is Python, and compiling it runs it with the user's rights",

@@ -136,14 +136,13 @@ void link_tensors(Frame *frame, RuleOwner owner) {
   static const char *const ROLES[] = {"in", "out", "inout", NULL};
   Linker *linker = frame->linker;
   JSON_EACH (json, json_get(frame->op->json, "tensors")) {
-    int role = ROLE_IN;
     if (!link_shape(frame, json, TENSOR_KEYS) || !name_is_free(frame, json) ||
-        !link_room(frame, json, frame->views.count, MAX_TENSORS, "tensors in its op") ||
-        !link_ok(frame, schema_choice(json_get(json, "role"), ROLES, &role, linker->error))) {
+        !link_room(frame, json, frame->views.count, MAX_TENSORS, "tensors in its op")) {
       return;
     }
+    const Role role = (Role)link_choice(frame, json_get(json, "role"), ROLES, ROLE_IN);
     View view = {-1, link_buffer(frame, json, owner)};
-    view.form.role = (Role)role;
+    view.form.role = role;
     view.form.tensor = (int)frame->views.count;
     view.form.constant = json_get_bool(json, "constant");
     view.form.settled = json_get_bool(json, "settled");
@@ -181,17 +180,13 @@ static bool is_window(Frame *frame, const Json *json, int init) {
 
 void link_scratch(Frame *frame) {
   static const char *const INITS[] = {"poison", "zero", "kept_zero", NULL};
-  Linker *linker = frame->linker;
   JSON_EACH (json, json_get(frame->json, "scratch")) {
-    int init = INIT_POISON;
-    if (!link_shape(frame, json, SCRATCH_KEYS) || !name_is_free(frame, json) ||
-        !link_ok(frame, schema_choice(json_get(json, "init"), INITS, &init, linker->error))) {
-      return;
-    }
+    if (!link_shape(frame, json, SCRATCH_KEYS) || !name_is_free(frame, json)) return;
+    const int init = link_choice(frame, json_get(json, "init"), INITS, INIT_POISON);
     BufferForm form = link_buffer(frame, json, RULE_OF_PLAN);
     form.role = ROLE_SCRATCH;
     form.init = is_window(frame, json, init) ? INIT_WINDOW : (ScratchInit)init;
-    LIST_PUSH(linker->arena, frame->views, (View){add_buffer(frame, json, form), form});
+    LIST_PUSH(frame->linker->arena, frame->views, (View){add_buffer(frame, json, form), form});
   }
 }
 

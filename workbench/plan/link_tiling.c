@@ -17,8 +17,7 @@ static Want field_type(Frame *frame, const Json *json) {
     if (json_kind(value) == JSON_BOOL) type = 1;
     if (json_text(value) && str_is_identifier(json_text(value))) type = 2;
   }
-  link_ok(frame, schema_choice(json_get(json, "type"), NAMES, &type, frame->linker->error));
-  return WANTS[type];
+  return WANTS[link_choice(frame, json_get(json, "type"), NAMES, type)];
 }
 
 static void declare_field(Frame *frame, const Json *json) {

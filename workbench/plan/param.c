@@ -131,9 +131,8 @@ static bool declare(Arena *arena, const Json *json, Param *param, Error *error) 
   param->type = (ParamType)type;
   param->feature = json_get_bool(json, "feature");
   static const char *const INFERENCES[] = {"exact", "largest", NULL};
-  const Json *infer = json_get(json, "infer");
   int inference = 0;
-  if (infer && !schema_choice(infer, INFERENCES, &inference, error)) return false;
+  if (!schema_choice(json_get(json, "infer"), INFERENCES, &inference, error)) return false;
   param->infer_largest = inference;
   const Json *min = json_get(json, "min");
   const Json *max = json_get(json, "max");
