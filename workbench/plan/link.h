@@ -37,7 +37,8 @@ typedef struct {
   bool used;           // something has asked for it
   bool is_model_term;
   bool is_constant;  // of the model
-  int field;         // -1 unless it is a field of the tiling
+  bool is_field;     // of the tiling
+  int field;         // its position there
 } Name;
 
 // A buffer as one plan sees it. A stage that is another plan has its own shape for it.
@@ -57,8 +58,7 @@ typedef struct {
   CellId active;
   int depth;
   bool sees_target;
-  int unit;  // -1 until a stage names a kernel
-  LIST(int) units;
+  LIST(int) units;  // none until a stage names a kernel
   Strings kernels;
   LIST(Name) names;
   LIST(View) views;
@@ -93,7 +93,7 @@ bool link_is_dynamic(const Frame *frame, CellId cell);
 // Links a list of `fewest` to `most` integer expressions, and returns how many there were.
 int link_integers(Frame *frame, const Json *array, int fewest, int most, CellId *cells);
 
-void link_declare(Frame *frame, const Json *member, Name name);
+void link_declare(Frame *frame, const Json *member, Name name);  // `member` names and defines it
 CellId link_name(Frame *frame, Name *name);
 void link_all_names(Frame *frame);  // except the inherited ones
 

@@ -142,8 +142,7 @@ static bool open_child(Frame *parent, const Json *stage, Frame *child) {
 }
 
 uint32_t link_child(Frame *parent, const Json *stage, CellId active, uint32_t after) {
-  Frame child = {
-      .linker = parent->linker, .active = active, .depth = parent->depth + 1, .unit = -1};
+  Frame child = {.linker = parent->linker, .active = active, .depth = parent->depth + 1};
   if (!link_shape(parent, stage, CHILD_KEYS) || !open_child(parent, stage, &child)) return after;
 
   CellId params[MAX_PARAMS] = {0};

@@ -10,12 +10,8 @@ void link_declare_constants(Frame *frame) {
       link_fail(frame, json, "write a number above zero; a formula belongs in `let` or `model`",
                 "`%s` cannot be a constant", json_key(json));
     }
-    link_declare(frame, json,
-                 (Name){.definition = json,
-                        .cell = NO_CELL,
-                        .field = -1,
-                        .inherited = link_is_inherited(frame, json),
-                        .is_constant = true});
+    const bool inherited = link_is_inherited(frame, json);
+    link_declare(frame, json, (Name){.cell = NO_CELL, .inherited = inherited, .is_constant = true});
   }
 }
 

@@ -12,12 +12,7 @@ static void borrow(Frame *frame, const Json *definition, CellId cell) {
   bool taken = strings_contain(link_view_names(frame), json_key(definition));
   EACH (name, frame->names) taken |= str_equal(name->name, json_key(definition));
   if (taken) return;
-  link_declare(frame, definition,
-               (Name){.definition = definition,
-                      .cell = cell,
-                      .field = -1,
-                      .may_be_hidden = true,
-                      .inherited = true});
+  link_declare(frame, definition, (Name){.cell = cell, .may_be_hidden = true, .inherited = true});
 }
 
 static void borrow_from_op(Frame *frame, const char *name) {

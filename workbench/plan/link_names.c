@@ -92,6 +92,7 @@ void link_declare(Frame *frame, const Json *member, Name name) {
   if (!link_identifier(frame, member)) return;
   if (!link_room(frame, member, frame->names.count, MAX_NAMES, "names")) return;
   name.name = json_key(member);
+  name.definition = member;
   const Name *earlier = find_name(frame, name.name);
   bool taken = earlier && !earlier->may_be_hidden;
   EACH (view, frame->views) {
@@ -114,7 +115,7 @@ CellId link_name(Frame *frame, Name *name) {
   linker->nesting++;
   const Want want = name->is_constant ? WANT_FLOAT : WANT_ANY;
   name->cell =
-      name->field >= 0 ? link_field(frame, name) : link_expression(frame, name->definition, want);
+      name->is_field ? link_field(frame, name) : link_expression(frame, name->definition, want);
   linker->nesting--;
   return name->cell;
 }

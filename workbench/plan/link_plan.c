@@ -9,15 +9,14 @@ bool link_declares_dynamic(const Frame *frame, const Param *param) {
 static void declare_lets(Frame *frame, const Json *lets, bool of_plan) {
   JSON_EACH (json, lets) {
     const bool inherited = of_plan && link_is_inherited(frame, json);
-    link_declare(frame, json,
-                 (Name){.definition = json, .cell = NO_CELL, .field = -1, .inherited = inherited});
+    link_declare(frame, json, (Name){.cell = NO_CELL, .inherited = inherited});
   }
 }
 
 void link_op(Frame *frame, const CellId *params, RuleOwner owner) {
   const Op *op = frame->op;
   for (size_t i = 0; i < op->params.count; i++) {
-    link_declare(frame, op->params.items[i].json, (Name){.cell = params[i], .field = -1});
+    link_declare(frame, op->params.items[i].json, (Name){.cell = params[i]});
   }
   declare_lets(frame, json_get(op->json, "let"), false);
   link_all_names(frame);
@@ -68,7 +67,7 @@ static void link_model(Frame *frame) {
     if (!link_identifier(frame, json)) return;
     const CellId cell = link_expression(frame, json, WANT_ANY);
     LIST_PUSH(linker->arena, frame->names,
-              (Name){.name = json_key(json), .cell = cell, .field = -1, .is_model_term = true});
+              (Name){.name = json_key(json), .cell = cell, .is_model_term = true});
     LIST_PUSH(linker->arena, linker->plan->model, (NamedCell){json_key(json), cell});
   }
 }
@@ -175,8 +174,7 @@ Plan *link_plan(Arena *arena, const Workspace *workspace, const Op *op, PlanDefi
                  .json = json,
                  .bases = definition.bases,
                  .prefix = "",
-                 .active = CELL_TRUE,
-                 .unit = -1};
+                 .active = CELL_TRUE};
   link_inputs(&frame);
   link_op(&frame, plan->params, RULE_OF_OP);
   link_costs(&frame);

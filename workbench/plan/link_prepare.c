@@ -62,7 +62,6 @@ void link_prepare(const Frame *of_plan) {
                  .active = of_plan->active,
                  .depth = of_plan->depth,
                  .sees_target = of_plan->sees_target,
-                 .unit = -1,
                  .names = of_plan->names,
                  .views = of_plan->views};
   if (!frame.json || linker->failed) return;

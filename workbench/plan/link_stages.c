@@ -47,14 +47,13 @@ uint32_t link_kernel_stage(Frame *frame, const Json *json, CellId active, uint32
   after = link_symbols(frame, json, active, after, &fills);
   if (!link_room(frame, json, plan->blueprint.stages.count, MAX_STAGES, "stages")) return after;
   // The compilers of Python make a binary for each kernel.
-  if (frame->unit < 0 || language_is_python(link_language(frame))) {
+  if (!frame->units.count || language_is_python(link_language(frame))) {
     if (!link_room(frame, json, plan->units.count, MAX_UNITS, "plans in it")) return after;
-    frame->unit = (int)plan->units.count;
-    LIST_PUSH(linker->arena, frame->units, frame->unit);
+    LIST_PUSH(linker->arena, frame->units, (int)plan->units.count);
     LIST_PUSH(linker->arena, plan->units, (UnitForm){0});
   }
 
-  StageForm stage = {.unit = frame->unit,
+  StageForm stage = {.unit = frame->units.items[frame->units.count - 1],
                      .kernel = json_get_text(json, "kernel"),
                      .active = active,
                      .after = after,

@@ -41,7 +41,7 @@ static void declare_field(Frame *frame, const Json *json) {
     link_fail(frame, json, "add \"default\", and \"values\" to search", "the field has no value");
   }
   link_declare(frame, json,
-               (Name){.definition = json, .cell = NO_CELL, .field = (int)plan->fields.count});
+               (Name){.cell = NO_CELL, .is_field = true, .field = (int)plan->fields.count});
   LIST_PUSH(linker->arena, plan->fields, field);
 }
 
@@ -59,7 +59,7 @@ void link_declare_fields(Frame *frame, NamedCells pinned) {
       if (json_text(value)) LIST_PUSH(frame->linker->arena, choices, json_text(value));
     }
     if (choices.count) parents->choices = choices;
-    link_declare(frame, json, (Name){.definition = json, .cell = cell, .field = -1});
+    link_declare(frame, json, (Name){.cell = cell});
   }
 }
 

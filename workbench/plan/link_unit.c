@@ -115,7 +115,7 @@ static const char *source_path(Frame *frame, Language language) {
 
 void link_unit(Frame *frame) {
   Linker *linker = frame->linker;
-  if (frame->unit < 0 || linker->failed) return;
+  if (!frame->units.count || linker->failed) return;
   Language language = link_language(frame);
   const Json *options = json_get(frame->json, "options");
   const Json *for_cuda = json_get(frame->json, "defines");
