@@ -9,6 +9,30 @@
 
 enum { MAX_BASES = 8 };
 
+static const Key OP_KEYS[] = {
+    {"format", IS_NUMBER | IS_STRING | IS_REQUIRED},
+    {"name", IS_STRING | IS_REQUIRED},
+    {"summary", IS_STRING},
+    {"params", IS_OBJECT},
+    {"let", IS_OBJECT},
+    {"require", IS_ARRAY},
+    {"tensors", IS_OBJECT | IS_REQUIRED},
+    {"flops", IS_EXPRESSION},
+    {"bytes", IS_EXPRESSION},
+    {"link_bytes", IS_EXPRESSION},
+    {"network_bytes", IS_EXPRESSION},
+    {"compute", IS_STRING},
+    {"setup", IS_OBJECT},
+    {"reference", IS_OBJECT},
+    {"verify", IS_OBJECT},
+    {"check", IS_STRING | IS_OBJECT},
+    {"exact_on_integers", IS_EXPRESSION},
+    {"baseline", IS_STRING},
+    {"benchmark", IS_OBJECT},
+    {"cases", IS_ARRAY},
+    {0},
+};
+
 static const Key PLAN_KEYS[] = {
     {"format", IS_NUMBER | IS_STRING | IS_REQUIRED},
     {"name", IS_STRING | IS_REQUIRED},
@@ -56,15 +80,19 @@ static bool parse_file(Arena *arena, const Workspace *workspace, DefinitionFile 
   return file->json && schema_format(file->json, PLAN_FORMAT, error);
 }
 
-bool definition_read_op(Arena *arena, const Workspace *workspace, const char *op, const Key *keys,
-                        DefinitionFile *file, Error *error) {
-  if (!names_find(arena, workspace, op, &file->entry, error)) return false;
-  if (!file->entry.is_op) {
-    error_set(error, ERROR_BAD_INPUT, "`%s` is a plan, not an op", op);
-    return HINT(error, "its op is `%s`", file->entry.op);
+bool op_read(Arena *arena, const Workspace *workspace, const char *name, Op *op, Draft *file,
+             Error *error) {
+  DefinitionFile read;
+  if (!names_find(arena, workspace, name, &read.entry, error)) return false;
+  if (!read.entry.is_op) {
+    error_set(error, ERROR_BAD_INPUT, "`%s` is a plan, not an op", name);
+    return HINT(error, "its op is `%s`", read.entry.op);
   }
-  return parse_file(arena, workspace, file, error) && schema_check(file->json, keys, error) &&
-         expect_text(file->json, "name", op, error);
+  if (!parse_file(arena, workspace, &read, error)) return false;
+  *file = (Draft){read.entry.path, read.text};
+  *op = (Op){.name = read.entry.name, .path = read.entry.path, .json = read.json, .pool_param = -1};
+  return schema_check(op->json, OP_KEYS, error) && expect_text(op->json, "name", name, error) &&
+         params_declare(arena, json_get(op->json, "params"), &op->params, error);
 }
 
 // A plan that extends another may leave out `stages`, and may remove an optional key with null.

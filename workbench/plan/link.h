@@ -199,13 +199,11 @@ Plan *link_plan(Arena *arena, const Workspace *workspace, const Op *op, PlanDefi
 uint32_t link_child(Frame *parent, const Json *stage, CellId active, uint32_t after);
 
 // definition.c
-bool definition_read_op(Arena *arena, const Workspace *workspace, const char *op, const Key *keys,
-                        DefinitionFile *file, Error *error);
-
-// load.c
 // Reads an op's file and its params without linking it.
 bool op_read(Arena *arena, const Workspace *workspace, const char *name, Op *op, Draft *file,
              Error *error);
+
+// load.c
 // Reads a plan's definition, and loads its op, without linking the plan.
 bool plan_read(Arena *arena, const Workspace *workspace, const char *name,
                PlanDefinition *definition, const Op **op, Error *error);

@@ -26,10 +26,6 @@ static const Key BENCHMARK_KEYS[] = {
     {0},
 };
 
-bool op_is_live(const Json *op) {
-  return json_get(json_get(op, "reference"), "python");
-}
-
 const Json *op_benchmark(const Op *op) {
   return json_get(op->json, "benchmark");
 }
@@ -62,6 +58,7 @@ static bool check_company(const Op *op, Error *error) {
 
 bool live_load(Arena *arena, const Workspace *workspace, Op *op, Error *error) {
   const Json *json = json_get(op->json, "reference");
+  if (!json_get(json, "python")) return true;
   if (workspace->refuses_python) {
     error_set(error, ERROR_DENIED,
               "the reference of `%s` is Python, which runs with the user's rights", op->name);

@@ -3,9 +3,7 @@
 
 #include "plan/plan.h"
 
-bool op_is_live(const Json *op);
-
-// Reads the op's Python files into `op->python_files`. Nothing is run.
+// Reads the op's Python files into `op->python_files`. Nothing is run. Any other op stays as it is.
 bool live_load(Arena *arena, const Workspace *workspace, Op *op, Error *error);
 
 // Fills in the problem's `live`, and marks the inputs that only the op's own generator can draw.

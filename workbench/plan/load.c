@@ -4,30 +4,6 @@
 #include "plan/recorded.h"
 #include "workspace/names.h"
 
-static const Key OP_KEYS[] = {
-    {"format", IS_NUMBER | IS_STRING | IS_REQUIRED},
-    {"name", IS_STRING | IS_REQUIRED},
-    {"summary", IS_STRING},
-    {"params", IS_OBJECT},
-    {"let", IS_OBJECT},
-    {"require", IS_ARRAY},
-    {"tensors", IS_OBJECT | IS_REQUIRED},
-    {"flops", IS_EXPRESSION},
-    {"bytes", IS_EXPRESSION},
-    {"link_bytes", IS_EXPRESSION},
-    {"network_bytes", IS_EXPRESSION},
-    {"compute", IS_STRING},
-    {"setup", IS_OBJECT},
-    {"reference", IS_OBJECT},
-    {"verify", IS_OBJECT},
-    {"check", IS_STRING | IS_OBJECT},
-    {"exact_on_integers", IS_EXPRESSION},
-    {"baseline", IS_STRING},
-    {"benchmark", IS_OBJECT},
-    {"cases", IS_ARRAY},
-    {0},
-};
-
 static const Key PIPELINE_KEYS[] = {
     {"source", IS_STRING},
     {"summary", IS_STRING},
@@ -163,21 +139,12 @@ static bool find_pool(Op *op, Error *error) {
   return HINT(error, "give `pool` to the pages, and `per_page` to each tensor that points at them");
 }
 
-bool op_read(Arena *arena, const Workspace *workspace, const char *name, Op *op, Draft *file,
-             Error *error) {
-  DefinitionFile read;
-  if (!definition_read_op(arena, workspace, name, OP_KEYS, &read, error)) return false;
-  *file = (Draft){read.entry.path, read.text};
-  *op = (Op){.name = read.entry.name, .path = read.entry.path, .json = read.json, .pool_param = -1};
-  return params_declare(arena, json_get(op->json, "params"), &op->params, error);
-}
-
 const Op *op_load(Arena *arena, const Workspace *workspace, const char *name, Error *error) {
   Op *op = NEW(arena, Op);
   Draft file;
   if (!op_read(arena, workspace, name, op, &file, error)) return NULL;
   if (!recorded_load(arena, workspace, op, error)) return NULL;
-  if (op_is_live(op->json) && !live_load(arena, workspace, op, error)) return NULL;
+  if (!live_load(arena, workspace, op, error)) return NULL;
   op->alone = link_plan(arena, workspace, op, (PlanDefinition){0}, PURPOSE_ANSWER, error);
   const bool ok =
       op->alone && load_pipeline(arena, workspace, op, "setup", PURPOSE_SETUP, &op->setup, error) &&
