@@ -147,14 +147,11 @@ bool space_walk(const Request *request, TilingVisitor visit, void *context, int6
               request->plan->name, space_total(request), MAX_SPACE);
     return HINT(error, "list fewer `values`, or hold some fields with --tiling");
   }
-  Walk walk = {.arena = arena_open(),
-               .sheet = &request->plan->blueprint.sheet,
-               .visit = visit,
-               .context = context};
-  walk.values = request_evaluate(walk.arena, request);
+  SCRATCH(arena);
+  Walk walk = {arena, &request->plan->blueprint.sheet, .visit = visit, .context = context};
+  walk.values = request_evaluate(arena, request);
   schedule(&walk, request);
   descend(&walk, 0);
-  arena_close(walk.arena);
   *valid = walk.valid;
   return true;
 }

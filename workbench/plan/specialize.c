@@ -74,15 +74,10 @@ static void find_used(Arena *arena, Program *program, Unit *unit) {
     strings_add(arena, &unit->kernels, stage->kernel);
     program->kernel_of_stage[i] = strings_find(unit->kernels, stage->kernel);
     EACH (fill, stage->fills) strings_add(arena, &unit->symbols, fill->name);
+    // Such a unit has one stage.
+    if (language_is_python(unit->language))
+      unit->interface = stage_interface(arena, program, stage);
   }
-}
-
-// Such a unit has one stage.
-static const Json *find_interface(Arena *arena, const Program *program, int unit) {
-  EACH (stage, program->blueprint->stages) {
-    if (stage->unit == unit) return stage_interface(arena, program, stage);
-  }
-  return NULL;
 }
 
 static bool build_units(Arena *arena, const Request *request, Program *program, Error *error) {
@@ -92,8 +87,6 @@ static bool build_units(Arena *arena, const Request *request, Program *program, 
                  .sources = form->sources,
                  .libraries = form->libraries};
     find_used(arena, program, &unit);
-    if (unit.kernels.count && language_is_python(unit.language))
-      unit.interface = find_interface(arena, program, (int)program->units.count);
     const bool ok =
         !unit.kernels.count ||
         (read_constants(arena, program, form->constants, unit.interface, &unit.constants, error) &&
