@@ -177,15 +177,6 @@ const char *definition_source(Arena *arena, const Json *json) {
   return sources_path(arena, json_get_text(json, "op"), file);
 }
 
-Language definition_language(Arena *arena, const Workspace *workspace, const Json *written) {
-  const char *extends = json_get_text(written, "extends");
-  PlanDefinition base;
-  Error reported_later;
-  const bool inherits = extends && !json_get(written, "language") &&
-                        definition_read(arena, workspace, extends, &base, &reported_later);
-  return language_of(inherits ? base.json : written);
-}
-
 bool plan_is_extended(const Workspace *workspace, const char *plan) {
   SCRATCH(arena);
   const Entries entries = names_list(arena, workspace);

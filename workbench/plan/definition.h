@@ -26,8 +26,5 @@ bool definition_read(Arena *arena, const Workspace *workspace, const char *plan,
 // The path of the main source that a merged definition names. NULL if it lies outside kernels/.
 const char *definition_source(Arena *arena, const Json *json);
 
-// The language of a definition as it is written, or else that of its base.
-Language definition_language(Arena *arena, const Workspace *workspace, const Json *written);
-
 // Whether some plan's file names this plan in `extends`.
 bool plan_is_extended(const Workspace *workspace, const char *plan);

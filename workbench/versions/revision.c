@@ -27,22 +27,26 @@ static bool locate_source(Revision *revision, const char *file, Error *error) {
   return HINT(error, "leave `source` out of the definition");
 }
 
+// The merged definition of the plan that it extends, if that can be read. Else NULL.
+static const Json *extended(const Revision *revision) {
+  const char *extends = json_get_text(revision->definition, "extends");
+  PlanDefinition base;
+  Error reported_later;
+  const bool found = extends && definition_read(revision->arena, &revision->workspace, extends,
+                                                &base, &reported_later);
+  return found ? base.json : NULL;
+}
+
 const char *revision_ending(const Revision *revision) {
-  const Language language =
-      definition_language(revision->arena, &revision->workspace, revision->definition);
-  return LANGUAGES[language].ending;
+  const Json *base = json_get(revision->definition, "language") ? NULL : extended(revision);
+  return LANGUAGES[language_of(base ? base : revision->definition)].ending;
 }
 
 // As in loading, a plan with no source of its own takes that of the plan that it extends.
 static void inherit_source(Revision *revision) {
-  const char *extends = json_get_text(revision->definition, "extends");
-  PlanDefinition base;
-  Error reported_later;
-  if (!extends || workspace_has(&revision->workspace, revision->source) ||
-      !definition_read(revision->arena, &revision->workspace, extends, &base, &reported_later)) {
-    return;
-  }
-  const char *source = definition_source(revision->arena, base.json);
+  if (workspace_has(&revision->workspace, revision->source)) return;
+  const Json *base = extended(revision);
+  const char *source = base ? definition_source(revision->arena, base) : NULL;
   if (!source || !str_ends(source, revision_ending(revision))) return;
   revision->source = source;
   revision->inherits_source = true;
@@ -143,17 +147,9 @@ static bool edit_definition(Revision *revision, const char *old, const char *rep
 }
 
 const Json *revision_prepare(const Revision *revision, const char **source) {
-  const Json *owner = revision->definition;
-  const char *op = revision->op;
-  const char *extends = json_get_text(owner, "extends");
-  PlanDefinition base;
-  Error reported_later;
-  if (extends && !json_get(owner, "prepare") &&
-      definition_read(revision->arena, &revision->workspace, extends, &base, &reported_later)) {
-    owner = base.json;
-    op = json_get_text(owner, "op");
-  }
-  const Json *prepare = json_get(owner, "prepare");
+  const Json *base = json_get(revision->definition, "prepare") ? NULL : extended(revision);
+  const char *op = base ? json_get_text(base, "op") : revision->op;
+  const Json *prepare = json_get(base ? base : revision->definition, "prepare");
   const char *file = json_get_text(prepare, "source");
   *source = file ? sources_path(revision->arena, op, file) : NULL;
   return *source && workspace_has(&revision->workspace, *source) ? prepare : NULL;
@@ -192,8 +188,7 @@ static const char *find_file(const Revision *revision, const char *file, Error *
     if (str_equal(*path, file) || str_ends(*path, str_format(arena, "/%s", file))) return *path;
   }
   error_set(error, ERROR_BAD_INPUT, "`%s` is none of the plan's own files", file);
-  error_hint(error, "choose from: %s", str_join(arena, paths, ", "));
-  return NULL;
+  return HINT_NULL(error, "choose from: %s", str_join(arena, paths, ", "));
 }
 
 static bool apply_edit(Revision *revision, const Json *edit, Error *error) {
