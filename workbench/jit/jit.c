@@ -161,7 +161,7 @@ Jit *jit_open(const char *state) {
   Jit *jit = NEW(arena, Jit);
   jit->arena = arena;
   jit->cache = state ? path_join(arena, state, "cache") : NULL;
-  jit->libraries = libraries_open(state ? path_join(arena, state, "libraries.json") : NULL);
+  jit->libraries = libraries_make(arena, state ? path_join(arena, state, "libraries.json") : NULL);
   pthread_mutex_init(&jit->mutex, NULL);
   pthread_cond_init(&jit->changed, NULL);
   return jit;
@@ -192,7 +192,6 @@ void jit_close(Jit *jit) {
   for (int i = 0; i < jit->thread_count; i++) pthread_join(jit->threads[i], NULL);
   pthread_cond_destroy(&jit->changed);
   pthread_mutex_destroy(&jit->mutex);
-  libraries_close(jit->libraries);
   arena_close(jit->arena);
 }
 

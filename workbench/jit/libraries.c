@@ -35,15 +35,10 @@ struct Libraries {
   LIST(Library) known;
 };
 
-Libraries *libraries_open(const char *list) {
-  Arena *arena = arena_open();
+Libraries *libraries_make(Arena *arena, const char *list) {
   Libraries *libraries = NEW(arena, Libraries);
-  *libraries = (Libraries){.arena = arena, .list = str_copy(arena, list)};
+  *libraries = (Libraries){.arena = arena, .list = list};
   return libraries;
-}
-
-void libraries_close(Libraries *libraries) {
-  if (libraries) arena_close(libraries->arena);
 }
 
 // A relative path starts from the workspace.

@@ -8,8 +8,7 @@
 typedef struct Libraries Libraries;
 
 // `list` is the path of libraries.json, which need not exist; or NULL.
-Libraries *libraries_open(const char *list);
-void libraries_close(Libraries *libraries);
+Libraries *libraries_make(Arena *arena, const char *list);
 
 // Appends the real paths of the named libraries' include roots, and adds all their files to `hash`.
 bool libraries_find(Libraries *libraries, Arena *arena, Strings names, Strings *roots, Hash *hash,

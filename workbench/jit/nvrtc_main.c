@@ -45,7 +45,8 @@ static bool may_read(const CudaJob *job, const char *real) {
   return allowed;
 }
 
-static FILE *open_confined(const char *path, const char *mode) {
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
+__attribute__((visibility("default"))) FILE *fopen(const char *path, const char *mode) {
   FILE *(*real_fopen)(const char *, const char *);
   *(void **)&real_fopen = dlsym(RTLD_NEXT, "fopen");
   if (!confinement.job) return real_fopen(path, mode);
@@ -59,14 +60,8 @@ static FILE *open_confined(const char *path, const char *mode) {
   return real_fopen(real, mode);
 }
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
-__attribute__((visibility("default"))) FILE *fopen(const char *path, const char *mode) {
-  return open_confined(path, mode);
-}
-
-__attribute__((visibility("default"))) FILE *fopen64(const char *path, const char *mode) {
-  return open_confined(path, mode);
-}
+__attribute__((visibility("default"), alias("fopen"))) FILE *fopen64(const char *path,
+                                                                     const char *mode);
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 static bool load_nvrtc(Arena *arena, const char *path, Nvrtc *nvrtc, Error *error) {
