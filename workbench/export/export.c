@@ -213,53 +213,50 @@ static const char *write_images(const Exporter *exporter) {
 static int64_t least_sms(Variants variants) {
   EACH (variant, variants) {
     const Request *request = &variant->build.form.request;
-    EACH (fact, request->plan->facts) {
-      if (str_equal(fact->name, "sms")) return request->target->sms;
-    }
+    if (cells_find(request->plan->facts, "sms") != NO_CELL) return request->target->sms;
   }
   return 1;
 }
 
-static void write_ranks(const Exporter *exporter, Json *parts) {
-  const char *need = "  size_t network_bytes;  // for kwb_network_open\n";
-  json_set_string(parts, "tag", exporter->has_ranks ? template_fill("$name_tensors ", parts) : "");
-  json_set_string(parts, "network_need", exporter->has_nodes ? need : "");
-  json_set_string(parts, "rank_members",
-                  exporter->has_ranks ? template_fill(RANK_MEMBERS_TEMPLATE, parts) : "");
-  json_set_format(parts, "ranks", "%s%s",
-                  exporter->has_ranks ? template_fill(RANKS_TEMPLATE, parts) : "",
-                  exporter->has_nodes ? template_fill(NETWORK_TEMPLATE, parts) : "");
-}
-
-static void write_preparation(const Exporter *exporter, Json *parts) {
-  const char *const templates[][2] = {
-      {"prepare_function", PREPARE_TEMPLATE},
-      {"prepare_declaration", PREPARE_DECLARATION_TEMPLATE},
-      {"prepared_member", PREPARED_MEMBER_TEMPLATE},
-      {"prepared_needs", "  size_t prepared_bytes;\n  uint64_t prepared_form;  // 0 if the variant "
-                         "prepares nothing\n"},
+// Each is empty unless some variant needs it.
+static void write_optional_parts(const Exporter *exporter, Json *parts) {
+  const struct {
+    const char *name;
+    bool is_needed;
+    const char *template;
+  } optional[] = {
+      {"tag", exporter->has_ranks, "$name_tensors "},
+      {"rank_members", exporter->has_ranks, RANK_MEMBERS_TEMPLATE},
+      {"ranks", exporter->has_ranks, RANKS_TEMPLATE},
+      {"network_need", exporter->has_nodes, "  size_t network_bytes;  // for kwb_network_open\n"},
+      {"network_function", exporter->has_nodes, NETWORK_TEMPLATE},
+      {"prepare_function", exporter->prepares, PREPARE_TEMPLATE},
+      {"prepare_declaration", exporter->prepares, PREPARE_DECLARATION_TEMPLATE},
+      {"prepared_member", exporter->prepares, PREPARED_MEMBER_TEMPLATE},
+      {"prepared_needs", exporter->prepares,
+       "  size_t prepared_bytes;\n"
+       "  uint64_t prepared_form;  // 0 if the variant prepares nothing\n"},
   };
-  for (size_t i = 0; i < COUNT_OF(templates); i++) {
-    json_set_string(parts, templates[i][0],
-                    exporter->prepares ? template_fill(templates[i][1], parts) : "");
+  for (size_t i = 0; i < COUNT_OF(optional); i++) {
+    const char *template = optional[i].is_needed ? optional[i].template : "";
+    json_set_string(parts, optional[i].name, template_fill(template, parts));
   }
 }
 
 // All but `banner`, `interface` and `images`. NULL on failure.
-static Json *write_parts(Arena *arena, const char *name, Variants variants, Exporter *written,
+static Json *write_parts(Arena *arena, const char *name, Variants variants, Exporter *exporter,
                          Error *error) {
   const Op *op = variants.items[0].build.form.request.plan->op;
   char *upper_name = str_copy(arena, name);
   for (char *c = upper_name; *c; c++) *c = (char)toupper((unsigned char)*c);
-  Exporter exporter = {.arena = arena, .name = name, .upper_name = upper_name, .error = error};
+  *exporter = (Exporter){.arena = arena, .name = name, .upper_name = upper_name, .error = error};
   Json *parts = json_object(arena);
-  write_variants(&exporter, variants, parts);
-  if (exporter.failed) return NULL;
-  if (!exporter.functions.count) {
+  write_variants(exporter, variants, parts);
+  if (exporter->failed) return NULL;
+  if (!exporter->functions.count) {
     error_set(error, ERROR_BAD_INPUT,
               "no stage runs at these params, so there is nothing to export");
-    error_hint(error, "choose other params");
-    return NULL;
+    return HINT_NULL(error, "choose other params");
   }
 
   json_set_string(parts, "name", name);
@@ -273,17 +270,15 @@ static Json *write_parts(Arena *arena, const char *name, Variants variants, Expo
   json_set_format(parts, "counts",
                   "enum { IMAGE_COUNT = %zu, FUNCTION_COUNT = %zu, LANE_COUNT = %d, "
                   "STAGE_COUNT = %d, LEAST_SMS = %" PRId64 " };\n",
-                  exporter.images.count, exporter.functions.count, exporter.lane_count,
-                  exporter.stage_count, least_sms(variants));
+                  exporter->images.count, exporter->functions.count, exporter->lane_count,
+                  exporter->stage_count, least_sms(variants));
   json_set_string(parts, "values", VALUES_TEMPLATE);
   json_set_format(parts, "shared", "%s\n%s", header_body(STAGE_HEADER),
                   header_body(ENQUEUE_HEADER));
   json_set_string(parts, "launch", template_fill(LAUNCH_TEMPLATE, parts));
-  write_ranks(&exporter, parts);
-  write_preparation(&exporter, parts);
+  write_optional_parts(exporter, parts);
   json_set_string(parts, "distance", write_distance(arena, op));
-  json_set_string(parts, "functions", write_functions(&exporter));
-  *written = exporter;
+  json_set_string(parts, "functions", write_functions(exporter));
   return parts;
 }
 
