@@ -3,34 +3,18 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-typedef enum {
-  SETS_NOTHING,
-  SETS_SPACE,
-  SETS_ROUNDING,
-  SETS_COMBINE,
-  SETS_COMPARISON,
-  SETS_COUNT,
-  SETS_SCOPE,
-  SETS_SHAPE,
-  SETS_KIND,
-  SETS_PATTERN,
-  SETS_REPEAT,
-  SETS_PACKED_BITS,
-  SETS_SCALE_BLOCK,
-  SETS_PAIRED,
-} Setting;
-
 typedef struct {
   const char *word;
   uint32_t flags;
-  Setting setting;
+  size_t setting;  // the offset of the byte of an Instruction that gets `value`; 0 for none
   uint8_t value;
 } Modifier;
 
+#define SETTING(member) offsetof(Instruction, member)
 #define FLAGS(word, bits) \
-  { word, bits, SETS_NOTHING, 0 }
-#define SETS(setting, word, value) \
-  { word, 0, SETS_##setting, value }
+  { word, bits, 0, 0 }
+#define SETS(member, word, value) \
+  { word, 0, SETTING(member), value }
 
 // clang-format off
 static const Modifier MODIFIERS[] = {
@@ -45,64 +29,66 @@ static const Modifier MODIFIERS[] = {
     FLAGS("sc", FLAG_STRONG | FLAG_ACQUIRE | FLAG_RELEASE),
     FLAGS("nc", FLAG_NONCOHERENT), FLAGS("cg", FLAG_PAST_L1), FLAGS("noftz", FLAG_NO_FTZ),
     FLAGS("noComplete", FLAG_NO_COMPLETE), FLAGS("aligned", FLAG_ALIGNED),
-    SETS(SCOPE, "cta", SCOPE_BLOCK), SETS(SCOPE, "cluster", SCOPE_CLUSTER),
-    SETS(SCOPE, "gpu", SCOPE_GPU), SETS(SCOPE, "gl", SCOPE_GPU), SETS(SCOPE, "sys", SCOPE_SYSTEM),
-    SETS(ROUNDING, "rn", ROUND_NEAREST), SETS(COUNT, "x1", 1), SETS(COUNT, "1d", 1),
+    SETS(scope, "cta", SCOPE_BLOCK), SETS(scope, "cluster", SCOPE_CLUSTER),
+    SETS(scope, "gpu", SCOPE_GPU), SETS(scope, "gl", SCOPE_GPU), SETS(scope, "sys", SCOPE_SYSTEM),
+    SETS(rounding, "rn", ROUND_NEAREST), SETS(count, "x1", 1), SETS(count, "1d", 1),
     FLAGS("trans", FLAG_TRANSPOSE), FLAGS("parity", FLAG_PARITY), FLAGS("expect_tx", FLAG_EXPECT),
     FLAGS("noinc", FLAG_NO_INCREMENT), FLAGS("read", FLAG_READ),
     FLAGS("multicast::cluster", FLAG_MULTICAST), FLAGS("im2col", FLAG_IM2COL),
     FLAGS("col", FLAG_COLUMN_MAJOR),
-    SETS(SPACE, "global", SPACE_GLOBAL), SETS(SPACE, "shared", SPACE_SHARED),
-    SETS(SPACE, "shared::cta", SPACE_SHARED), SETS(SPACE, "shared::cluster", SPACE_CLUSTER),
-    SETS(SPACE, "local", SPACE_LOCAL), SETS(SPACE, "const", SPACE_CONST),
-    SETS(SPACE, "param", SPACE_PARAM), SETS(SPACE, "param::entry", SPACE_PARAM),
-    SETS(SPACE, "param::func", SPACE_PARAM),
-    SETS(ROUNDING, "rz", ROUND_ZERO), SETS(ROUNDING, "rm", ROUND_DOWN),
-    SETS(ROUNDING, "rp", ROUND_UP), SETS(ROUNDING, "rna", ROUND_AWAY),
-    {"rni", FLAG_WHOLE, SETS_ROUNDING, ROUND_NEAREST}, {"rzi", FLAG_WHOLE, SETS_ROUNDING, ROUND_ZERO},
-    {"rmi", FLAG_WHOLE, SETS_ROUNDING, ROUND_DOWN}, {"rpi", FLAG_WHOLE, SETS_ROUNDING, ROUND_UP},
-    SETS(COMBINE, "add", COMBINE_ADD), SETS(COMBINE, "min", COMBINE_MIN),
-    SETS(COMBINE, "max", COMBINE_MAX), SETS(COMBINE, "inc", COMBINE_INC),
-    SETS(COMBINE, "dec", COMBINE_DEC), SETS(COMBINE, "and", COMBINE_AND),
-    SETS(COMBINE, "or", COMBINE_OR), SETS(COMBINE, "xor", COMBINE_XOR),
-    SETS(COMBINE, "exch", COMBINE_EXCH), SETS(COMBINE, "cas", COMBINE_CAS),
-    SETS(COMBINE, "popc", COMBINE_POPC),
-    SETS(COMPARISON, "eq", IS_EQUAL), SETS(COMPARISON, "ne", IS_LESS | IS_GREATER),
-    SETS(COMPARISON, "lt", IS_LESS), SETS(COMPARISON, "le", IS_LESS | IS_EQUAL),
-    SETS(COMPARISON, "gt", IS_GREATER), SETS(COMPARISON, "ge", IS_GREATER | IS_EQUAL),
-    SETS(COMPARISON, "lo", IS_LESS), SETS(COMPARISON, "ls", IS_LESS | IS_EQUAL),
-    SETS(COMPARISON, "hi", IS_GREATER), SETS(COMPARISON, "hs", IS_GREATER | IS_EQUAL),
-    SETS(COMPARISON, "equ", IS_UNORDERED | IS_EQUAL),
-    SETS(COMPARISON, "neu", IS_UNORDERED | IS_LESS | IS_GREATER),
-    SETS(COMPARISON, "ltu", IS_UNORDERED | IS_LESS),
-    SETS(COMPARISON, "leu", IS_UNORDERED | IS_LESS | IS_EQUAL),
-    SETS(COMPARISON, "gtu", IS_UNORDERED | IS_GREATER),
-    SETS(COMPARISON, "geu", IS_UNORDERED | IS_GREATER | IS_EQUAL),
-    SETS(COMPARISON, "num", IS_LESS | IS_EQUAL | IS_GREATER), SETS(COMPARISON, "nan", IS_UNORDERED),
-    SETS(COUNT, "v2", 2), SETS(COUNT, "v4", 4), SETS(COUNT, "v8", 8), SETS(COUNT, "x2", 2),
-    SETS(COUNT, "x4", 4), SETS(COUNT, "2d", 2), SETS(COUNT, "3d", 3), SETS(COUNT, "4d", 4),
-    SETS(COUNT, "5d", 5), SETS(COUNT, "x8", 8), SETS(COUNT, "x16", 16), SETS(COUNT, "x32", 32),
-    SETS(COUNT, "x64", 64), SETS(COUNT, "x128", 128),
-    SETS(PAIRED, "cta_group::1", false), SETS(PAIRED, "cta_group::2", true),
+    SETS(spaces, "global", SPACE_GLOBAL), SETS(spaces, "shared", SPACE_SHARED),
+    SETS(spaces, "shared::cta", SPACE_SHARED), SETS(spaces, "shared::cluster", SPACE_CLUSTER),
+    SETS(spaces, "local", SPACE_LOCAL), SETS(spaces, "const", SPACE_CONST),
+    SETS(spaces, "param", SPACE_PARAM), SETS(spaces, "param::entry", SPACE_PARAM),
+    SETS(spaces, "param::func", SPACE_PARAM),
+    SETS(rounding, "rz", ROUND_ZERO), SETS(rounding, "rm", ROUND_DOWN),
+    SETS(rounding, "rp", ROUND_UP), SETS(rounding, "rna", ROUND_AWAY),
+    {"rni", FLAG_WHOLE, SETTING(rounding), ROUND_NEAREST},
+    {"rzi", FLAG_WHOLE, SETTING(rounding), ROUND_ZERO},
+    {"rmi", FLAG_WHOLE, SETTING(rounding), ROUND_DOWN},
+    {"rpi", FLAG_WHOLE, SETTING(rounding), ROUND_UP},
+    SETS(combine, "add", COMBINE_ADD), SETS(combine, "min", COMBINE_MIN),
+    SETS(combine, "max", COMBINE_MAX), SETS(combine, "inc", COMBINE_INC),
+    SETS(combine, "dec", COMBINE_DEC), SETS(combine, "and", COMBINE_AND),
+    SETS(combine, "or", COMBINE_OR), SETS(combine, "xor", COMBINE_XOR),
+    SETS(combine, "exch", COMBINE_EXCH), SETS(combine, "cas", COMBINE_CAS),
+    SETS(combine, "popc", COMBINE_POPC),
+    SETS(comparison, "eq", IS_EQUAL), SETS(comparison, "ne", IS_LESS | IS_GREATER),
+    SETS(comparison, "lt", IS_LESS), SETS(comparison, "le", IS_LESS | IS_EQUAL),
+    SETS(comparison, "gt", IS_GREATER), SETS(comparison, "ge", IS_GREATER | IS_EQUAL),
+    SETS(comparison, "lo", IS_LESS), SETS(comparison, "ls", IS_LESS | IS_EQUAL),
+    SETS(comparison, "hi", IS_GREATER), SETS(comparison, "hs", IS_GREATER | IS_EQUAL),
+    SETS(comparison, "equ", IS_UNORDERED | IS_EQUAL),
+    SETS(comparison, "neu", IS_UNORDERED | IS_LESS | IS_GREATER),
+    SETS(comparison, "ltu", IS_UNORDERED | IS_LESS),
+    SETS(comparison, "leu", IS_UNORDERED | IS_LESS | IS_EQUAL),
+    SETS(comparison, "gtu", IS_UNORDERED | IS_GREATER),
+    SETS(comparison, "geu", IS_UNORDERED | IS_GREATER | IS_EQUAL),
+    SETS(comparison, "num", IS_LESS | IS_EQUAL | IS_GREATER), SETS(comparison, "nan", IS_UNORDERED),
+    SETS(count, "v2", 2), SETS(count, "v4", 4), SETS(count, "v8", 8), SETS(count, "x2", 2),
+    SETS(count, "x4", 4), SETS(count, "2d", 2), SETS(count, "3d", 3), SETS(count, "4d", 4),
+    SETS(count, "5d", 5), SETS(count, "x8", 8), SETS(count, "x16", 16), SETS(count, "x32", 32),
+    SETS(count, "x64", 64), SETS(count, "x128", 128),
+    SETS(paired, "cta_group::1", false), SETS(paired, "cta_group::2", true),
     FLAGS("multicast::cluster::all", FLAG_MULTICAST),
-    SETS(KIND, "kind::f16", KIND_F16), SETS(KIND, "kind::tf32", KIND_TF32),
-    SETS(KIND, "kind::i8", KIND_I8), SETS(KIND, "kind::f8f6f4", KIND_F8F6F4),
-    SETS(KIND, "kind::mxf8f6f4", KIND_MXF8F6F4), SETS(KIND, "kind::mxf4", KIND_MXF4),
-    SETS(KIND, "kind::mxf4nvf4", KIND_MXF4NVF4),
-    SETS(SCALE_BLOCK, "scale_vec::1X", 1), SETS(SCALE_BLOCK, "scale_vec::2X", 2),
-    SETS(SCALE_BLOCK, "scale_vec::4X", 4), SETS(SCALE_BLOCK, "block16", 16),
-    SETS(SCALE_BLOCK, "block32", 32),
-    SETS(PATTERN, "32x32b", PATTERN_32X32), SETS(PATTERN, "16x64b", PATTERN_16X64),
-    SETS(PATTERN, "16x128b", PATTERN_16X128), SETS(PATTERN, "16x256b", PATTERN_16X256),
-    SETS(PATTERN, "16x32bx2", PATTERN_16X32X2), SETS(PATTERN, "128x256b", PATTERN_128X256),
-    SETS(PATTERN, "128x128b", PATTERN_128X128), SETS(PATTERN, "64x128b", PATTERN_64X128),
-    SETS(PATTERN, "32x128b", PATTERN_32X128), SETS(PATTERN, "4x256b", PATTERN_4X256),
-    SETS(PATTERN, "tile::gather4", PATTERN_FOUR_ROWS),
-    SETS(PATTERN, "tile::scatter4", PATTERN_FOUR_ROWS),
-    SETS(REPEAT, "warpx2::02_13", REPEAT_02_13), SETS(REPEAT, "warpx2::01_23", REPEAT_01_23),
-    SETS(REPEAT, "warpx4", REPEAT_ALL),
-    SETS(PACKED_BITS, "b4x16_p64", 4), SETS(PACKED_BITS, "b6x16_p32", 6),
-    SETS(PACKED_BITS, "pack::16b", 16), SETS(PACKED_BITS, "unpack::16b", 16),
+    SETS(kind, "kind::f16", KIND_F16), SETS(kind, "kind::tf32", KIND_TF32),
+    SETS(kind, "kind::i8", KIND_I8), SETS(kind, "kind::f8f6f4", KIND_F8F6F4),
+    SETS(kind, "kind::mxf8f6f4", KIND_MXF8F6F4), SETS(kind, "kind::mxf4", KIND_MXF4),
+    SETS(kind, "kind::mxf4nvf4", KIND_MXF4NVF4),
+    SETS(scale_block, "scale_vec::1X", 1), SETS(scale_block, "scale_vec::2X", 2),
+    SETS(scale_block, "scale_vec::4X", 4), SETS(scale_block, "block16", 16),
+    SETS(scale_block, "block32", 32),
+    SETS(pattern, "32x32b", PATTERN_32X32), SETS(pattern, "16x64b", PATTERN_16X64),
+    SETS(pattern, "16x128b", PATTERN_16X128), SETS(pattern, "16x256b", PATTERN_16X256),
+    SETS(pattern, "16x32bx2", PATTERN_16X32X2), SETS(pattern, "128x256b", PATTERN_128X256),
+    SETS(pattern, "128x128b", PATTERN_128X128), SETS(pattern, "64x128b", PATTERN_64X128),
+    SETS(pattern, "32x128b", PATTERN_32X128), SETS(pattern, "4x256b", PATTERN_4X256),
+    SETS(pattern, "tile::gather4", PATTERN_FOUR_ROWS),
+    SETS(pattern, "tile::scatter4", PATTERN_FOUR_ROWS),
+    SETS(repeat, "warpx2::02_13", REPEAT_02_13), SETS(repeat, "warpx2::01_23", REPEAT_01_23),
+    SETS(repeat, "warpx4", REPEAT_ALL),
+    SETS(packed_bits, "b4x16_p64", 4), SETS(packed_bits, "b6x16_p32", 6),
+    SETS(packed_bits, "pack::16b", 16), SETS(packed_bits, "unpack::16b", 16),
 };
 // clang-format on
 
@@ -141,10 +127,10 @@ WordKind modifier_kind(const char *word) {
   return is_listed(INERT, word) ? WORD_INERT : WORD_UNKNOWN;
 }
 
-// `settled` has a bit for each setting that an earlier word has made.
-static bool settle(unsigned *settled, Setting setting) {
-  const bool first = !(*settled >> setting & 1);
-  *settled |= 1u << setting;
+// `settled` says for each setting whether an earlier word has made it.
+static bool settle(bool *settled, size_t setting) {
+  const bool first = !settled[setting];
+  settled[setting] = true;
   return first;
 }
 
@@ -156,26 +142,13 @@ static bool add_space(const Opcode *opcode, Instruction *in, Space space) {
   return true;
 }
 
-static bool apply_modifier(const Opcode *opcode, Instruction *in, const char *word,
-                           unsigned *settled) {
+static bool apply_modifier(const Opcode *opcode, Instruction *in, const char *word, bool *settled) {
   const Modifier *known = find_modifier(word);
   if (!known) return is_listed(INERT, word);
   in->flags |= known->flags;
-  switch (known->setting) {
-    case SETS_SPACE: return add_space(opcode, in, known->value);
-    case SETS_ROUNDING: in->rounding = known->value; break;
-    case SETS_COMBINE: in->combine = known->value; break;
-    case SETS_COMPARISON: in->comparison = known->value; break;
-    case SETS_COUNT: in->count = known->value; break;
-    case SETS_SCOPE: in->scope = known->value; break;
-    case SETS_KIND: in->kind = known->value; break;
-    case SETS_PATTERN: in->pattern = known->value; break;
-    case SETS_REPEAT: in->repeat = known->value; break;
-    case SETS_PACKED_BITS: in->packed_bits = known->value; break;
-    case SETS_SCALE_BLOCK: in->scale_block = known->value; break;
-    case SETS_PAIRED: in->paired = known->value; break;
-    default: return true;
-  }
+  if (!known->setting) return true;
+  if (known->setting == SETTING(spaces)) return add_space(opcode, in, known->value);
+  ((uint8_t *)in)[known->setting] = known->value;
   return settle(settled, known->setting);
 }
 
@@ -194,7 +167,7 @@ static bool read_shape(const char *word, Instruction *in) {
 
 bool modifiers_read(const Opcode *opcode, Instruction *in) {
   int types = 0;
-  unsigned settled = 0;
+  bool settled[sizeof(Instruction)] = {0};
   for (const char *at = in->mnemonic + strlen(opcode->name); *at;) {
     char word[MAX_MNEMONIC] = "";
     const size_t length = strcspn(++at, ".");
@@ -205,9 +178,9 @@ bool modifiers_read(const Opcode *opcode, Instruction *in) {
       if (!(opcode->types >> type & 1) || types == MAX_TYPES) return false;
       in->types[types++] = type;
     } else if (is_listed(opcode->modifiers, word)) {
-      if (!apply_modifier(opcode, in, word, &settled)) return false;
+      if (!apply_modifier(opcode, in, word, settled)) return false;
     } else if (!is_listed(opcode->modifiers, "shape") || !read_shape(word, in) ||
-               !settle(&settled, SETS_SHAPE)) {
+               !settle(settled, SETTING(m))) {
       return false;
     }
   }
