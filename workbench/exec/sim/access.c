@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "exec/sim/memory/clock.h"
-#include "exec/sim/sparse.h"
 #include "exec/sim/traffic.h"
 
 static const char *verb(Use use) {
@@ -45,6 +44,13 @@ void access_fail_shared(const Warp *warp, const Instruction *in, int lane, int64
   }
   fail_outside(warp, in, lane, use, nearest->name, offset - nearest->start, bytes,
                nearest->end - nearest->start);
+}
+
+void excerpt_give_up(Machine *machine) {
+  Executor *executor = machine->executor;
+  finding_fail(&executor->finding, executor->arena, VERDICT_UNSUPPORTED, "too_large",
+               "this part of the launch is too large to simulate");
+  machine_stop(machine);
 }
 
 static void check_alignment(const Warp *warp, const Instruction *in, int lane, Use use,
@@ -119,7 +125,9 @@ unsigned char *access_global(Warp *warp, const Instruction *in, int lane, uint64
                     "mark it `constant` in the op"
                   : "");
   }
-  if (region->sparse) sparse_touch(warp->machine, region, address, bytes, use & USE_WRITE);
+  Pager *pager = region->pager;
+  if (pager && !pager->touch(pager, address - region->address, bytes, use & USE_WRITE))
+    excerpt_give_up(warp->machine);
   note_use(warp->machine, use);
   if (use == USE_WRITE) warp->machine->last_output = warp->machine->steps;
   return region->data + (address - region->address);
@@ -215,7 +223,7 @@ static bool resolve_together(Warp *warp, const PtxTerm *term, Space space, uint3
                      warp->block->shared + grid->shared_start};
   const Region *region = shared ? NULL : space_region(warp->machine->space, first);
   if (!shared) {
-    if (!region || !region->visible || region->sparse || (region->read_only && use & USE_WRITE) ||
+    if (!region || !region->visible || region->pager || (region->read_only && use & USE_WRITE) ||
         comes_too_early(warp, region) || space == SPACE_LOCAL)
       return false;
     stretch = (Stretch){region->address, region->bytes, region->data};

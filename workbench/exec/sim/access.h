@@ -43,3 +43,6 @@ static inline uint64_t shared_address(const Block *block, uint32_t offset) {
 
 _Noreturn void access_fail_shared(const Warp *warp, const Instruction *in, int lane, int64_t offset,
                                   uint64_t bytes, bool writes);
+
+// Ends a launch that has used up the steps or the sparse memory that the caller allowed it.
+_Noreturn void excerpt_give_up(Machine *machine);

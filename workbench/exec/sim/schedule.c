@@ -7,7 +7,6 @@
 #include "exec/sim/memory/model.h"
 #include "exec/sim/memory/peers.h"
 #include "exec/sim/network/wire.h"
-#include "exec/sim/sparse.h"
 #include "exec/sim/traffic.h"
 
 enum {
@@ -129,7 +128,7 @@ static void check_patience(Schedule *schedule) {
   Machine *machine = &schedule->machine;
   Executor *executor = machine->executor;
   if (executor->excerpt.most_steps && machine->steps > executor->excerpt.most_steps)
-    sparse_give_up(machine);
+    excerpt_give_up(machine);
   if (machine->steps - machine->last_output > STEPS_WITHOUT_OUTPUT) {
     report_endless_loop(machine, str_format(executor->arena,
                                             "%d million instructions ran with no write to global "
@@ -241,7 +240,7 @@ static void show_memory(AddressSpace *space, const Assignment *assignment, bool 
     region->belongs_to_ranks = launch->ranks > 1 && buffer->slice_bytes &&
                                buffer->role != ROLE_SCRATCH && !buffer->constant;
     region->slice_bytes = (uint64_t)buffer->slice_bytes;
-    if (buffer->role == ROLE_SCRATCH && buffer->init == INIT_ZERO && !region->sparse)
+    if (buffer->role == ROLE_SCRATCH && buffer->init == INIT_ZERO && !region->pager)
       memset(region->data, 0, region->bytes);
   }
   for (int peer = 0; assignment->part && peer < ranks_in_node(launch); peer++) {

@@ -4,7 +4,6 @@
 #include "exec/sim/coverage.h"
 #include "exec/sim/host.h"
 #include "exec/sim/machine.h"
-#include "exec/sim/sparse.h"
 
 enum { CACHE_BUDGET_BYTES = 256 << 20 };
 
@@ -70,13 +69,12 @@ static bool allocate_hosted(Executor *executor, const char *name, size_t bytes, 
 static bool allocate_sparse(Executor *executor, const char *name, size_t bytes, Pager *pager,
                             Memory *memory) {
   Sim *sim = settle(executor);
-  const uint64_t address = sparse_allocate(&sim->space, name, bytes, pager);
+  const uint64_t address = space_allocate_sparse(&sim->space, name, bytes, pager);
   if (address) *memory = (Memory){.address = address, .bytes = bytes, .handle = sim};
   return address;
 }
 
 static void release(Executor *executor, Memory *memory) {
-  if (memory->handle) sparse_unmap(space_region(&settle(executor)->space, memory->address));
   if (memory->handle) space_release(&settle(executor)->space, memory->address);
   *memory = (Memory){0};
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
   // An address this near to memory that is shared with the host counts as having strayed from it.
@@ -22,7 +23,7 @@ static size_t place(AddressSpace *space, const char *name, Region placed) {
     placed.address = ((uint64_t)(index + FIRST_REGION) << WINDOW_BITS) + START_IN_WINDOW;
   snprintf(placed.name, sizeof placed.name, "%s", name);
   space->regions.items[index] = placed;
-  space->bytes += placed.bytes;
+  if (!placed.pager) space->bytes += placed.bytes;
   return index;
 }
 
@@ -30,6 +31,18 @@ uint64_t space_allocate(AddressSpace *space, const char *name, uint64_t bytes) {
   unsigned char *data = bytes <= MOST_SPACE_BYTES - space->bytes ? calloc(bytes + 1, 1) : NULL;
   if (!data) return 0;
   const size_t index = place(space, name, (Region){data, .bytes = bytes, .owned = data});
+  return space->regions.items[index].address;
+}
+
+uint64_t space_allocate_sparse(AddressSpace *space, const char *name, uint64_t bytes,
+                               Pager *pager) {
+  // Half of a window lies on each side of a region's start.
+  if (bytes > 1ULL << (WINDOW_BITS - 2)) return 0;
+  void *data = mmap(NULL, bytes + 1, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (data == MAP_FAILED) return 0;
+  madvise(data, bytes + 1, MADV_NOHUGEPAGE);
+  const size_t index = place(space, name, (Region){data, .bytes = bytes, .pager = pager});
   return space->regions.items[index].address;
 }
 
@@ -80,7 +93,11 @@ void space_release(AddressSpace *space, uint64_t address) {
     size_t *at = space->hosted.items + after;
     memmove(at - 1, at, (space->hosted.count-- - after) * sizeof *at);
   }
-  space->bytes -= region->bytes;
+  if (region->pager) {
+    munmap(region->data, region->bytes + 1);
+  } else {
+    space->bytes -= region->bytes;
+  }
   free(region->owned);
   *region = (Region){0};
 }

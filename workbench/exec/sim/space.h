@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #include "base/list.h"
-#include "program/launch.h"
+#include "exec/executor.h"
 
 enum {
   WINDOW_BITS = 40,
@@ -22,8 +22,6 @@ enum {
 #define SHARED_BASE ((uint64_t)SHARED_WINDOW << WINDOW_BITS)
 #define LOCAL_BASE ((uint64_t)LOCAL_WINDOW << WINDOW_BITS)
 
-typedef struct Sparse Sparse;
-
 typedef struct {
   unsigned char *data;  // NULL if the window is vacant
   uint64_t address;
@@ -31,8 +29,8 @@ typedef struct {
   char name[MAX_NAME_SHOWN];
   bool read_only;  // to kernels
   bool freed;
-  void *owned;     // what to free
-  Sparse *sparse;  // NULL unless it is; see sparse.h
+  void *owned;   // what to free
+  Pager *pager;  // NULL unless it is sparse
   // These hold for one launch.
   uint64_t slice_bytes;   // of each rank, if the plan has ranks
   uint64_t window_bytes;  // the same without padding, if it is a window
@@ -54,6 +52,8 @@ typedef struct {
 
 // Returns the address of zeroed memory, or 0 if there is no room.
 uint64_t space_allocate(AddressSpace *space, const char *name, uint64_t bytes);
+// The same for a tensor of any size, of which the host holds only the pages that are touched.
+uint64_t space_allocate_sparse(AddressSpace *space, const char *name, uint64_t bytes, Pager *pager);
 void space_release(AddressSpace *space, uint64_t address);
 void space_close(AddressSpace *space);
 
