@@ -197,11 +197,8 @@ static void close_scripted(Executor *executor) {
 
 static CellId resolve(void *context, const char *name, Error *error) {
   (void)error;
-  const Strings *names = context;
-  for (size_t i = 0; i < names->count; i++) {
-    if (str_equal(names->items[i], name)) return (CellId)i;
-  }
-  return NO_CELL;
+  const int index = strings_find(*(const Strings *)context, name);
+  return index < 0 ? NO_CELL : index;
 }
 
 static Strings list_names(void *context) {

@@ -14,7 +14,6 @@ struct Work {
 
 typedef struct {
   Executor executor;
-  Arena *arena;
   AddressSpace space;
   Work
       *queued;  // it runs when its effects are first needed, by when the watchdog knows whose it is
@@ -201,7 +200,7 @@ static void finish(Executor *executor, Span *spans) {
 static void close_sim(Executor *executor) {
   Sim *sim = (Sim *)executor;
   space_close(&sim->space);
-  arena_close(sim->arena);
+  arena_close(sim->space.arena);
 }
 
 static const ExecutorOps OPS = {
@@ -229,6 +228,6 @@ Executor *sim_open(void) {
   Arena *arena = arena_open();
   Sim *sim = NEW(arena, Sim);
   sim->executor = (Executor){&OPS, .cache_budget_bytes = CACHE_BUDGET_BYTES};
-  sim->arena = sim->space.arena = arena;
+  sim->space.arena = arena;
   return &sim->executor;
 }

@@ -22,7 +22,6 @@ static void count_global(Traffic *traffic, const Access *access, uint32_t bytes,
   const uint64_t total = (uint64_t)__builtin_popcount(access->global) * bytes;
   if (use & USE_READ) traffic->read_bytes += total;
   if (use & USE_WRITE) traffic->written_bytes += total;
-  traffic->requests++;
   traffic->sectors += (uint64_t)sectors.count;
   traffic->width_bytes = bytes;
 }

@@ -7,7 +7,7 @@ struct Traffic {
   uint64_t lanes;
   uint64_t executed;                   // by a warp
   uint64_t read_bytes, written_bytes;  // of global memory
-  uint64_t requests, sectors;
+  uint64_t sectors;
   uint32_t width_bytes;  // of one lane's access to global memory; 0 for bulk copies
   uint64_t shared_bytes, shared_requests;
   uint64_t wavefronts, ideal_wavefronts;

@@ -5,15 +5,14 @@
 #include "exec/sim/isa/library.h"
 
 enum { MAX_DEPTH = 256, MAX_STACK_BYTES = 1 << 19 };
+static const PtxTerm NONE = {TERM_LIST, .count = 0};
 
 // The variant is the term that names the function: 1 if results come before it.
 static const PtxTerm *results_of(const Instruction *in) {
-  static const PtxTerm NONE = {TERM_LIST, .count = 0};
   return in->variant ? &in->terms.items[0] : &NONE;
 }
 
 static const PtxTerm *arguments_of(const Instruction *in) {
-  static const PtxTerm NONE = {TERM_LIST, .count = 0};
   return in->terms.count > (size_t)in->variant + 1 ? &in->terms.items[in->variant + 1] : &NONE;
 }
 

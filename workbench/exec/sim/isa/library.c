@@ -9,7 +9,6 @@ enum { MAX_STRING = 4096, MAX_PRINTED_BYTES = 1 << 20, MAX_WIDTH = 999 };
 
 typedef struct {
   Warp *warp;
-  const Instruction *in;
   int lane;
   Arena *arena;
   uint64_t next;  // the address of printf's next argument
@@ -101,7 +100,7 @@ static void print(Caller *caller, uint64_t format_address) {
 
 uint64_t library_call(Warp *warp, const Instruction *in, int lane, const char *name,
                       const uint64_t arguments[MAX_LIBRARY_ARGUMENTS]) {
-  Caller caller = {warp, in, lane, report_arena(warp), arguments[1]};
+  Caller caller = {warp, lane, report_arena(warp), arguments[1]};
   if (str_equal(name, "__assertfail")) {
     warp_fail(warp, in, lane, VERDICT_FAULT, "assert", "fails the assertion `%.300s`",
               read_string(&caller, arguments[0]));

@@ -9,20 +9,12 @@ typedef struct {
   size_t alignment;
 } Element;
 
-static const struct {
-  const char *directive;
-  Space space;
-} SPACES[] = {{".global", SPACE_GLOBAL},
-              {".shared", SPACE_SHARED},
-              {".const", SPACE_CONST},
-              {".local", SPACE_LOCAL},
-              {".param", SPACE_PARAM}};
-
 static Space space_seen(const Reader *reader) {
-  for (size_t i = 0; i < COUNT_OF(SPACES); i++) {
-    if (reader_sees(reader, SPACES[i].directive)) return SPACES[i].space;
-  }
-  return SPACE_GENERIC;
+  if (reader_sees(reader, ".global")) return SPACE_GLOBAL;
+  if (reader_sees(reader, ".shared")) return SPACE_SHARED;
+  if (reader_sees(reader, ".const")) return SPACE_CONST;
+  if (reader_sees(reader, ".local")) return SPACE_LOCAL;
+  return reader_sees(reader, ".param") ? SPACE_PARAM : SPACE_GENERIC;
 }
 
 bool reader_sees_variable(const Reader *reader) {

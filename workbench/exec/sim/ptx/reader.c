@@ -138,6 +138,5 @@ Ptx *ptx_read(Arena *arena, const char *text, size_t length, Error *error) {
   reader->line = 1;
   reader->scope = NEW(scratch, Scope);
   reader->function = -1;
-  Ptx *ptx = read_module(reader) ? reader->ptx : NULL;
-  return ptx;
+  return read_module(reader) ? reader->ptx : NULL;
 }

@@ -123,11 +123,10 @@ static void resolve_jumps(Reader *reader) {
     if (table && table->kind == NAME_LABEL_TABLE) {
       EACH (label, table->labels)
         LIST_PUSH(reader->arena, in->targets, find_label(reader, jump->scope, *label));
-      in->target = in->targets.items[0];
     } else {
-      in->target = find_label(reader, jump->scope, jump->label);
-      LIST_PUSH(reader->arena, in->targets, in->target);
+      LIST_PUSH(reader->arena, in->targets, find_label(reader, jump->scope, jump->label));
     }
+    in->target = in->targets.items[0];
   }
   reader->jumps.count = 0;
 }
