@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "exec/sim/memory/clock.h"
+#include "exec/sim/memory/history.h"
 #include "exec/sim/traffic.h"
 
 static const char *verb(Use use) {
@@ -154,6 +154,20 @@ SharedPlace access_shared(Warp *warp, const Instruction *in, int lane, uint64_t 
   }
   note_use(warp->machine, use);
   return place;
+}
+
+unsigned char *access_range(Warp *warp, const Instruction *in, int lane, uint64_t address,
+                            uint32_t bytes, uint32_t alignment, Use use) {
+  const Accessor accessor = accessor_thread(warp, in, lane);
+  const Touch touch = use == USE_READ ? TOUCH_READ : TOUCH_WRITE;
+  if (address >> WINDOW_BITS != SHARED_WINDOW) {
+    unsigned char *data = access_global(warp, in, lane, address, bytes, alignment, use);
+    history_global(&accessor, address, bytes, touch);
+    return data;
+  }
+  const SharedPlace place = access_shared(warp, in, lane, address, bytes, alignment, use);
+  history_shared(&accessor, place.block, place.offset, bytes, touch);
+  return place.block->shared + place.offset;
 }
 
 static bool is_shared_space(Space space) {

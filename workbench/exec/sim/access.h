@@ -31,6 +31,10 @@ unsigned char *access_global(Warp *warp, const Instruction *in, int lane, uint64
 SharedPlace access_shared(Warp *warp, const Instruction *in, int lane, uint64_t address,
                           uint64_t bytes, uint32_t alignment, Use use);
 
+// The same for a range in either memory, which also goes into the history as the lane's access.
+unsigned char *access_range(Warp *warp, const Instruction *in, int lane, uint64_t address,
+                            uint32_t bytes, uint32_t alignment, Use use);
+
 // Of a generic address that has been resolved.
 static inline SharedPlace shared_place(const Warp *warp, uint64_t address) {
   return (SharedPlace){&warp->block->cluster->blocks[(uint32_t)address >> RANK_SHIFT],

@@ -44,18 +44,7 @@ static void set_field(Descriptor *map, Field field, uint64_t axis, uint64_t valu
 static unsigned char *reach_map(Warp *warp, const Instruction *in, int lane, int term, Space space,
                                 Use use) {
   const uint64_t address = access_address(warp, &in->terms.items[term], space, lane);
-  const Accessor accessor = accessor_thread(warp, in, lane);
-  const Touch touch = use == USE_READ ? TOUCH_READ : TOUCH_WRITE;
-  if (address >> WINDOW_BITS != SHARED_WINDOW) {
-    unsigned char *bytes =
-        access_global(warp, in, lane, address, TENSOR_MAP_BYTES, TENSOR_MAP_BYTES / 2, use);
-    history_global(&accessor, address, TENSOR_MAP_BYTES, touch);
-    return bytes;
-  }
-  const SharedPlace place =
-      access_shared(warp, in, lane, address, TENSOR_MAP_BYTES, TENSOR_MAP_BYTES / 2, use);
-  history_shared(&accessor, place.block, place.offset, TENSOR_MAP_BYTES, touch);
-  return place.block->shared + place.offset;
+  return access_range(warp, in, lane, address, TENSOR_MAP_BYTES, TENSOR_MAP_BYTES / 2, use);
 }
 
 static void replace(Warp *warp, const Instruction *in, uint32_t mask) {

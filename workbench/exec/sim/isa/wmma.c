@@ -42,18 +42,8 @@ static void write_fragment(const Warp *warp, const PtxTerm *term, Type type,
 // One contiguous row or column of the matrix in memory.
 static unsigned char *access_line(Warp *warp, const Instruction *in, uint64_t address,
                                   uint32_t bytes, Use use) {
-  const uint32_t alignment = MIN_OF(bytes, ALIGNMENT);
-  const Accessor accessor = accessor_thread(warp, in, -1);
-  const Touch touch = use == USE_READ ? TOUCH_READ : TOUCH_WRITE;
-  if (address >> WINDOW_BITS != SHARED_WINDOW) {
-    traffic_count_range(warp, in, address, bytes, use);
-    unsigned char *line = access_global(warp, in, -1, address, bytes, alignment, use);
-    history_global(&accessor, address, bytes, touch);
-    return line;
-  }
-  const SharedPlace place = access_shared(warp, in, -1, address, bytes, alignment, use);
-  history_shared(&accessor, place.block, place.offset, bytes, touch);
-  return place.block->shared + place.offset;
+  if (address >> WINDOW_BITS != SHARED_WINDOW) traffic_count_range(warp, in, address, bytes, use);
+  return access_range(warp, in, -1, address, bytes, MIN_OF(bytes, ALIGNMENT), use);
 }
 
 static void move_matrix(Warp *warp, const Instruction *in, uint32_t mask) {
