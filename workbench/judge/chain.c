@@ -179,8 +179,7 @@ bool judge_time_chains(Judge *judge, const Question *const *questions, size_t li
   if (!turns_open(judge, options, count, result, &race.turns, error)) return false;
   race.turns.narrow = middle_lap;
   const size_t tally_bytes = count * LAPS * link_count * TALLY_BYTES;
-  bool ok = judge_allocate(judge, "tallies", tally_bytes, NO_SIDE, &race.tallies) ||
-            judge_no_room("the judge's tallies", tally_bytes, error);
+  bool ok = judge_require(judge, "the judge's tallies", tally_bytes, &race.tallies, error);
   for (size_t i = 0; ok && i < link_count; i++) {
     race.links[i].question = questions[i];
     ok = open_link(&race, &race.links[i], error);

@@ -1,6 +1,5 @@
 // Fixtures: drawing the inputs, running the op's setup and reference, and keeping the results.
 #include <float.h>
-#include <string.h>
 
 #include "judge/internal.h"
 
@@ -124,8 +123,7 @@ bool fixture_draw_input(Judge *judge, const Problem *problem, int index, Fixture
   const Tensor *tensor = &problem->tensors[index];
   const Buffer *buffer = &tensor->buffer;
   Memory *memory = &fixture->input[index];
-  if (!judge_allocate(judge, buffer->name, (size_t)buffer->bytes, NO_SIDE, memory))
-    return judge_no_room(buffer->name, (size_t)buffer->bytes, error);
+  if (!judge_require(judge, buffer->name, (size_t)buffer->bytes, memory, error)) return false;
   Fill fill = fixture_fill(judge, tensor, memory->address, fixture->distribution, fixture->seed);
   fill.leads = tensor == leading_input(problem);
   fill.significant_bits = significant_bits(problem);
@@ -153,9 +151,7 @@ static bool allocate_answers(Judge *judge, const Launch *reference, Fixture *fix
     if (buffer->role == ROLE_MASK) memories = fixture->mask;
     if (!memories || !buffer->present) continue;
     Memory *memory = &memories[buffer->tensor];
-    if (!judge_allocate(judge, buffer->name, (size_t)buffer->bytes, NO_SIDE, memory)) {
-      return judge_no_room(buffer->name, (size_t)buffer->bytes, error);
-    }
+    if (!judge_require(judge, buffer->name, (size_t)buffer->bytes, memory, error)) return false;
     judge->executor->ops->fill(judge->executor, memory->address, 0xFF, memory->bytes);
   }
   return true;

@@ -101,6 +101,8 @@ Finding judge_finish(Judge *judge, Phase phase, Span *spans);
 // Evicts fixtures if that makes room. Guard bands get the side's poison.
 bool judge_allocate(Judge *judge, const char *name, size_t bytes, int side, Memory *memory);
 bool judge_no_room(const char *name, size_t bytes, Error *error);
+// Memory on no side, whose lack is an error.
+bool judge_require(Judge *judge, const char *name, size_t bytes, Memory *memory, Error *error);
 bool judge_provide_flush(Judge *judge, Error *error);
 // Allocates the sides whose bits are set.
 bool working_set_open(Judge *judge, const Problem *problem, unsigned sides, WorkingSet *working,

@@ -35,9 +35,7 @@ Judge *judge_open(Executor *executor, const Image *scans, PyTorch *pytorch, Phas
   if (!finding_passed(&loaded)) {
     error_set(error, ERROR_MISSING, "the judge's own kernels do not run here: %s", loaded.reason);
     error_hint(error, "--target must describe this GPU; leave it out, or use --device sim");
-  } else if (!judge_allocate(judge, "tallies", tally_bytes, NO_SIDE, &judge->tallies)) {
-    judge_no_room("the judge's tallies", tally_bytes, error);
-  } else {
+  } else if (judge_require(judge, "the judge's tallies", tally_bytes, &judge->tallies, error)) {
     return judge;
   }
   judge_close(judge);
@@ -123,10 +121,14 @@ bool judge_no_room(const char *name, size_t bytes, Error *error) {
                      "output element");
 }
 
+bool judge_require(Judge *judge, const char *name, size_t bytes, Memory *memory, Error *error) {
+  return judge_allocate(judge, name, bytes, NO_SIDE, memory) || judge_no_room(name, bytes, error);
+}
+
 bool judge_provide_flush(Judge *judge, Error *error) {
   const size_t bytes = 2 * judge->executor->l2_bytes;
-  return judge->flush.handle || judge_allocate(judge, "flush", bytes, NO_SIDE, &judge->flush) ||
-         judge_no_room("flushing the cache", bytes, error);
+  return judge->flush.handle ||
+         judge_require(judge, "flushing the cache", bytes, &judge->flush, error);
 }
 
 bool working_set_open(Judge *judge, const Problem *problem, unsigned sides, WorkingSet *working,

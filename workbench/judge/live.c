@@ -101,8 +101,7 @@ static bool transfer(Judge *judge, const char *job_name, const char *name, const
 
 static bool fetch(Judge *judge, const Buffer *buffer, const char *part, size_t bytes,
                   Memory *memory, Error *error) {
-  if (!judge_allocate(judge, buffer->name, bytes, NO_SIDE, memory))
-    return judge_no_room(buffer->name, bytes, error);
+  if (!judge_require(judge, buffer->name, bytes, memory, error)) return false;
   return transfer(judge, "read", buffer->name, part, memory, error);
 }
 

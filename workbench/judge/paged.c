@@ -14,7 +14,7 @@ static void provide(Paged *paged, int64_t page) {
   const Fill *fill = &paged->fill;
   *paged->bytes_left -= fill->count ? PAGE_BYTES : PAGE_BYTES / DRAWING_COST;
   if (!fill->count) {
-    memset(paged->data + start, paged->byte,
+    memset((char *)fill->data + start, paged->byte,
            MIN_OF((size_t)PAGE_BYTES, paged->memory.bytes - (size_t)start));
     return;
   }
@@ -40,7 +40,7 @@ bool paged_open(Judge *judge, const Buffer *buffer, Paged *paged) {
   if (!executor->ops->allocate_sparse(executor, buffer->name, (size_t)buffer->bytes, &paged->pager,
                                       &paged->memory))
     return false;
-  paged->fill.data = paged->data = executor->ops->host_pointer(executor, paged->memory.address);
+  paged->fill.data = executor->ops->host_pointer(executor, paged->memory.address);
   paged->is_touched = calloc((size_t)buffer->bytes / PAGE_BYTES + 1, 1);
   return paged->is_touched;
 }
@@ -53,5 +53,5 @@ void paged_close(Judge *judge, Paged *paged) {
 
 Bits paged_load(Paged *paged, const NumberFormat *format, Index offset) {
   provide(paged, offset * format->bits / 8 / PAGE_BYTES);
-  return number_load(format, paged->data, offset);
+  return number_load(format, paged->fill.data, offset);
 }

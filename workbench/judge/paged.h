@@ -15,7 +15,6 @@ typedef struct {
   Pager pager;  // first, since the executor calls it with its own address
   Arena *arena;
   Memory memory;
-  unsigned char *data;
   Fill fill;           // of an input; its `count` is 0 for any other tensor
   unsigned char byte;  // that any other is filled with
   unsigned char *is_touched;

@@ -27,8 +27,7 @@ static bool load(const Reader *reader, const Buffer *buffer, bool expected, Memo
     return false;
   const char *data = reader->content.data + stored.start;
   const size_t bytes = expected ? (size_t)stored.elements * sizeof(double) : stored.bytes;
-  if (!judge_allocate(reader->judge, buffer->name, bytes, NO_SIDE, memory))
-    return judge_no_room(buffer->name, bytes, error);
+  if (!judge_require(reader->judge, buffer->name, bytes, memory, error)) return false;
   Executor *executor = reader->judge->executor;
   executor->ops->write(executor, memory->address,
                        expected ? (const void *)widen(reader->arena, data, stored) : data, bytes);

@@ -1,7 +1,6 @@
 #include "judge/scan.h"
 
 #include <assert.h>
-#include <string.h>
 
 #include "base/install.h"
 

@@ -111,7 +111,6 @@ static void match_regions(Judge *judge, const Region *regions, size_t count, Fin
   const Scanner *scanner = &judge->scanner;
   const uint64_t address = judge_clear_tallies(judge, MAX_CONTENDERS);
   for (size_t i = 0; i < count; i++) {
-    if (!regions[i].bytes) continue;
     scan_match(scanner, (Match){scan_pointer(scanner, regions[i].address),
                                 scan_pointer(scanner, regions[i].original), regions[i].byte,
                                 (Index)regions[i].bytes,
