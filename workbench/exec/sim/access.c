@@ -75,9 +75,10 @@ static bool comes_too_early(const Warp *warp, const Region *region) {
          !warp->order.clock->times[previous_kernel_agent(grid)];
 }
 
-static void note_use(Machine *machine, Use use) {
+static void note_use(Machine *machine, Use use, bool is_global) {
   if (use != USE_WRITE) return;  // an atomic counts only if it changes something
   machine->changes++;
+  if (is_global) machine->last_output = machine->steps;
 }
 
 static const char *describe_stray(const Warp *warp, uint64_t address) {
@@ -128,8 +129,7 @@ unsigned char *access_global(Warp *warp, const Instruction *in, int lane, uint64
   Pager *pager = region->pager;
   if (pager && !pager->touch(pager, address - region->address, bytes, use & USE_WRITE))
     excerpt_give_up(warp->machine);
-  note_use(warp->machine, use);
-  if (use == USE_WRITE) warp->machine->last_output = warp->machine->steps;
+  note_use(warp->machine, use, true);
   return region->data + (address - region->address);
 }
 
@@ -152,7 +152,7 @@ SharedPlace access_shared(Warp *warp, const Instruction *in, int lane, uint64_t 
               "%s the shared memory of %s, which has ended; end with a cluster barrier", verb(use),
               report_block(place.block));
   }
-  note_use(warp->machine, use);
+  note_use(warp->machine, use, false);
   return place;
 }
 
@@ -249,8 +249,7 @@ static bool resolve_together(Warp *warp, const PtxTerm *term, Space space, uint3
   access->shared = shared ? mask : 0;
   access->global = shared || region->read_only ? 0 : mask;
   access->only_inputs = !shared && region->is_input && !region->belongs_to_ranks;
-  note_use(warp->machine, use);
-  if (!shared && use == USE_WRITE) warp->machine->last_output = warp->machine->steps;
+  note_use(warp->machine, use, !shared);
   return true;
 }
 
