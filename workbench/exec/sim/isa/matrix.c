@@ -1,14 +1,8 @@
-// The matrix instructions of a single warp: ldmatrix, stmatrix, movmatrix and mma.
-#include <math.h>
-
-#include "exec/sim/access.h"
-#include "exec/sim/isa/atomic.h"
+// Moving the matrices of a single warp: ldmatrix, stmatrix and movmatrix.
 #include "exec/sim/isa/decode.h"
-#include "exec/sim/isa/narrow.h"
-#include "exec/sim/isa/product.h"
-#include "exec/sim/memory/history.h"
+#include "exec/sim/isa/shared_matrix.h"
 
-enum { SIDE = 8, ROW_BYTES = 16 };
+enum { SIDE = 8, STORES = 1 };
 
 typedef uint16_t Tile[SIDE][SIDE];
 
@@ -31,40 +25,102 @@ static void lanes_to_tile(const uint64_t *lanes, Tile tile, bool transposed) {
   }
 }
 
-// The variant is the term that holds the registers: 0 to load, 1 to store.
-static void move_tiles(Warp *warp, const Instruction *in, uint32_t mask) {
+// Rows of 16 bytes, one for each lane that gives an address.
+typedef union {
+  unsigned char bytes[WARP_LANES][CHUNK_BYTES];
+  Tile tiles[WARP_LANES / SIDE];
+} Rows;
+
+static int rows_of_one_matrix(const Instruction *in) {
+  return in->m == 16 && in->n == 16 ? 16 : 8;
+}
+
+// The element that a byte of a lane's register stands for.
+static unsigned char *element_of(const Instruction *in, Rows *rows, int index, int lane, int byte) {
+  const int group = lane / 4;
+  const int member = lane % 4;
+  if (in->variant == STORES)
+    return &rows->bytes[index * 8 + member * 2 + byte % 2][group + byte / 2 * 8];
+  if (in->m == 8) return &rows->bytes[index * 8 + group][member * 4 + byte];
+  return &rows->bytes[index / 2 * 16 + member * 4 + byte][group + index % 2 * 8];
+}
+
+static void move_row(const Accessor *accessor, const Access *access, unsigned char *row) {
+  const Instruction *in = accessor->in;
+  unsigned char *host = access->host[accessor->lane];
+  const SharedPlace place = shared_place(accessor->warp, access->address[accessor->lane]);
+  if (in->variant == STORES) {
+    history_shared(accessor, place.block, place.offset, CHUNK_BYTES,
+                   touch_of_write(host, row, CHUNK_BYTES));
+    memcpy(host, row, CHUNK_BYTES);
+    return;
+  }
+  const int bits = in->packed_bits;
+  history_shared(accessor, place.block, place.offset, bits ? 2 * (uint32_t)bits : CHUNK_BYTES,
+                 TOUCH_READ);
+  memcpy(row, host, CHUNK_BYTES);
+  for (int i = 0; bits && i < CHUNK_BYTES; i++)
+    row[i] = (unsigned char)chunk_element(host, bits, i);
+}
+
+static void move_bytes(const Instruction *in, Rows *rows, int index, uint64_t *lanes) {
+  for (int lane = 0; lane < WARP_LANES; lane++) {
+    if (in->variant != STORES) lanes[lane] = 0;
+    for (int byte = 0; byte < 4; byte++) {
+      unsigned char *at = element_of(in, rows, index, lane, byte);
+      if (in->variant == STORES) *at = (unsigned char)(lanes[lane] >> 8 * byte);
+      if (in->variant != STORES) lanes[lane] |= (uint64_t)*at << 8 * byte;
+    }
+  }
+}
+
+static void move_registers(const Warp *warp, const Instruction *in, Rows *rows) {
+  const bool transposed = in->flags & FLAG_TRANSPOSE;
+  for (int i = 0; i < in->terms.items[in->variant].count; i++) {
+    uint64_t *lanes = term_lanes(warp, in, in->variant, i);
+    if (in->types[0] != TYPE_B16) {
+      move_bytes(in, rows, i, lanes);
+    } else if (in->variant == STORES) {
+      lanes_to_tile(lanes, rows->tiles[i], transposed);
+    } else {
+      tile_to_lanes(rows->tiles[i], lanes, transposed);
+    }
+  }
+}
+
+// The variant is the term that holds the registers.
+static void move_matrices(Warp *warp, const Instruction *in, uint32_t mask) {
   if (!warp_converge_whole(warp, in, mask)) return;
   clock_meet(warp, ALL_LANES);
-  const bool stores = in->variant;
-  const bool transposed = in->flags & FLAG_TRANSPOSE;
-  const uint32_t rows = (uint32_t)low_bits(ALL_LANES, SIDE * in->count);
+  const bool stores = in->variant == STORES;
+  const uint32_t lanes = (uint32_t)low_bits(ALL_LANES, rows_of_one_matrix(in) * in->count);
   Access access;
-  access_resolve(warp, in, &in->terms.items[!stores], in->spaces[0], rows, ROW_BYTES,
+  access_resolve(warp, in, &in->terms.items[!stores], in->spaces[0], lanes, CHUNK_BYTES,
                  stores ? USE_WRITE : USE_READ, &access);
-  if (access.shared != rows) {
-    warp_fail(warp, in, first_lane(rows & ~access.shared), VERDICT_FAULT, "out_of_bounds",
+  if (access.shared != lanes) {
+    warp_fail(warp, in, first_lane(lanes & ~access.shared), VERDICT_FAULT, "out_of_bounds",
               "gives `%s` an address that is not in shared memory", in->mnemonic);
   }
+  Rows rows = {0};
+  if (stores) move_registers(warp, in, &rows);
   Accessor accessor = accessor_thread(warp, in, -1);
-  for (int i = 0; i < in->count; i++) {
-    Tile tile;
-    if (stores) lanes_to_tile(term_lanes(warp, in, 1, i), tile, transposed);
-    for (int row = 0; row < SIDE; row++) {
-      const int lane = i * SIDE + row;
-      const SharedPlace place = shared_place(warp, access.address[lane]);
-      accessor.lane = lane;
-      if (stores) {
-        history_shared(&accessor, place.block, place.offset, ROW_BYTES,
-                       touch_of_write(access.host[lane], tile[row], ROW_BYTES));
-        memcpy(access.host[lane], tile[row], ROW_BYTES);
-      } else {
-        history_shared(&accessor, place.block, place.offset, ROW_BYTES, TOUCH_READ);
-        memcpy(tile[row], access.host[lane], ROW_BYTES);
-      }
-    }
-    if (!stores) tile_to_lanes(tile, term_lanes(warp, in, 0, i), transposed);
+  EACH_LANE (lane, lanes) {
+    accessor.lane = (int)lane;
+    move_row(&accessor, &access, rows.bytes[lane]);
   }
+  if (!stores) move_registers(warp, in, &rows);
   clock_meet(warp, ALL_LANES);
+}
+
+static bool check_bytes(const Ptx *ptx, Instruction *in) {
+  (void)ptx;
+  const int rows = rows_of_one_matrix(in) * in->count;
+  const bool transposed = in->flags & FLAG_TRANSPOSE;
+  const bool shape_exists = in->variant == STORES
+                                ? in->m == 16 && in->n == 8
+                                : in->n == 16 && (in->m == 16 || (in->m == 8 && in->packed_bits));
+  return shape_exists && !in->k && transposed == (in->m == 16) && rows <= WARP_LANES &&
+         in->terms.items[in->variant].count == rows / 8 && !in->types[0] != !in->packed_bits;
 }
 
 static bool check_tiles(const Ptx *ptx, Instruction *in) {
@@ -79,103 +135,16 @@ static void transpose(Warp *warp, const Instruction *in, uint32_t mask) {
   tile_to_lanes(tile, lanes_of(warp, in->first[0]), true);
 }
 
-// The types of mma are those of D, A, B and C. B's fragment is that of an A with 8 rows.
-static void multiply(Warp *warp, const Instruction *in, uint32_t mask) {
-  if (!warp_converge_whole(warp, in, mask)) return;
-  Product *product = product_begin(warp, in);
-  fragment_read_a(warp, &in->terms.items[1], in->types[1], in->m, &product->a);
-  fragment_read_a(warp, &in->terms.items[2], in->types[2], in->n, &product->b);
-  factor_prepare(&product->a, in->types[1], in->k, in->m);
-  factor_prepare(&product->b, in->types[2], in->k, in->n);
-  fragment_read_sums(warp, &in->terms.items[3], in->types[3], in->m, product);
-  product_compute(product, in->m);
-  fragment_write_sums(warp, &in->terms.items[0], in->m, product, 0);
-}
-
-// Hopper has no mma for fp8. It widens the first two bytes of each register to f16 for one product
-// and the others for a second, and then adds C in an ordinary way.
-static void multiply_bytes(Warp *warp, const Instruction *in, uint32_t mask) {
-  if (warp->machine->executor->target->compute_capability >= 120) {
-    narrow_multiply(warp, in, mask);
-    return;
-  }
-  if (!warp_converge_whole(warp, in, mask)) return;
-  Product *product = product_begin(warp, in);
-  uint32_t old[PRODUCT_ROWS][SIDE];
-  fragment_read_sums(warp, &in->terms.items[3], in->types[3], in->m, product);
-  for (int row = 0; row < in->m; row++) {
-    memcpy(old[row], product->sums[row], sizeof *old);
-    memset(product->sums[row], 0, sizeof *old);
-  }
-  product->depth = in->k / 2;
-  for (int half = 0; half < 2; half++) {
-    for (int term = 1; term <= 2; term++) {
-      Factor *factor = term == 1 ? &product->a : &product->b;
-      const int count = term == 1 ? in->m : in->n;
-      fragment_read_a(warp, &in->terms.items[term], in->types[term], count, factor);
-      for (int k = 0; k < product->depth; k++)
-        memmove(factor->value[k], factor->value[k / 2 * 4 + half * 2 + k % 2],
-                sizeof(float) * (size_t)count);
-      factor_prepare(factor, TYPE_F16, product->depth, count);
-    }
-    product_compute(product, in->m);
-  }
-  for (int row = 0; row < in->m; row++) {
-    for (int i = 0; i < SIDE; i++)
-      product->sums[row][i] =
-          (uint32_t)combine_values(COMBINE_ADD, in->types[0], product->sums[row][i], old[row][i]);
-  }
-  fragment_write_sums(warp, &in->terms.items[0], in->m, product, 0);
-}
-
-static void multiply_doubles(Warp *warp, const Instruction *in, uint32_t mask) {
-  if (!warp_converge_whole(warp, in, mask)) return;
-  const int halves = in->m / SIDE;
-  Lanes results[4];
-  for (int i = 0; i < 2 * halves; i++) {
-    for (int lane = 0; lane < WARP_LANES; lane++) {
-      const int column = lane % 4 * 2 + i % 2;
-      double sum = f64_of(term_lanes(warp, in, 3, i)[lane]);
-      for (int k = 0; k < in->k; k++) {
-        const double a =
-            f64_of(term_lanes(warp, in, 1, k / 4 * halves + i / 2)[lane / 4 * 4 + k % 4]);
-        sum = fma(a, f64_of(term_lanes(warp, in, 2, k / 4)[column * 4 + k % 4]), sum);
-      }
-      results[i].lane[lane] = f64_bits(sum);
-    }
-  }
-  for (int i = 0; i < 2 * halves; i++)
-    memcpy(term_lanes(warp, in, 0, i), &results[i], sizeof(Lanes));
-}
-
-static bool holds(const Instruction *in, int term, int elements) {
-  const int bits = MIN_OF(TYPES[in->types[term]].bits, 32);
-  return bits && in->terms.items[term].count * WARP_LANES * 32 == elements * bits;
-}
-
-static bool check_multiply(const Ptx *ptx, Instruction *in) {
-  (void)ptx;
-  const Type sum = in->types[0];
-  const bool doubles = sum == TYPE_F64 && in->types[1] == sum && in->types[2] == sum;
-  if (type_is_real(in->types[1]) && TYPES[in->types[1]].bits == 8) in->execute = multiply_bytes;
-  if (doubles) in->execute = multiply_doubles;
-  if (!strstr(in->mnemonic, ".row.col")) return false;  // the layouts of A and B
-  return (doubles || product_admits(in)) && in->types[3] == sum && (in->m == 8 || in->m == 16) &&
-         in->n == 8 && in->k <= MAX_DEPTH_OF_PRODUCT && (in->k <= 16 || in->k % 16 == 0) &&
-         holds(in, 0, in->m * in->n) && holds(in, 1, in->m * in->k) &&
-         holds(in, 2, in->n * in->k) && holds(in, 3, in->m * in->n);
-}
-
 #define TILE_WORDS "sync aligned m8n8 x1 x2 x4 trans shared shared::cta"
-#define MMA_TYPES                                                                          \
-  (ONLY(F16) | ONLY(BF16) | ONLY(TF32) | ONLY(F32) | ONLY(F64) | ONLY(E4M3) | ONLY(E5M2) | \
-   ONLY(S8) | ONLY(U8) | ONLY(S4) | ONLY(U4) | ONLY(S32))
+#define BYTE_WORDS "sync aligned shape x1 x2 x4 trans shared shared::cta "
 
 const Opcode MATRIX_OPCODES[] = {
-    {"ldmatrix", "Da", ONLY(B16), TILE_WORDS, NULL, move_tiles, 0, .refine = check_tiles},
-    {"stmatrix", "aS", ONLY(B16), TILE_WORDS, NULL, move_tiles, 1, .refine = check_tiles},
+    {"ldmatrix", "Da", ONLY(B16), TILE_WORDS, NULL, move_matrices, .refine = check_tiles},
+    {"stmatrix", "aS", ONLY(B16), TILE_WORDS, NULL, move_matrices, STORES, .refine = check_tiles},
     {"movmatrix", "ds", ONLY(B16), TILE_WORDS, .execute = transpose},
-    {"mma", "DSSS", MMA_TYPES, "sync aligned shape row col satfinite rn", NULL, multiply,
-     .refine = check_multiply, .more_types = 3},
+    {"ldmatrix", "Da", ONLY(B8), BYTE_WORDS, NULL, move_matrices, .refine = check_bytes},
+    {"ldmatrix", "Da", 0, BYTE_WORDS "b8x16 b4x16_p64 b6x16_p32", NULL, move_matrices,
+     .refine = check_bytes},
+    {"stmatrix", "aS", ONLY(B8), BYTE_WORDS, NULL, move_matrices, STORES, .refine = check_bytes},
     {0},
 };

@@ -1,10 +1,7 @@
-// The matrix instructions of a single warp that Blackwell adds, for elements of 8 bits or fewer.
+// The kinds of product that Blackwell adds, which its mma and tcgen05 share.
 #pragma once
 
 #include "exec/sim/isa/product.h"
-
-// An mma of sm_120, with or without scales.
-void narrow_multiply(Warp *warp, const Instruction *in, uint32_t mask);
 
 // The depth of one product of a kind.
 int kind_depth(ProductKind kind);
