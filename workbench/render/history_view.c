@@ -1,5 +1,4 @@
-#include "render/history_view.h"
-
+// What `kwb history` answers, for a terminal.
 #include <math.h>
 
 #include "render/views.h"

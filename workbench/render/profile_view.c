@@ -1,5 +1,4 @@
-#include "render/profile_view.h"
-
+// A profile on a terminal.
 #include <math.h>
 
 #include "render/views.h"

@@ -1,5 +1,4 @@
-#include "render/trace_view.h"
-
+// A trace in the terminal.
 #include <math.h>
 
 #include "render/views.h"

@@ -1,4 +1,4 @@
-// The parts of results that several tools show in the same way.
+// Results on a terminal: the parts that several tools show in the same way, and the long views.
 #pragma once
 
 #include "render/screen.h"
@@ -14,8 +14,11 @@ void view_tiling(Screen *screen, const Report *report);
 // A time with its spread, and beside the roofline and the baseline.
 void view_timing(Screen *screen, Timing timing);
 
-// All that `check` and `evaluate` give.
+// All that `check` and `evaluate` give, and all that the tools of the other names do.
 void view_attempt(Screen *screen, const Json *result);
+void view_history(Screen *screen, const Json *result);
+void view_profile(Screen *screen, const Json *report);
+void view_trace(Screen *screen, const Json *result);
 
 // "rmsnorm_rows tokens=7 hidden=8"
 const char *view_subject(Arena *arena, const Json *report);

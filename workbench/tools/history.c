@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "lab/leaderboard.h"
-#include "render/history_view.h"
+#include "render/views.h"
 #include "tools/common.h"
 #include "versions/lineage.h"
 #include "versions/snapshot.h"

@@ -2,7 +2,7 @@
 #include "profile/profile.h"
 
 #include "render/devlog.h"
-#include "render/profile_view.h"
+#include "render/views.h"
 #include "tools/common.h"
 
 static bool run(const Context *context, const Json *args, Json *result, Error *error) {

@@ -2,7 +2,7 @@
 #include "profile/trace/trace.h"
 
 #include "profile/trace/perfetto.h"
-#include "render/trace_view.h"
+#include "render/views.h"
 #include "tools/common.h"
 #include "workspace/output.h"
 
