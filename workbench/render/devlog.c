@@ -198,18 +198,19 @@ bool devlog_catch_up(const Study *study, const char *path, Bytes theirs, Json *r
 }
 
 // A call that is repeated, as a client does after a timeout, adds nothing.
-bool devlog_add(const Study *study, const Plan *plan, DevlogNote note, Json *result, Error *error) {
-  if (strlen(note.text) > MAX_NOTE_BYTES) {
+bool devlog_add(const Study *study, const Plan *plan, const char *text, bool refuted, Json *result,
+                Error *error) {
+  if (strlen(text) > MAX_NOTE_BYTES) {
     error_set(error, ERROR_BAD_INPUT, "the note is longer than %d bytes", MAX_NOTE_BYTES);
     return HINT(error, "shorten it; the store keeps the sources and the figures");
   }
   SCRATCH(arena);
   Update update = {arena, study, .path = devlog_path(arena, plan->name)};
   LIST_PUSH(arena, update.plans, plan);
-  const char *prose = devlog_text_confine(arena, note.text);
-  update.note = note.refuted ? str_format(arena, "**Refuted.**%s%s",
-                                          str_is_word_char(*prose) ? " " : "\n", prose)
-                             : prose;
+  const char *prose = devlog_text_confine(arena, text);
+  update.note =
+      refuted ? str_format(arena, "**Refuted.**%s%s", str_is_word_char(*prose) ? " " : "\n", prose)
+              : prose;
   if (!apply(&update, error)) return false;
   const DevlogTable *own = &update.renewals.items->table;
   json_set_string(result, "devlog", update.path);

@@ -4,11 +4,6 @@
 
 #include "lab/study.h"
 
-typedef struct {
-  const char *text;
-  bool refuted;
-} DevlogNote;
-
 const char *devlog_path(Arena *arena, const char *plan);
 
 // Whether the plan's devlog has a section for it.
@@ -24,4 +19,5 @@ bool devlog_catch_up(const Study *study, const char *path, Bytes theirs, Json *r
                      Error *error);
 
 // An update that also adds a note, or fails. Sets `devlog`, `section` and perhaps `next`.
-bool devlog_add(const Study *study, const Plan *plan, DevlogNote note, Json *result, Error *error);
+bool devlog_add(const Study *study, const Plan *plan, const char *text, bool refuted, Json *result,
+                Error *error);

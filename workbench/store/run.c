@@ -165,9 +165,9 @@ bool runs_get_by_prefix(Store *store, Arena *arena, const char *prefix, const Ru
   return find_one(store, arena, sql, prefix, run, error);
 }
 
-bool runs_count(Store *store, RunTotals *totals, Error *error) {
-  return store_count(store, "SELECT runs FROM totals", NULL, &totals->runs, error) &&
-         store_count(store, "SELECT failed FROM totals", NULL, &totals->failed, error);
+bool runs_count(Store *store, int64_t *runs, int64_t *failed, Error *error) {
+  return store_count(store, "SELECT runs FROM totals", NULL, runs, error) &&
+         store_count(store, "SELECT failed FROM totals", NULL, failed, error);
 }
 
 #define PRUNABLE " FROM runs WHERE kind = 'screen' AND verdict = 'pass' AND NOT checked AND at < ?"

@@ -71,11 +71,7 @@ bool runs_get(Store *store, Arena *arena, const char *id, const Run **run, Error
 bool runs_get_by_prefix(Store *store, Arena *arena, const char *prefix, const Run **run,
                         Error *error);
 
-typedef struct {
-  int64_t runs, failed;
-} RunTotals;
-
-bool runs_count(Store *store, RunTotals *totals, Error *error);
+bool runs_count(Store *store, int64_t *runs, int64_t *failed, Error *error);
 
 // Removes the screening runs that passed before the stamp `before`, and gives their room back.
 // Nothing rests on those. With `only_count` they stay.

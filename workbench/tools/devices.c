@@ -1,7 +1,6 @@
 #include "tools/devices.h"
 
 #include <pthread.h>
-#include <string.h>
 
 #include "base/c_locale.h"
 #include "base/clock.h"
@@ -88,11 +87,6 @@ static void close_shares(Share *shares, size_t count) {
     if (share != shares) lab_close(share->context.lab);
     arena_close(share->context.arena);
   }
-}
-
-bool devices_are_several(const Tool *tool, const Json *args) {
-  const char *device = json_get_text(args, "device");
-  return tool->merge && device && strchr(device, ',');
 }
 
 bool devices_run(const Context *context, const Tool *tool, const Json *args, Json *result,

@@ -3,8 +3,5 @@
 
 #include "tools/tool.h"
 
-// Whether the checked arguments name several devices, and the tool can use them.
-bool devices_are_several(const Tool *tool, const Json *args);
-
 bool devices_run(const Context *context, const Tool *tool, const Json *args, Json *result,
                  Error *error);

@@ -7,15 +7,15 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
   Lab *lab = context->lab;
   const Plan *plan = plan_load(arena, &lab->workspace, json_get_text(args, "plan"), error);
   if (!plan) return false;
-  const DevlogNote note = {json_get_text(args, "text"), json_get_bool(args, "refuted")};
-  if (!*str_trim(arena, note.text)) {
+  const char *text = json_get_text(args, "text");
+  if (!*str_trim(arena, text)) {
     error_set(error, ERROR_BAD_INPUT, "`text` is empty");
     return HINT(error, "say what changed and why, or what was tried and why it failed");
   }
   json_set_string(result, "plan", plan->name);
   Study study;
   return study_open_for_reading(lab, arena, context->watch, &study, error) &&
-         devlog_add(&study, plan, note, result, error);
+         devlog_add(&study, plan, text, json_get_bool(args, "refuted"), result, error);
 }
 
 static void view(Screen *screen, const Json *result) {

@@ -112,7 +112,9 @@ static bool dispatch(const Context *context, const Tool *tool, const Json *args,
   const Delegate *delegate = context->lab->delegate;
   if (delegate && delegate->takes(tool))
     return delegate->run(delegate, context, tool, args, result, error);
-  if (devices_are_several(tool, args)) return devices_run(context, tool, args, result, error);
+  const char *device = json_get_text(args, "device");
+  if (tool->merge && device && strchr(device, ','))
+    return devices_run(context, tool, args, result, error);
   return tool->run(context, args, result, error);
 }
 

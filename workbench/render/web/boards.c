@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "render/web/page.h"
+
 enum { MOST_BOARDS = 300 };
 
 // Whole numbers are sizes, and always shown. Anything else is, where the op's boards differ in it.
@@ -61,20 +63,21 @@ static bool add_op(const Study *study, LeaderboardFilter filter, Boards all, con
   return ledger.ok;
 }
 
-bool leaderboards_load(const Study *study, LeaderboardFilter filter, Leaderboards *boards,
-                       int64_t *more, Error *error) {
+bool page_load_boards(Page *page, LeaderboardFilter filter, Error *error) {
+  Lab *lab = page->site->lab;
   const BoardFilter newest = {.op = filter.op, .ranked = true, .limit = MOST_BOARDS};
   Boards all;
-  if (!boards_find(study->lab->store, study->arena, newest, &all, error) ||
-      !boards_count(study->lab->store, newest, more, error))
+  if (!study_open_for_reading(lab, page->arena, NULL, &page->study, error) ||
+      !boards_find(lab->store, page->arena, newest, &all, error) ||
+      !boards_count(lab->store, newest, &page->more_boards, error))
     return false;
-  *more -= (int64_t)all.count;
+  page->more_boards -= (int64_t)all.count;
   Strings ops = {0};
   EACH (board, all) {
-    if (!strings_add(study->arena, &ops, board->op)) continue;
-    if (!add_op(study, filter, all, board->op, boards, error)) return false;
+    if (!strings_add(page->arena, &ops, board->op)) continue;
+    if (!add_op(&page->study, filter, all, board->op, &page->boards, error)) return false;
   }
-  LIST_SORT(*boards, by_op_and_size);
+  LIST_SORT(page->boards, by_op_and_size);
   return true;
 }
 

@@ -24,9 +24,5 @@ typedef struct {
   size_t entries;  // how many on each
 } LeaderboardFilter;
 
-// The most recently used, sorted by op, device and size. `more` is how many older ones there are.
-bool leaderboards_load(const Study *study, LeaderboardFilter filter, Leaderboards *boards,
-                       int64_t *more, Error *error);
-
 // The plan's first entry, or NULL.
 const Outcome *leaderboard_entry(const Leaderboard *board, const char *plan);

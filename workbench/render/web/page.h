@@ -61,6 +61,7 @@ bool page_missing(const Page *page, const char *kind, Error *error);
 const Entry *site_entry(const Site *site, const char *name);
 const Json *site_article(Site *site, const char *id);
 
+// The most recently used, sorted by op, device and size. `more_boards` counts the older ones.
 bool page_load_boards(Page *page, LeaderboardFilter filter, Error *error);
 
 // C, CUDA or JSON in colour.

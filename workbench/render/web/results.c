@@ -82,8 +82,8 @@ static const char *count_text(Page *page, int64_t count) {
 
 bool overview_page(Page *page, Error *error) {
   const Site *site = page->site;
-  RunTotals totals;
-  if (!runs_count(site->lab->store, &totals, error) ||
+  int64_t runs = 0, failed = 0;
+  if (!runs_count(site->lab->store, &runs, &failed, error) ||
       !page_load_boards(page, (LeaderboardFilter){.entries = 1}, error))
     return false;
   int64_t ops = 0;
@@ -94,8 +94,8 @@ bool overview_page(Page *page, Error *error) {
   page_tile(page, count_text(page, (int64_t)site->entries.count - ops), "plans");
   page_tile(page, count_text(page, (int64_t)page->boards.count + page->more_boards),
             "leaderboards");
-  page_tile(page, count_text(page, totals.runs), "runs judged");
-  page_tile(page, count_text(page, totals.failed), "runs rejected");
+  page_tile(page, count_text(page, runs), "runs judged");
+  page_tile(page, count_text(page, failed), "runs rejected");
   html(page, "</div>\n");
   if (!page->boards.count) {
     html(page,

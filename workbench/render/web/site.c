@@ -59,11 +59,6 @@ const Json *site_article(Site *site, const char *id) {
   return NULL;
 }
 
-bool page_load_boards(Page *page, LeaderboardFilter filter, Error *error) {
-  return study_open_for_reading(page->site->lab, page->arena, NULL, &page->study, error) &&
-         leaderboards_load(&page->study, filter, &page->boards, &page->more_boards, error);
-}
-
 static const Route *find_route(Page *page, const char *path) {
   for (const Route *route = ROUTES; route < ROUTES + COUNT_OF(ROUTES); route++) {
     if (!str_ends(route->path, "/") && str_equal(path, route->path)) return route;
@@ -119,9 +114,8 @@ bool site_render(Site *site, Arena *arena, const char *path, const char *query, 
   Page page = {site,
                arena,
                &site->lab->workspace,
-               path,
-               query,
-               way_up(arena, path),
+               .query = query,
+               .root = way_up(arena, path),
                .body = text_open(arena)};
   const Route *route = find_route(&page, path);
   if (!route) page.name = path;
