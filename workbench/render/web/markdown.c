@@ -14,21 +14,21 @@ typedef struct {
 
 static const char *block_tag(MD_BLOCKTYPE type, const void *detail) {
   static const char *const HEADINGS[] = {"h2", "h2", "h3", "h4", "h5", "h6"};
-  switch (type) {
-    case MD_BLOCK_QUOTE: return "blockquote";
-    case MD_BLOCK_UL: return "ul";
-    case MD_BLOCK_OL: return "ol";
-    case MD_BLOCK_LI: return "li";
-    case MD_BLOCK_H: return HEADINGS[((const MD_BLOCK_H_DETAIL *)detail)->level - 1];
-    case MD_BLOCK_P: return "p";
-    case MD_BLOCK_TABLE: return "table";
-    case MD_BLOCK_THEAD: return "thead";
-    case MD_BLOCK_TBODY: return "tbody";
-    case MD_BLOCK_TR: return "tr";
-    case MD_BLOCK_TH: return "th";
-    case MD_BLOCK_TD: return "td";
-    default: return NULL;
-  }
+  static const char *const TAGS[] = {
+      [MD_BLOCK_QUOTE] = "blockquote",
+      [MD_BLOCK_UL] = "ul",
+      [MD_BLOCK_OL] = "ol",
+      [MD_BLOCK_LI] = "li",
+      [MD_BLOCK_P] = "p",
+      [MD_BLOCK_TABLE] = "table",
+      [MD_BLOCK_THEAD] = "thead",
+      [MD_BLOCK_TBODY] = "tbody",
+      [MD_BLOCK_TR] = "tr",
+      [MD_BLOCK_TH] = "th",
+      [MD_BLOCK_TD] = "td",
+  };
+  if (type == MD_BLOCK_H) return HEADINGS[((const MD_BLOCK_H_DETAIL *)detail)->level - 1];
+  return type < COUNT_OF(TAGS) ? TAGS[type] : NULL;
 }
 
 static void start_code(Writer *writer) {
@@ -64,30 +64,23 @@ static int leave_block(MD_BLOCKTYPE type, void *detail, void *state) {
 
 // A link to another Markdown file of the workspace becomes one to its page.
 static const char *link_address(Page *page, const MD_ATTRIBUTE *href) {
-  static const char *const FOLDERS[][2] = {
-      {"devlogs", "devlog"},
-      {"docs", "doc"},
-  };
   char *target = arena_copy(page->arena, href->text, href->size);
   if (str_starts(target, "https://") || str_starts(target, "http://")) return target;
   target[strcspn(target, "#")] = '\0';
   const char *file = path_name(target);
   if (!str_ends(file, ".md") || strchr(target, ':')) return NULL;
   const char *name = arena_copy(page->arena, file, strlen(file) - strlen(".md"));
-  for (size_t i = 0; i < COUNT_OF(FOLDERS); i++) {
-    if (workspace_has(page->workspace, path_join(page->arena, FOLDERS[i][0], file)))
-      return page_address(page, FOLDERS[i][1], name);
-  }
+  if (workspace_has(page->workspace, path_join(page->arena, "devlogs", file)))
+    return page_address(page, "devlog", name);
+  if (workspace_has(page->workspace, path_join(page->arena, "docs", file)))
+    return page_address(page, "doc", name);
   return site_article(page->site, name) ? page_address(page, "knowledge", name) : NULL;
 }
 
 static const char *span_tag(MD_SPANTYPE type) {
-  switch (type) {
-    case MD_SPAN_EM: return "em";
-    case MD_SPAN_STRONG: return "strong";
-    case MD_SPAN_DEL: return "del";
-    default: return NULL;
-  }
+  static const char *const TAGS[] = {
+      [MD_SPAN_EM] = "em", [MD_SPAN_STRONG] = "strong", [MD_SPAN_DEL] = "del"};
+  return type < COUNT_OF(TAGS) ? TAGS[type] : NULL;
 }
 
 // An image is shown as its description.
