@@ -41,9 +41,8 @@ static void view_regions(Screen *screen, const Json *regions, bool timed) {
       ">longest", ">total", ">share", ">between blocks",       NULL};
   Grid grid = grid_open(arena, headings);
   JSON_EACH (region, regions) {
-    grid_add(&grid, json_get_text(region, "letter"));
-    grid_add(&grid, str_format(arena, "%s%s", json_get_bool(region, "waits") ? "wait: " : "",
-                               json_get_text(region, "name")));
+    const bool waits = json_get_bool(region, "waits");
+    grid_add_fields(&grid, region, waits ? "{letter} | wait: {name}" : "{letter} | {name}");
     grid_add(&grid, str_format(arena, "%g", round(json_get_number(region, "count") * 100) / 100));
     if (!timed) continue;
     grid_add(&grid, time_of(region, "first_us"));
@@ -69,10 +68,9 @@ static void view_role(Screen *screen, const Json *role, bool timed) {
   if (!isnan(json_get_number(role, "startup_us")))
     text_printf(&text, ", first works after %s", time_of(role, "startup_us"));
   if (timed) text_printf(&text, ", ends %s before its block", time_of(role, "tail_us"));
-  if (json_get(role, "regions_left_out")) {
-    text_printf(&text, "\nits %lld shortest regions are left out",
-                (long long)json_get_int(role, "regions_left_out", 0));
-  }
+  if (json_get(role, "regions_left_out"))
+    text_append(&text,
+                show_fields(arena, role, "\nits {regions_left_out} shortest regions are left out"));
   screen_print(screen, TONE_PLAIN, "\n");
   screen_status(screen, TONE_NOTE, "Role", "%s", text.data);
   if (has_marks) view_regions(screen, regions, timed);
@@ -85,11 +83,9 @@ static void view_lanes(Screen *screen, const Json *lanes) {
   const char *const headings[] = {"block", "warp", scale, NULL};
   Grid grid = grid_open(arena, headings);
   JSON_EACH (lane, lanes) {
-    grid_add(&grid, str_format(arena, "%lld, %s", (long long)json_get_int(lane, "block", 0),
-                               json_get_bool(lane, "slowest") ? "slowest" : "typical"));
-    grid_add(&grid, str_format(arena, "%lld %s", (long long)json_get_int(lane, "warp", 0),
-                               json_get_text(lane, "role")));
-    grid_add(&grid, json_get_text(lane, "cells"));
+    const bool slowest = json_get_bool(lane, "slowest");
+    grid_add_fields(&grid, lane, slowest ? "{block}, slowest" : "{block}, typical");
+    grid_add_fields(&grid, lane, "{warp} {role} | {cells}");
   }
   screen_print(screen, TONE_PLAIN, "\n");
   screen_grid(screen, &grid);
@@ -98,10 +94,8 @@ static void view_lanes(Screen *screen, const Json *lanes) {
 static void view_stage(Screen *screen, const Json *stage) {
   view_blocks(screen, stage);
   JSON_EACH (role, json_get(stage, "roles")) view_role(screen, role, is_timed(stage));
-  if (json_get(stage, "roles_left_out")) {
-    screen_status(screen, TONE_WARNING, "Left out", "%lld more roles",
-                  (long long)json_get_int(stage, "roles_left_out", 0));
-  }
+  if (json_get(stage, "roles_left_out"))
+    screen_fields(screen, TONE_WARNING, "Left out", stage, "{roles_left_out} more roles");
   view_lanes(screen, json_get(stage, "lanes"));
 }
 

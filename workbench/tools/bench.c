@@ -191,10 +191,9 @@ static void view(Screen *screen, const Json *result) {
   Arena *arena = screen->text.arena;
   Grid grid = grid_open(arena, HEADINGS);
   JSON_EACH (row, json_get(result, "rows")) {
-    const char *verdict = json_get_text(row, "verdict");
+    const bool passed = str_equal(json_get_text(row, "verdict"), "pass");
     grid_add_fields(&grid, row, "{op} | {params} | {plan}");
-    grid_add(&grid, str_equal(verdict, "pass") ? show_time(arena, json_get_number(row, "time_us"))
-                                               : verdict);
+    grid_add_fields(&grid, row, passed ? "{time_us:time}" : "{verdict}");
     grid_add_fields(&grid, row,
                     "{floor_us:time} | {baseline} | {baseline_us:time} | {speedup:ratio}");
   }

@@ -95,18 +95,14 @@ static void view_links(Screen *screen, const Json *rows) {
   JSON_EACH (row, rows) {
     const double overlap_us = json_get_number(row, "overlap_us");
     grid_add(&grid, str_format(arena, "%d", ++number));
-    grid_add(&grid, json_get_text(row, "plan"));
-    grid_add(&grid, show_time(arena, json_get_number(row, "share_us")));
+    grid_add_fields(&grid, row, "{plan} | {share_us:time}");
     grid_add(&grid, isnan(overlap_us) ? NULL : str_format(arena, "%.2f us", overlap_us));
-    grid_add(&grid, show_time(arena, json_get_number(row, "time_us")));
-    grid_add(&grid, show_time(arena, json_get_number(row, "floor_us")));
-    grid_add(&grid, show_pairs(arena, json_get(row, "tiling"), ","));
+    grid_add_fields(&grid, row, "{time_us:time} | {floor_us:time} | {tiling:tiling}");
   }
   screen_grid(screen, &grid);
 }
 
 void bench_chain_view(Screen *screen, const Json *result) {
-  Arena *arena = screen->text.arena;
   const Json *chain = json_get(result, "chain");
   if (!chain) return;
   if (json_get(chain, "reason")) {
@@ -115,16 +111,14 @@ void bench_chain_view(Screen *screen, const Json *result) {
   }
   const Timing timing = report_read(chain).timing;
   if (timing.measured) {
-    screen_status(screen, TONE_GOOD, "Chain", "%s for a lap, and %s for its links alone",
-                  show_time(arena, timing.time_us),
-                  show_time(arena, json_get_number(chain, "alone_us")));
+    screen_fields(screen, TONE_GOOD, "Chain", chain,
+                  "{time_us:time} for a lap, and {alone_us:time} for its links alone");
     view_links(screen, json_get(result, "rows"));
   }
   view_timing(screen, timing);
   if (!json_get(chain, "tried")) return;
-  screen_status(screen, TONE_NOTE, "Searched", "from a lap of %s (changes tried: %lld)",
-                show_time(arena, json_get_number(chain, "before_us")),
-                (long long)json_get_int(chain, "tried", 0));
+  screen_fields(screen, TONE_NOTE, "Searched", chain,
+                "from a lap of {before_us:time} (changes tried: {tried})");
   if (!json_get_bool(result, "complete"))
     screen_status(screen, TONE_WARNING, "Unfinished", "time ran out; run this again to go on");
 }

@@ -151,28 +151,21 @@ static const char *show_extent(Arena *arena, const Json *extent) {
 }
 
 static void view_roofline(Screen *screen, const char *word, const Json *json) {
-  Arena *arena = screen->text.arena;
-  Roofline roofline;
-  shape_read(ROOFLINE_SHAPE, json, &roofline);
-  Text text = text_open(arena);
-  text_printf(&text, "%s over %s", show_quantity(arena, roofline.flops, "FLOP"),
-              show_quantity(arena, roofline.bytes, "B"));
-  const bool sends = roofline.link_bytes + roofline.network_bytes > 0;
+  const bool sends =
+      json_get_number(json, "link_bytes") + json_get_number(json, "network_bytes") > 0;
+  Text pattern = text_open(screen->text.arena);
+  text_append(&pattern, "{flops:flop} over {bytes:bytes}");
   if (sends) {
-    text_printf(&text, " on each rank, which sends %s in its node and %s beyond",
-                show_quantity(arena, roofline.link_bytes, "B"),
-                show_quantity(arena, roofline.network_bytes, "B"));
+    text_append(&pattern, " on each rank, which sends {link_bytes:bytes} in its node and "
+                          "{network_bytes:bytes} beyond");
   }
-  if (roofline.bound && sends) {
-    text_printf(&text, ": %s-bound, at least %s", roofline.bound,
-                show_time(arena, roofline.floor_us));
-  } else if (roofline.bound) {
-    text_printf(&text, " is %.4g FLOP/B (ridge %.3g): %s-bound, at least %s", roofline.intensity,
-                roofline.ridge, roofline.bound, show_time(arena, roofline.floor_us));
+  if (json_get_text(json, "bound")) {
+    if (!sends) text_append(&pattern, " is {intensity:.4g} FLOP/B (ridge {ridge:.3g})");
+    text_append(&pattern, ": {bound}-bound, at least {floor_us:time}");
   } else {
-    text_append(&text, "; the target's peaks are unknown");
+    text_append(&pattern, "; the target's peaks are unknown");
   }
-  screen_status(screen, TONE_NOTE, word, "%s", text.data);
+  screen_fields(screen, TONE_NOTE, word, json, pattern.data);
 }
 
 // A column for each tiling, since a model has more terms than a line has room for.
@@ -214,8 +207,8 @@ static void view_once(Screen *screen, const Json *result) {
   view_roofline(screen, "Roofline", result);
   if (json_get(result, "model")) view_roofline(screen, "As tiled", json_get(result, "model"));
   if (!isnan(report.predicted_us))
-    screen_status(screen, TONE_NOTE, "Predicted", "%s by the plan's model",
-                  show_time(arena, report.predicted_us));
+    screen_fields(screen, TONE_NOTE, "Predicted", result,
+                  "{predicted_us:time} by the plan's model");
   JSON_EACH (launch, json_get(result, "launches")) {
     if (json_get_int(launch, "rank", 0)) continue;
     const char *cluster = show_extent(arena, json_get(launch, "cluster"));

@@ -116,20 +116,15 @@ static void view_quality(Screen *screen, const char *title, const Json *quality)
 
 static void view_fit(Screen *screen, const Json *fit) {
   if (!fit) return;
-  screen_status(screen, TONE_GOOD, "Fitted", "%lld constants into %s",
-                (long long)json_get_int(fit, "constants", 0), json_get_text(fit, "file"));
-  screen_status(screen, TONE_NOTE, "Sweeps",
-                "%lld times at %lld problems, of which %lld are held out to judge the fit",
-                (long long)json_get_int(fit, "timings", 0),
-                (long long)json_get_int(fit, "problems", 0),
-                (long long)json_get_int(fit, "held_out", 0));
-  const long long skipped = json_get_int(fit, "skipped", 0);
-  if (skipped) {
-    screen_status(screen, TONE_WARNING, "Skipped",
-                  "%lld tilings that got no time, or are no longer valid", skipped);
+  screen_fields(screen, TONE_GOOD, "Fitted", fit, "{constants} constants into {file}");
+  screen_fields(screen, TONE_NOTE, "Sweeps", fit,
+                "{timings} times at {problems} problems, "
+                "of which {held_out} are held out to judge the fit");
+  if (json_get_int(fit, "skipped", 0)) {
+    screen_fields(screen, TONE_WARNING, "Skipped", fit,
+                  "{skipped} tilings that got no time, or are no longer valid");
   }
-  if (json_get(fit, "failure"))
-    screen_status(screen, TONE_WARNING, "Failed", "%s", json_get_text(fit, "failure"));
+  screen_texts(screen, TONE_WARNING, "Failed", json_get(fit, "failure"));
   view_quality(screen, "Before", json_get(fit, "before"));
   view_quality(screen, "After", json_get(fit, "after"));
 }
