@@ -273,10 +273,8 @@ const char *devlog_text_confine(Arena *arena, const char *prose) {
     text_separate(&text, "\n");
     if (fence && (str_starts(*line, "## ") || str_starts(*line, "<!--"))) text_append(&text, " ");
     if (!fence && is_heading) text_append(&text, "##");
-    for (const char *c = *line; *c; c++) {
-      if (!fence && c == words && *c == '<') text_append(&text, "\\");
-      text_append_bytes(&text, c, 1);
-    }
+    const char *escape = !fence && *words == '<' ? "\\" : "";
+    text_printf(&text, "%.*s%s%s", (int)(words - *line), *line, escape, words);
     if (fence && str_starts(words, fence) && !words[marks + strspn(words + marks, " ")]) {
       fence = NULL;
     } else if (!fence && marks >= 3 && !strchr(words + marks, '`')) {

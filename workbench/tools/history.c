@@ -1,6 +1,4 @@
 // kwb history: an op's lineage, leaderboards and newest runs, or what differs between two versions.
-#include <stdlib.h>
-
 #include "lab/leaderboard.h"
 #include "render/views.h"
 #include "tools/common.h"
@@ -69,7 +67,7 @@ static bool write_board(History *history, const Board *board, Outcomes entries, 
   const bool is_cut = !history->whole && entries.count >= MOST_ENTRIES;
   if (is_cut) entries.count = MOST_ENTRIES;
   LIST_PUSH(ledger->arena, history->placed, entries.items->run->plan);
-  if (*board->cache) qsort(entries.items, entries.count, sizeof(Outcome), by_time);
+  if (*board->cache) LIST_SORT(entries, by_time);
   EACH (entry, entries) {
     Json *item = json_push_object(list);
     json_set_string(item, "plan", entry->run->plan);

@@ -58,13 +58,12 @@ static bool find_swept(const Context *context, const Json *args, const Json **sw
 
 // Of the model, a row keeps the times and the answers to yes-or-no questions.
 static void add_row(const Json *answer, const char *param, const Json *given, Json *rows) {
-  static const char *const KEPT[] = {"valid",     "plan",  "flops",    "bytes",
-                                     "intensity", "bound", "floor_us", "predicted_us"};
   Json *row = json_push_object(rows);
+  for (const Member *member = ROW; member->name; member++)
+    json_set(row, member->name, json_get(answer, member->name));
   // A feature at its default is not among the answer's params.
   const Json *value = json_get(json_get(answer, "params"), param);
   json_set(row, "value", value ? value : given);
-  for (size_t i = 0; i < COUNT_OF(KEPT); i++) json_set(row, KEPT[i], json_get(answer, KEPT[i]));
   Json *terms = json_set_object(row, "terms");
   JSON_EACH (term, json_get(json_get(answer, "model"), "terms")) {
     const bool is_time = str_ends(json_key(term), "_us") && !str_equal(json_key(term), "time_us");

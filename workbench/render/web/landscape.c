@@ -1,7 +1,6 @@
 // The tuning landscape: a map over the two tiling fields that matter most, and for each field, a
 // strip of every tiling's speed by its value.
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "render/web/charts.h"
@@ -93,7 +92,7 @@ static void add_knob(Landscape *land, const char *name) {
     }
   }
   if (knob.levels.count < 2) return;
-  qsort(knob.levels.items, knob.levels.count, sizeof(Level), by_value);
+  LIST_SORT(knob.levels, by_value);
   EACH (level, knob.levels) knob.effect = fmax(knob.effect, level->best_us / land->best_us);
   LIST_PUSH(land->page->arena, land->knobs, knob);
 }
@@ -198,7 +197,7 @@ bool chart_landscape(Page *page, const Outcome *entry, Error *error) {
   if (!gather_samples(&land, entry->run, error)) return false;
   JSON_EACH (field, entry->run->tiling) add_knob(&land, json_key(field));
   if (!land.knobs.count || isnan(land.best_us)) return true;
-  qsort(land.knobs.items, land.knobs.count, sizeof(Knob), by_effect);
+  LIST_SORT(land.knobs, by_effect);
   EACH (sample, land.samples)
     land.least_speed = fmin(land.least_speed, floor(10 * land.best_us / sample->time_us) / 10);
 

@@ -173,15 +173,14 @@ static void write_shelf(Page *page, const char *folder, const char *kind) {
   const Strings files = workspace_list(page->arena, page->workspace, folder);
   if (!files.count) html(page, "<p class=\"faint\">There are none yet.</p>");
   html(page, "<div class=\"cards\">");
-  EACH (file, files) {
-    if (!str_ends(*file, ".md")) continue;
-    const char *name = arena_copy(page->arena, *file, strlen(*file) - strlen(".md"));
+  const Strings names = strings_stems(page->arena, files, ".md");
+  EACH (name, names) {
     Prose prose;
     Error unreadable;
-    if (!read_prose(page, folder, name, &prose, &unreadable))
-      prose = (Prose){name, unreadable.message};
+    if (!read_prose(page, folder, *name, &prose, &unreadable))
+      prose = (Prose){*name, unreadable.message};
     html(page, "<section class=\"card entry\"><h3>");
-    page_link(page, kind, name, prose.title);
+    page_link(page, kind, *name, prose.title);
     html(page, "</h3>");
     page_markdown(page, first_paragraph(page->arena, prose.body));
     html(page, "</section>\n");

@@ -181,11 +181,8 @@ bool board_page(Page *page, Error *error) {
 
 // "2031-05-17 09:30:00"
 static const char *when(Page *page, const Run *run) {
-  const char *stamp = run->at;
-  char *shown = arena_copy(page->arena, stamp, strcspn(stamp, "."));
-  char *separator = strchr(shown, 'T');
-  if (separator) *separator = ' ';
-  return shown;
+  const char *to_seconds = arena_copy(page->arena, run->at, strcspn(run->at, "."));
+  return str_replace(page->arena, to_seconds, "T", " ");
 }
 
 bool runs_page(Page *page, Error *error) {
