@@ -6,7 +6,7 @@
 #include "layout/algebra.h"
 #include "layout/notation.h"
 
-enum { RED = 0, GREEN = 3, COLORS = 8 };
+enum { RED = 0, GREEN = 3, COLORS = 8, PICTURE_MAX_CELLS = 16384 };
 
 typedef struct {
   const char *label;  // NULL for an empty cell

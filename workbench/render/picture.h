@@ -7,8 +7,6 @@
 #include "layout/banks.h"
 #include "render/screen.h"
 
-enum { PICTURE_MAX_CELLS = 16384 };
-
 // A result of the algebra as its values, its threads or its banks, whichever suits it. Refuses what
 // is too large. `tile` may be NULL.
 Json *picture_of_term(Algebra *algebra, const Term *term, const Term *tile);

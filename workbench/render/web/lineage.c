@@ -40,8 +40,7 @@ static void draw_version(const Tree *tree, Ledger *ledger, const Version *versio
     html(page, "<td class=\"faint\" colspan=\"2\">");
     const Outcome outcome = ledger_version(ledger, plan);
     const char *note = outcome.run ? "not timed here" : "not judged yet";
-    if (outcome.run && !outcome.changes)
-      page_verdict(page, verdict_name(outcome_verdict(&outcome)));
+    if (outcome.run && !outcome.changes) page_verdict(page, outcome_verdict(&outcome));
     html(page, " %s</td>", outcome.changes ? changes_text(page->arena, outcome.changes) : note);
   } else {
     draw_bar(tree, time_us == tree->best_us ? "best" : "", time_us);

@@ -75,9 +75,9 @@ void page_pairs(Page *page, const Json *object) {
   }
 }
 
-void page_verdict(Page *page, const char *verdict) {
-  html(page, "<span class=\"badge %s\">%s</span>", str_equal(verdict, "pass") ? "good" : "bad",
-       verdict);
+void page_verdict(Page *page, Verdict verdict) {
+  html(page, "<span class=\"badge %s\">%s</span>", verdict == VERDICT_PASS ? "good" : "bad",
+       verdict_name(verdict));
 }
 
 void page_tile(Page *page, const char *value, const char *label) {

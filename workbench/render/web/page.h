@@ -46,7 +46,7 @@ void page_link(Page *page, const char *kind, const char *name, const char *label
 void page_heading(Page *page, const char *kicker, const char *title, const char *lead);
 
 void page_pairs(Page *page, const Json *object);
-void page_verdict(Page *page, const char *verdict);
+void page_verdict(Page *page, Verdict verdict);
 void page_problem(Page *page, const Error *error);
 void page_tile(Page *page, const char *value, const char *label);
 

@@ -181,8 +181,10 @@ bool board_page(Page *page, Error *error) {
 
 // "2031-05-17 09:30:00"
 static const char *when(Page *page, const Run *run) {
-  const char *to_seconds = arena_copy(page->arena, run->at, strcspn(run->at, "."));
-  return str_replace(page->arena, to_seconds, "T", " ");
+  char *shown = arena_copy(page->arena, run->at, strcspn(run->at, "."));
+  char *separator = strchr(shown, 'T');
+  if (separator) *separator = ' ';
+  return shown;
 }
 
 bool runs_page(Page *page, Error *error) {
@@ -200,7 +202,7 @@ bool runs_page(Page *page, Error *error) {
     html(page, "<tr><td class=\"nowrap\">");
     page_link(page, "run", run->id, when(page, run));
     html(page, "</td><td>");
-    page_verdict(page, verdict_name(run->verdict));
+    page_verdict(page, run->verdict);
     html(page, "</td><td>%s", run->plan);
     if (str_equal(run->kind, "trace")) html(page, " <span class=\"badge\">trace</span>");
     html(page, "</td><td>");
@@ -223,7 +225,7 @@ bool run_page(Page *page, Error *error) {
   page_heading(page, str_format(page->arena, "Run on %s, %s UTC", run->device, when(page, run)),
                run->plan, run_report(run).finding.reason);
   html(page, "<p class=\"facts\">");
-  page_verdict(page, verdict_name(run->verdict));
+  page_verdict(page, run->verdict);
   if (run->verdict == VERDICT_PASS && !run->checked)
     html(page, " <span class=\"badge\">%s, without the full check</span>",
          str_equal(run->kind, "trace") ? "traced" : "screened");
