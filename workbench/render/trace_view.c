@@ -68,9 +68,10 @@ static void view_role(Screen *screen, const Json *role, bool timed) {
   if (!isnan(json_get_number(role, "startup_us")))
     text_printf(&text, ", first works after %s", time_of(role, "startup_us"));
   if (timed) text_printf(&text, ", ends %s before its block", time_of(role, "tail_us"));
-  if (json_get(role, "regions_left_out"))
-    text_append(&text,
-                show_fields(arena, role, "\nits {regions_left_out} shortest regions are left out"));
+  if (json_get(role, "regions_left_out")) {
+    text_printf(&text, "\nits %lld shortest regions are left out",
+                (long long)json_get_int(role, "regions_left_out", 0));
+  }
   screen_print(screen, TONE_PLAIN, "\n");
   screen_status(screen, TONE_NOTE, "Role", "%s", text.data);
   if (has_marks) view_regions(screen, regions, timed);

@@ -1,5 +1,7 @@
 #include "store/boards.h"
 
+#include <stdio.h>
+
 #include "base/hash.h"
 #include "store/database.h"
 
@@ -100,11 +102,10 @@ bool placings_on(Store *store, Arena *arena, const Board *board, const char *pla
 }
 
 bool placings_count(Store *store, const Board *board, int64_t *count, Error *error) {
-  SCRATCH(arena);
-  const char *sql = str_format(
-      arena,
-      "SELECT count(DISTINCT plan_hash) FROM placings WHERE board = %lld AND best IS NOT NULL",
-      (long long)board->number);
+  char sql[160];
+  snprintf(sql, sizeof sql,
+           "SELECT count(DISTINCT plan_hash) FROM placings WHERE board = %lld AND best IS NOT NULL",
+           (long long)board->number);
   return store_count(store, sql, NULL, count, error);
 }
 

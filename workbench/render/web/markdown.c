@@ -14,21 +14,21 @@ typedef struct {
 
 static const char *block_tag(MD_BLOCKTYPE type, const void *detail) {
   static const char *const HEADINGS[] = {"h2", "h2", "h3", "h4", "h5", "h6"};
-  static const char *const TAGS[] = {
-      [MD_BLOCK_QUOTE] = "blockquote",
-      [MD_BLOCK_UL] = "ul",
-      [MD_BLOCK_OL] = "ol",
-      [MD_BLOCK_LI] = "li",
-      [MD_BLOCK_P] = "p",
-      [MD_BLOCK_TABLE] = "table",
-      [MD_BLOCK_THEAD] = "thead",
-      [MD_BLOCK_TBODY] = "tbody",
-      [MD_BLOCK_TR] = "tr",
-      [MD_BLOCK_TH] = "th",
-      [MD_BLOCK_TD] = "td",
-  };
-  if (type == MD_BLOCK_H) return HEADINGS[((const MD_BLOCK_H_DETAIL *)detail)->level - 1];
-  return type < COUNT_OF(TAGS) ? TAGS[type] : NULL;
+  switch (type) {
+    case MD_BLOCK_QUOTE: return "blockquote";
+    case MD_BLOCK_UL: return "ul";
+    case MD_BLOCK_OL: return "ol";
+    case MD_BLOCK_LI: return "li";
+    case MD_BLOCK_H: return HEADINGS[((const MD_BLOCK_H_DETAIL *)detail)->level - 1];
+    case MD_BLOCK_P: return "p";
+    case MD_BLOCK_TABLE: return "table";
+    case MD_BLOCK_THEAD: return "thead";
+    case MD_BLOCK_TBODY: return "tbody";
+    case MD_BLOCK_TR: return "tr";
+    case MD_BLOCK_TH: return "th";
+    case MD_BLOCK_TD: return "td";
+    default: return NULL;
+  }
 }
 
 static void start_code(Writer *writer) {

@@ -114,8 +114,9 @@ bool site_render(Site *site, Arena *arena, const char *path, const char *query, 
   Page page = {site,
                arena,
                &site->lab->workspace,
-               .query = query,
-               .root = way_up(arena, path),
+               path,
+               query,
+               way_up(arena, path),
                .body = text_open(arena)};
   const Route *route = find_route(&page, path);
   if (!route) page.name = path;
