@@ -187,9 +187,6 @@ static int run(const Invocation *invocation, const Json *args) {
                  json_get_int(args, "reply_tokens", 0),
                  context_tokens ? context_tokens : DEFAULT_CONTEXT_TOKENS},
       .defaults = defaults,
-      .on_words = agent_show_words,
-      .on_call = agent_show_call,
-      .on_renewal = agent_show_renewal,
   };
   if (agent.lab) agent.lab->allows_python = json_get_bool(args, "allow_python");
   const Context context = {agent.lab, arena, agent.watch, AGENT_EFFECTS};

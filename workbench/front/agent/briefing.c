@@ -7,7 +7,7 @@
 #include "render/devlog.h"
 #include "workspace/names.h"
 
-enum { MOST_DEVLOGS = 3, MOST_ENTRIES = 5, LONGEST_SUMMARY = 200 };
+enum { MOST_DEVLOGS = 3, MOST_ENTRIES = 5, LONGEST_SUMMARY = 200, LONGEST_ARGUMENTS = 200 };
 
 // How a briefing's bytes are shared out.
 static const double HANDOVER_SHARE = 0.25, DEVLOGS_SHARE = 0.4, VERSIONS_SHARE = 0.15,
@@ -19,7 +19,8 @@ static void add_part(Text *briefing, const char *heading, const char *text, doub
 }
 
 // The last lines that fit, and always the very last.
-static const char *join_last(Arena *arena, Strings lines, double most_bytes) {
+static void add_last_lines(Text *briefing, const char *heading, Strings lines, double most_bytes) {
+  if (!lines.count) return;
   size_t first = lines.count;
   size_t bytes = 0;
   while (first > 0) {
@@ -27,8 +28,8 @@ static const char *join_last(Arena *arena, Strings lines, double most_bytes) {
     if ((double)bytes > most_bytes && first < lines.count) break;
     first--;
   }
-  return lines.count ? str_join(arena, (Strings){lines.items + first, lines.count - first, 0}, "\n")
-                     : "";
+  const Strings last = {lines.items + first, lines.count - first, 0};
+  add_part(briefing, heading, str_join(briefing->arena, last, "\n"), most_bytes);
 }
 
 static const char *list_best(Arena *arena, const Json *history) {
@@ -62,18 +63,16 @@ static Strings list_versions(Arena *arena, const Json *history) {
   return lines;
 }
 
-static void add_history(Text *briefing, const Context *context, const BriefingRequest *request) {
-  Arena *arena = context->arena;
+static void add_history(Text *briefing, const Agent *agent, double bytes) {
+  Arena *arena = briefing->arena;
+  const Context context = {agent->lab, arena, agent->watch, AGENT_EFFECTS};
   Json *args = json_object(arena);
-  json_set_string(args, "plan", request->op);
-  json_set(args, "params", request->params);
+  json_set_string(args, "plan", agent->op);
+  json_set(args, "params", json_get(agent->transcript.json, "params"));
   Error unreadable;
-  const Json *history = tool_run(context, tools_find("history", &unreadable), args, &unreadable);
-  const double bytes = (double)request->most_bytes;
+  const Json *history = tool_run(&context, tools_find("history", &unreadable), args, &unreadable);
   add_part(briefing, "The best stored results:", list_best(arena, history), bytes * BOARDS_SHARE);
-  add_part(briefing,
-           "Versions:", join_last(arena, list_versions(arena, history), bytes * VERSIONS_SHARE),
-           bytes * VERSIONS_SHARE);
+  add_last_lines(briefing, "Versions:", list_versions(arena, history), bytes * VERSIONS_SHARE);
 }
 
 typedef struct {
@@ -84,9 +83,7 @@ typedef struct {
 typedef LIST(Devlog) Devlogs;
 
 static int newest_first(const void *left, const void *right) {
-  const double a = ((const Devlog *)left)->changed_at;
-  const double b = ((const Devlog *)right)->changed_at;
-  return (a < b) - (a > b);
+  return ORDER_OF(((const Devlog *)right)->changed_at, ((const Devlog *)left)->changed_at);
 }
 
 // Those of the op that the workspace itself has, and not the shipped ones.
@@ -117,32 +114,47 @@ static Strings prose_lines(Arena *arena, const char *devlog) {
   return prose;
 }
 
-static void add_devlogs(Text *briefing, const Context *context, const BriefingRequest *request) {
-  Arena *arena = context->arena;
-  const Workspace *workspace = &context->lab->workspace;
-  const Devlogs devlogs = find_devlogs(arena, workspace, request->op);
+static void add_devlogs(Text *briefing, const Agent *agent, double bytes) {
+  Arena *arena = briefing->arena;
+  const Workspace *workspace = &agent->lab->workspace;
+  const Devlogs devlogs = find_devlogs(arena, workspace, agent->op);
   EACH (devlog, devlogs) {
-    const double bytes = (double)request->most_bytes * DEVLOGS_SHARE / (double)devlogs.count;
     Error unreadable;
     const char *text = workspace_read(arena, workspace, devlog->path, &unreadable);
     if (!text) continue;
-    add_part(briefing, str_format(arena, "The end of %s:", devlog->path),
-             join_last(arena, prose_lines(arena, text), bytes), bytes);
+    add_last_lines(briefing, str_format(arena, "The end of %s:", devlog->path),
+                   prose_lines(arena, text), bytes * DEVLOGS_SHARE / (double)devlogs.count);
   }
 }
 
-const char *briefing_write(const Context *context, const BriefingRequest *request) {
-  Arena *arena = context->arena;
-  const double bytes = (double)request->most_bytes;
+static void add_last_steps(Text *briefing, const Agent *agent, double bytes) {
+  Arena *arena = briefing->arena;
+  const char *handover = "";
+  Strings lines = {0};
+  JSON_EACH (message, agent->transcript.messages) {
+    if (!message_is_from_model(message)) continue;
+    const char *words = message_text(arena, message);
+    if (*words) handover = words;
+    const ToolCalls calls = agent->endpoint.api->calls_of(arena, message);
+    EACH (call, calls) {
+      const char *arguments = json_display(arena, call->arguments);
+      LIST_PUSH(arena, lines,
+                str_format(arena, "- %.64s %s", call->name ? call->name : "",
+                           str_clip(arena, arguments, LONGEST_ARGUMENTS)));
+    }
+  }
+  add_last_lines(briefing, "Your last calls:", lines, bytes * CALLS_SHARE);
+  add_part(briefing, "Your last words:", handover, bytes * HANDOVER_SHARE);
+}
+
+const char *briefing_write(const Agent *agent, Arena *arena, size_t most_bytes) {
   Text briefing = text_open(arena);
   text_append(&briefing,
               "You have been working on this, and your conversation so far had to be set aside. "
               "Every plan, result and devlog is kept. `history` and `show` open them. Go on from "
               "where you were, and do not repeat what has been tried.");
-  add_history(&briefing, context, request);
-  add_devlogs(&briefing, context, request);
-  add_part(&briefing, "Your last calls:", join_last(arena, request->calls, bytes * CALLS_SHARE),
-           bytes * CALLS_SHARE);
-  add_part(&briefing, "Your last words:", request->handover, bytes * HANDOVER_SHARE);
+  add_history(&briefing, agent, (double)most_bytes);
+  add_devlogs(&briefing, agent, (double)most_bytes);
+  add_last_steps(&briefing, agent, (double)most_bytes);
   return briefing.data;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "front/agent/renewal.h"
+#include "front/agent/view.h"
 
 enum { MOST_ODD_ENDINGS = 3, MOST_FRUITLESS_CONTEXTS = 2 };
 
@@ -153,12 +154,12 @@ static bool take_turn(Agent *agent, Arena *arena, const char **stop, Error *erro
       endpoint_ask(&agent->endpoint, arena, write_prompt(agent), agent->watch, &turn, error);
   if (result != ASK_ANSWERED) return recover(agent, result, stop, error);
   if (!record_turn(agent, &turn, error)) return false;
-  agent->on_words(message_text(arena, turn.message));
+  agent_show_words(message_text(arena, turn.message));
 
   const ToolCalls calls = api->calls_of(arena, turn.message);
   EACH (call, calls) {
     call->reply = answer(agent, arena, call, turn.ending);
-    agent->on_call(call);
+    agent_show_call(call);
   }
   if (calls.count) api->answer_calls(agent->transcript.messages, calls);
   if (calls.count) agent->odd_endings = 0;

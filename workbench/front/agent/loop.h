@@ -25,9 +25,6 @@ typedef struct {
   Transcript transcript;
   Limits limits;         // of this run, whatever a resumed transcript has used
   const Json *defaults;  // arguments for each tool that takes them, such as `device`
-  void (*on_words)(const char *text);
-  void (*on_call)(const ToolCall *call);
-  void (*on_renewal)(const char *why);
 
   Filling filling;
   int odd_endings;         // turns in a row that did nothing, and ended for an unknown reason

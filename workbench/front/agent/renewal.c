@@ -1,8 +1,9 @@
 #include "front/agent/renewal.h"
 
 #include "front/agent/briefing.h"
+#include "front/agent/view.h"
 
-enum { HANDOVER_TURNS = 3, LONGEST_BRIEFING_BYTES = 32 << 10, LONGEST_ARGUMENTS = 200 };
+enum { HANDOVER_TURNS = 3, LONGEST_BRIEFING_BYTES = 32 << 10 };
 
 // A context is nearly full at this share of its limit. It must also have grown by this factor, or a
 // fresh one would be no better.
@@ -39,37 +40,15 @@ bool renewal_is_due(Agent *agent, const Turn *turn, bool made_calls) {
   return false;
 }
 
-static void recall_last_steps(const Agent *agent, Arena *arena, BriefingRequest *request) {
-  JSON_EACH (message, agent->transcript.messages) {
-    if (!message_is_from_model(message)) continue;
-    const char *words = message_text(arena, message);
-    if (*words) request->handover = words;
-    const ToolCalls calls = agent->endpoint.api->calls_of(arena, message);
-    EACH (call, calls) {
-      const char *arguments = json_display(arena, call->arguments);
-      LIST_PUSH(arena, request->calls,
-                str_format(arena, "- %.64s %s", call->name ? call->name : "",
-                           str_clip(arena, arguments, LONGEST_ARGUMENTS)));
-    }
-  }
-}
-
 bool renewal_start(Agent *agent, const Api *api, const char *why, Error *error) {
   SCRATCH(arena);
   Transcript *transcript = &agent->transcript;
   const double room = BRIEFING_BYTES_PER_TOKEN * (double)agent->limits.context_tokens;
   const bool had_no_room = agent->filling.fruitless > 1;
-  BriefingRequest request = {
-      .op = agent->op,
-      .params = json_get(transcript->json, "params"),
-      .handover = "",
-      .most_bytes = had_no_room ? 0 : (size_t)MIN_OF(room, LONGEST_BRIEFING_BYTES),
-  };
-  recall_last_steps(agent, arena, &request);
-  const Context context = {agent->lab, arena, agent->watch, AGENT_EFFECTS};
+  const size_t most_bytes = had_no_room ? 0 : (size_t)MIN_OF(room, LONGEST_BRIEFING_BYTES);
   // Before the model's first turn there is only the user's text, which every API takes as it is.
   if (json_get_int(transcript->json, "turns", 0) > 0) {
-    const char *briefing = briefing_write(&context, &request);
+    const char *briefing = briefing_write(agent, arena, most_bytes);
     if (!transcript_set_aside(transcript, error)) return false;
     const char *task = json_get_text(transcript->json, "task");
     messages_add_user(transcript->messages, str_format(arena, "%s\n\n%s", task, briefing));
@@ -78,6 +57,6 @@ bool renewal_start(Agent *agent, const Api *api, const char *why, Error *error) 
   agent->endpoint.api = api;
   json_set_string(transcript->json, "api", api->name);
   agent->filling = (Filling){.fruitless = agent->filling.fruitless};
-  agent->on_renewal(why);
+  agent_show_renewal(why);
   return transcript_save(transcript, error);
 }
