@@ -1,14 +1,14 @@
 #include "front/mcp.h"
 
-#include "base/clock.h"
 #include "base/install.h"
 #include "base/schema.h"
 #include "front/mcp_resources.h"
 
 #define META(key) "io.modelcontextprotocol/" key
 
-static const char *const HANDSHAKE_VERSIONS[] = {"2025-11-25", "2025-06-18", "2025-03-26",
-                                                 "2024-11-05", NULL};
+static const char *const VERSIONS[] = {MCP_STATELESS_VERSION, "2025-11-25", "2025-06-18",
+                                       "2025-03-26",          "2024-11-05", NULL};
+static const char *const *const HANDSHAKE_VERSIONS = VERSIONS + 1;
 
 enum { HANDSHAKE = 1, STATELESS = 2, BOTH_ERAS = HANDSHAKE | STATELESS };
 
@@ -20,6 +20,7 @@ typedef struct {
   unsigned eras;
   int ttl_ms;
   bool needs_lab;
+  // Fills the result; NULL if that stays empty.
   bool (*answer)(const Context *context, const Json *params, Json *result, Error *error);
 } Method;
 
@@ -28,14 +29,6 @@ static Json *server_info(Arena *arena) {
   json_set_string(info, "name", "kwb");
   json_set_string(info, "version", KWB_VERSION);
   return info;
-}
-
-static Json *supported_versions(Arena *arena) {
-  Json *versions = json_array(arena);
-  json_push(versions, json_string(arena, MCP_STATELESS_VERSION));
-  for (const char *const *version = HANDSHAKE_VERSIONS; *version; version++)
-    json_push(versions, json_string(arena, *version));
-  return versions;
 }
 
 static void introduce(Json *result) {
@@ -57,13 +50,8 @@ static bool initialize(const Context *context, const Json *params, Json *result,
 
 static bool discover(const Context *context, const Json *params, Json *result, Error *error) {
   (void)params, (void)error;
-  json_set(result, "supportedVersions", supported_versions(context->arena));
+  json_set(result, "supportedVersions", json_strings(context->arena, strings_of(VERSIONS)));
   introduce(result);
-  return true;
-}
-
-static bool ping(const Context *context, const Json *params, Json *result, Error *error) {
-  (void)context, (void)params, (void)result, (void)error;
   return true;
 }
 
@@ -95,7 +83,7 @@ static bool call_tool(const Context *context, const Json *params, Json *result, 
 
 static const Method METHODS[] = {
     {"initialize", HANDSHAKE, NOT_CACHED, false, initialize},
-    {"ping", HANDSHAKE, NOT_CACHED, false, ping},
+    {"ping", HANDSHAKE, NOT_CACHED, false, NULL},
     {"server/discover", STATELESS, CACHED_LONG, false, discover},
     {"tools/list", BOTH_ERAS, CACHED_LONG, false, list_tools},
     {"tools/call", BOTH_ERAS, NOT_CACHED, true, call_tool},
@@ -120,8 +108,7 @@ const Json *mcp_stated_version(const Json *message) {
 }
 
 bool mcp_supports_version(const char *version) {
-  return str_equal(version, MCP_STATELESS_VERSION) ||
-         strings_contain(strings_of(HANDSHAKE_VERSIONS), version);
+  return strings_contain(strings_of(VERSIONS), version);
 }
 
 bool mcp_needs_lab(const Json *message) {
@@ -188,7 +175,7 @@ Json *mcp_refuse_meta(Arena *arena, const Json *request) {
   if (json_text(version) && !str_equal(json_text(version), MCP_STATELESS_VERSION)) {
     Json *response = mcp_error(arena, id, RPC_UNSUPPORTED_VERSION, "unsupported protocol version");
     Json *data = json_set_object(json_get(response, "error"), "data");
-    json_set(data, "supported", supported_versions(arena));
+    json_set(data, "supported", json_strings(arena, strings_of(VERSIONS)));
     json_set(data, "requested", version);
     return response;
   }
@@ -223,15 +210,15 @@ static Json *run_method(const Context *context, const Json *request, const Metho
                         McpListener listener) {
   Watch *watch = context->watch;
   Reporter reporter = {listener, meta_of(request, "progressToken"), 0};
-  const bool reports = watch && listener.notify && is_id(reporter.token);
-  if (watch && watch->deadline == 0) watch->deadline = clock_seconds() + MCP_SEARCH_SECONDS;
+  const bool reports = listener.notify && is_id(reporter.token);
   if (reports) {
     watch->on_progress = report_progress;
     watch->listener = &reporter;
   }
   Error error = {0};
   Json *result = json_object(context->arena);
-  const bool ok = method->answer(context, json_get(request, "params"), result, &error);
+  const bool ok =
+      !method->answer || method->answer(context, json_get(request, "params"), result, &error);
   if (reports) {
     watch->on_progress = NULL;
     watch->listener = NULL;

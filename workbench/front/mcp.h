@@ -20,9 +20,6 @@ typedef enum {
   RPC_UNSUPPORTED_VERSION = -32022,
 } RpcCode;
 
-// The official clients give up on a call after 60 s. A search stops by then, with its best so far.
-enum { MCP_SEARCH_SECONDS = 35 };
-
 // Hears the progress of a call that asked for it, on the thread that runs the call.
 typedef struct {
   void (*notify)(void *context, const Json *notification);  // NULL to hear nothing
@@ -30,8 +27,8 @@ typedef struct {
 } McpListener;
 
 // The answer to a message or a batch, in the context's arena. NULL if none is due: to a
-// notification or a response. The context's watch must be the call's own; it gets a deadline if it
-// has none. The context needs a lab only if `mcp_needs_lab`.
+// notification or a response. The context's watch must be the call's own. The context needs a
+// lab only if `mcp_needs_lab`, and a watch only then or with a listener.
 Json *mcp_answer(const Context *context, const Json *message, McpListener listener);
 
 // Whether answering may use the lab, and so take long.

@@ -28,7 +28,6 @@ typedef struct Job {
 } Job;
 
 struct McpQueue {
-  Arena *arena;
   Lab *lab;
   int output;
   double patience_s;
@@ -142,19 +141,13 @@ static void *run_jobs(void *context) {
   return NULL;
 }
 
-McpQueue *mcp_queue_open(Lab *lab, int output, double patience_s, Error *error) {
-  Arena *arena = arena_open();
+McpQueue *mcp_queue_open(Arena *arena, Lab *lab, int output, double patience_s, Error *error) {
   McpQueue *queue = NEW(arena, McpQueue);
-  *queue = (McpQueue){arena,
-                      lab,
-                      output,
-                      patience_s,
-                      .mutex = PTHREAD_MUTEX_INITIALIZER,
+  *queue = (McpQueue){lab, output, patience_s, .mutex = PTHREAD_MUTEX_INITIALIZER,
                       .changed = PTHREAD_COND_INITIALIZER};
   errno = pthread_create(&queue->thread, NULL, run_jobs, queue);
   if (!errno) return queue;
   error_from_errno(error, "start", "a thread");
-  arena_close(arena);
   return NULL;
 }
 
@@ -167,7 +160,6 @@ void mcp_queue_close(McpQueue *queue) {
   pthread_mutex_unlock(&queue->mutex);
   pthread_join(queue->thread, NULL);
   while (queue->jobs) remove_job(queue, queue->jobs);
-  arena_close(queue->arena);
 }
 
 static bool continues(const Job *job, const Json *request) {

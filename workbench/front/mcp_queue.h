@@ -10,7 +10,7 @@
 typedef struct McpQueue McpQueue;
 
 // Messages are written to the descriptor `output`, one to a line.
-McpQueue *mcp_queue_open(Lab *lab, int output, double patience_s, Error *error);
+McpQueue *mcp_queue_open(Arena *arena, Lab *lab, int output, double patience_s, Error *error);
 
 // Cancels whatever is left.
 void mcp_queue_close(McpQueue *queue);

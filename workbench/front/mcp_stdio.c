@@ -72,7 +72,7 @@ static int run(const Invocation *invocation, const Json *args) {
   const double patience_s = json_get_number_or(args, "patience", DEFAULT_PATIENCE_S);
   Lab *lab = command_open_lab(invocation, &error);
   if (lab) lab->allows_python = json_get_bool(args, "allow_python");
-  McpQueue *queue = lab ? mcp_queue_open(lab, output, patience_s, &error) : NULL;
+  McpQueue *queue = lab ? mcp_queue_open(invocation->arena, lab, output, patience_s, &error) : NULL;
   if (queue) serve(queue, invocation->watch);
   const int status = queue ? 0 : command_fail(invocation, &error);
   mcp_queue_close(queue);

@@ -6,6 +6,9 @@
 #include "front/http/job.h"
 #include "front/mcp.h"
 
+// The official clients give up on a call after 60 s. A search stops by then, with its best so far.
+enum { SEARCH_SECONDS = 35 };
+
 // A name that a header cannot hold comes as =?base64?...?=.
 static const char *decode_header(Arena *arena, const char *value) {
   static const char OPENING[] = "=?base64?", CLOSING[] = "?=";
@@ -113,7 +116,7 @@ Response mcp_http_answer(HttpCall *call) {
                     message,
                     is_heavy(message),
                     .outlives_client = !mcp_stated_version(message),
-                    .deadline = clock_seconds() + MCP_SEARCH_SECONDS,
+                    .deadline = clock_seconds() + SEARCH_SECONDS,
                     .work = work_in_silence};
   if (is_streamed(call, message)) {
     order.work = work_in_events;
