@@ -90,24 +90,21 @@ static bool report_lost(const Batch *batch, Strings lost, Error *error) {
               slurm_task_path(arena, step, strtoll(lost.items[0], NULL, 10), "log"));
 }
 
-// Whatever came back is stored, even if other shards did not.
-static Json *run_shards(const Batch *batch, const Parcel *parcel, Error *error) {
+// The result of each task. Whatever came back is stored, even if other tasks did not.
+static Json *run_step(const Batch *batch, Error *error) {
   Arena *arena = batch->context->arena;
-  // A shard that is run again must see what the others saw, or it might rank differently.
-  if ((!file_exists(parcel_path(batch)) && !write_parcel(batch, parcel, error)) ||
-      !slurm_step_run(arena, &batch->step, batch->context->watch, error))
-    return NULL;
+  if (!slurm_step_run(arena, &batch->step, batch->context->watch, error)) return NULL;
   const Strings lost = slurm_step_missing(arena, &batch->step);
-  Json *shards = json_array(arena);
+  Json *results = json_array(arena);
   bool failed = false;
   for (int64_t task = 1; task <= batch->step.count; task++) {
     if (strings_contain(lost, str_format(arena, "%lld", (long long)task))) continue;
     Error later;
     const Json *result = receive(batch, task, failed ? &later : error);
-    if (result) json_push(shards, result);
+    if (result) json_push(results, result);
     failed |= !result;
   }
-  return !failed && (!lost.count || report_lost(batch, lost, error)) ? shards : NULL;
+  return !failed && (!lost.count || report_lost(batch, lost, error)) ? results : NULL;
 }
 
 // The last round of a search needs a card, so it is one more job.
@@ -118,12 +115,8 @@ static bool merge_on_cluster(Batch *batch, const Json *shards, Json *result, Err
   Parcel parcel;
   if (!parcel_pack(context, batch->tool, batch->args, &parcel, error)) return false;
   json_set(parcel.call, "shards", shards);
-  if (!write_parcel(batch, &parcel, error) ||
-      !slurm_step_run(context->arena, &batch->step, context->watch, error))
-    return false;
-  const Strings lost = slurm_step_missing(context->arena, &batch->step);
-  if (lost.count) return report_lost(batch, lost, error);
-  const Json *merged = receive(batch, 1, error);
+  if (!write_parcel(batch, &parcel, error)) return false;
+  const Json *merged = json_first(run_step(batch, error));
   json_merge(result, merged);
   return merged;
 }
@@ -174,7 +167,9 @@ static bool run(const Delegate *delegate, const Context *context, const Tool *to
   batch.step.folder = folder_of(&batch, &parcel);
   const int lock = claim_folder(&batch, error);
   if (lock < 0) return false;
-  const Json *shards = run_shards(&batch, &parcel, error);
+  // A shard that is run again must see what the others saw, or it might rank differently.
+  const bool is_written = file_exists(parcel_path(&batch)) || write_parcel(&batch, &parcel, error);
+  const Json *shards = is_written ? run_step(&batch, error) : NULL;
   const bool ok = shards && merge(&batch, shards, result, error);
   close(lock);
   if (ok) folder_remove(batch.step.folder);

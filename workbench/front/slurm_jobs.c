@@ -31,15 +31,14 @@ Strings slurm_step_missing(Arena *arena, const SlurmStep *step) {
 }
 
 static bool run_command(Arena *arena, Strings words, ProgramResult *result, Error *error) {
-  Strings argv = {0};
-  LIST_PUSH(arena, argv, path_find_program(arena, words.items[0]));
-  if (!argv.items[0]) {
+  const char *program = path_find_program(arena, words.items[0]);
+  if (!program) {
     error_set(error, ERROR_MISSING, "Slurm's %s is not on PATH", words.items[0]);
     return HINT(error, "run this on a login node of the cluster, or leave out --slurm");
   }
-  for (size_t i = 1; i < words.count; i++) LIST_PUSH(arena, argv, words.items[i]);
-  LIST_PUSH(arena, argv, NULL);
-  return child_run(arena, argv.items, COMMAND_TIMEOUT_S, NULL, result, error);
+  words.items[0] = program;
+  LIST_PUSH(arena, words, NULL);
+  return child_run(arena, words.items, COMMAND_TIMEOUT_S, NULL, result, error);
 }
 
 // In a pattern of Slurm's, a percent sign is doubled.
@@ -158,18 +157,16 @@ static bool await_job(const SlurmStep *step, const char *job, const Watch *watch
 
 static bool follow_job(Arena *arena, const SlurmStep *step, const char *job, const char *marker,
                        const Watch *watch, Error *error) {
-  const bool ended = await_job(step, job, watch, error);
-  if (!ended && !watch_cancelled(watch)) return false;
-  if (!ended) {
-    const char *const words[] = {"scancel", NULL};
-    ProgramResult scancel;
-    Error left_running;
-    if (!run_on_job(arena, words, job, &scancel, &left_running) || scancel.status != 0)
-      return false;
-    return HINT(error, "job %s was cancelled; the same command goes on where it was", job);
+  if (await_job(step, job, watch, error)) {
+    unlink(marker);
+    return true;
   }
-  unlink(marker);
-  return true;
+  if (!watch_cancelled(watch)) return false;
+  const char *const words[] = {"scancel", NULL};
+  ProgramResult scancel;
+  Error left_running;
+  if (!run_on_job(arena, words, job, &scancel, &left_running) || scancel.status != 0) return false;
+  return HINT(error, "job %s was cancelled; the same command goes on where it was", job);
 }
 
 bool slurm_step_run(Arena *arena, const SlurmStep *step, const Watch *watch, Error *error) {
