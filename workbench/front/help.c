@@ -60,6 +60,11 @@ const char *help_usage(Arena *arena, const Tool *tool) {
   return usage.data;
 }
 
+static void add_row(Grid *grid, const char *name, const char *meaning) {
+  grid_add(grid, name);
+  grid_add(grid, meaning);
+}
+
 static void write_overview(Screen *screen) {
   static const char *const HEADINGS[] = {"command", "what it does", NULL};
   Arena *arena = screen->text.arena;
@@ -69,14 +74,10 @@ static void write_overview(Screen *screen) {
   screen_print(screen, TONE_PLAIN,
                " kwb COMMAND [PLAN] [param=value ...] [--flag ...] [--json] [--workspace DIR]\n\n");
   Grid grid = grid_open(arena, HEADINGS);
-  for (const Tool *const *tool = tools_all(); *tool; tool++) {
-    grid_add(&grid, command_spelling(arena, (*tool)->name));
-    grid_add(&grid, (*tool)->summary);
-  }
-  for (const Command *const *command = commands_all(); *command; command++) {
-    grid_add(&grid, (*command)->usage.name);
-    grid_add(&grid, (*command)->usage.summary);
-  }
+  for (const Tool *const *tool = tools_all(); *tool; tool++)
+    add_row(&grid, command_spelling(arena, (*tool)->name), (*tool)->summary);
+  for (const Command *const *command = commands_all(); *command; command++)
+    add_row(&grid, (*command)->usage.name, (*command)->usage.summary);
   screen_grid(screen, &grid);
   screen_print(screen, TONE_PLAIN,
                "\nTry `kwb tune rmsnorm tokens=16384 hidden=7168`, or `kwb COMMAND --help`.\n");
@@ -87,11 +88,9 @@ static void write_result(Screen *screen, const Tool *tool) {
   Arena *arena = screen->text.arena;
   const FieldRows rows = result_rows(arena, tool, &(DescribedShapes){0});
   Grid grid = grid_open(arena, HEADINGS);
-  EACH (row, rows) {
-    grid_add(&grid, row->path);
-    grid_add(&grid,
-             *row->type ? str_format(arena, "%s (%s)", row->meaning, row->type) : row->meaning);
-  }
+  EACH (row, rows)
+    add_row(&grid, row->path,
+            *row->type ? str_format(arena, "%s (%s)", row->meaning, row->type) : row->meaning);
   screen_print(screen, TONE_PLAIN, "\n");
   screen_grid(screen, &grid);
 }
@@ -104,28 +103,21 @@ void help_write(Screen *screen, const Tool *tool, bool with_result) {
   }
   Arena *arena = screen->text.arena;
   Grid grid = grid_open(arena, HEADINGS);
-  for (const Arg *arg = tool->args; arg->name; arg++) {
-    grid_add(&grid, help_argument(arena, arg));
-    grid_add(&grid, arg->summary);
-  }
+  for (const Arg *arg = tool->args; arg->name; arg++)
+    add_row(&grid, help_argument(arena, arg), arg->summary);
   if (tool->merge) {
-    grid_add(&grid, "--slurm [N]");
-    grid_add(&grid,
-             "Run as a Slurm job array of N shards (" SLURM_DEFAULT_SHARDS "), and merge them");
-    grid_add(&grid, "--sbatch OPTIONS");
-    grid_add(&grid, "Further options for sbatch, in one quoted word");
+    add_row(&grid, "--slurm [N]",
+            "Run as a Slurm job array of N shards (" SLURM_DEFAULT_SHARDS "), and merge them");
+    add_row(&grid, "--sbatch OPTIONS", "Further options for sbatch, in one quoted word");
   }
-  if (remote_takes(tool)) {
-    grid_add(&grid, "--remote URL");
-    grid_add(&grid, "Use the GPU of a `kwb serve`, with its token in KWB_TOKEN");
-  }
-  grid_add(&grid, "--json");
+  if (remote_takes(tool))
+    add_row(&grid, "--remote URL", "Use the GPU of a `kwb serve`, with its token in KWB_TOKEN");
   const char *fields =
       str_format(arena, "; `kwb help %s` lists the fields", command_spelling(arena, tool->name));
-  grid_add(&grid,
-           str_format(arena, "Answer in JSON%s", tool->result && !with_result ? fields : ""));
-  grid_add(&grid, "--workspace DIR");
-  grid_add(&grid, "Default: KWB_WORKSPACE, else the nearest folder with .kwb/, else this one");
+  add_row(&grid, "--json",
+          str_format(arena, "Answer in JSON%s", tool->result && !with_result ? fields : ""));
+  add_row(&grid, "--workspace DIR",
+          "Default: KWB_WORKSPACE, else the nearest folder with .kwb/, else this one");
   screen_print(screen, TONE_PLAIN, "%s\n\n", tool->summary);
   screen_print(screen, TONE_GOOD, "Usage:");
   screen_print(screen, TONE_PLAIN, " %s\n\n", help_usage(arena, tool));

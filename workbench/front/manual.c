@@ -30,16 +30,11 @@ static const char TAIL[] =
     "kwb export c rmsnorm\n.fi\n";
 
 static void append_line(Text *page, const char *prefix, const char *text) {
-  text_printf(page, "%s\\&", prefix);
-  for (const char *c = text; *c; c++) {
-    const char plain[] = {*c, '\0'};
-    const char *shown = *c == '-' ? "\\-" : plain;
-    if (*c == '\\') shown = "\\e";
-    if (*c == '"') shown = "\\(dq";
-    if (*c == '`') shown = "\\(ga";
-    text_append(page, shown);
-  }
-  text_append(page, "\n");
+  static const char *const ESCAPES[][2] = {
+      {"\\", "\\e"}, {"-", "\\-"}, {"\"", "\\(dq"}, {"`", "\\(ga"}};
+  for (size_t i = 0; i < COUNT_OF(ESCAPES); i++)
+    text = str_replace(page->arena, text, ESCAPES[i][0], ESCAPES[i][1]);
+  text_printf(page, "%s\\&%s\n", prefix, text);
 }
 
 static void append_command(Text *page, const Tool *tool) {

@@ -23,27 +23,26 @@ static const char PAGE_HEAD[] =
     "means unknown. Later releases may add fields. `kwb tools --format results` gives the same\n"
     "as JSON Schemas.\n";
 
-static void append_cell(Text *page, const char *text) {
-  text_append(page, " ");
+static const char *escape_cell(Arena *arena, const char *text) {
+  Text cell = text_open(arena);
   bool in_code = false;
   for (const char *c = text; *c; c++) {
     in_code ^= *c == '`';
-    if (*c == '|' || (!in_code && (*c == '<' || *c == '*'))) text_append(page, "\\");
-    text_append_bytes(page, c, 1);
+    if (*c == '|' || (!in_code && (*c == '<' || *c == '*'))) text_append(&cell, "\\");
+    text_append_bytes(&cell, c, 1);
   }
-  text_append(page, " |");
+  return cell.data;
 }
 
 static void append_argument(Text *page, const Arg *arg) {
   Arena *arena = page->arena;
-  text_printf(page, "| `%s`%s%s |", arg->name, arg->flags & ARG_REQUIRED ? " (required)" : "",
-              arg->flags & ARG_EXPERT ? " (*expert*)" : "");
   const char *type = arg->type == ARG_PATH ? "path" : arg_json_type(arg);
   if (arg->choices)
     type = str_format(arena, "`%s`", str_join(arena, strings_of(arg->choices), "`, `"));
-  append_cell(page, type);
-  append_cell(page, arg->summary);
-  text_append(page, "\n");
+  text_printf(page, "| `%s`%s%s | %s | %s |\n", arg->name,
+              arg->flags & ARG_REQUIRED ? " (required)" : "",
+              arg->flags & ARG_EXPERT ? " (*expert*)" : "", escape_cell(arena, type),
+              escape_cell(arena, arg->summary));
 }
 
 static const char *describe_effects(Arena *arena, const Tool *tool) {
@@ -68,17 +67,14 @@ static void append_result(Text *page, const Tool *tool, DescribedShapes *describ
   const FieldRows rows = result_rows(page->arena, tool, described);
   text_append(page, "\n| Field of the result | Type | Meaning |\n|---|---|---|\n");
   EACH (row, rows) {
-    text_printf(page, "| `%s` |", row->path);
-    append_cell(page, row->type);
-    append_cell(page, row->meaning);
-    text_append(page, "\n");
+    text_printf(page, "| `%s` | %s | %s |\n", row->path, escape_cell(page->arena, row->type),
+                escape_cell(page->arena, row->meaning));
   }
 }
 
 static void append_index_row(Text *page, const Tool *tool) {
-  text_printf(page, "| [%s](#%s) |", tool->name, tool->name);
-  append_cell(page, tool->summary);
-  text_append(page, "\n");
+  text_printf(page, "| [%s](#%s) | %s |\n", tool->name, tool->name,
+              escape_cell(page->arena, tool->summary));
 }
 
 static const char *reference_page(Arena *arena) {
