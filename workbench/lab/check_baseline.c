@@ -5,17 +5,6 @@
 #include "lab/cases.h"
 #include "lab/evaluate.h"
 
-static bool judge_case(Study *study, const char *baseline, const Case *one, Answer *answer,
-                       Error *error) {
-  const Question *question = build_question(study, one->posed, error);
-  if (!question) return false;
-  Packet job = study_job(study, "check");
-  json_set_int(job.head, "distributions", one->distributions);
-  study_add_question(study, &job, question);
-  study_add_baseline(&job, baseline, json_get(case_to_json(study->arena, one, NULL), "params"));
-  return study_run(study, &job, answer, error);
-}
-
 static const char *name_baseline(const Study *study, const Op *op, Error *error) {
   if (op->python_files) return PYTORCH_EAGER;
   const char *baseline = json_get_text(op->json, "baseline");
@@ -31,9 +20,16 @@ static const char *name_baseline(const Study *study, const Op *op, Error *error)
 
 static bool run_case(Study *study, const char *baseline, const Case *one, Report *report,
                      Error *error) {
-  Coverage *coverage = &report->coverage;
+  const Question *question = build_question(study, one->posed, error);
+  if (!question) return false;
+  Packet job = study_job(study, "check");
+  json_set_int(job.head, "distributions", one->distributions);
+  study_add_question(study, &job, question);
+  study_add_baseline(&job, baseline, json_get(case_to_json(study->arena, one, NULL), "params"));
   Answer answer;
-  if (!judge_case(study, baseline, one, &answer, error)) return false;
+  if (!study_run(study, &job, &answer, error)) return false;
+
+  Coverage *coverage = &report->coverage;
   coverage->cases_run++;
   report->finding = answer.result ? finding_read(answer.result) : answer.finding;
   coverage->error_share =

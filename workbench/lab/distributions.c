@@ -47,15 +47,11 @@ static void assign(Case *one, double load, size_t *turn) {
 void distributions_assign(const Study *study, Cases cases) {
   size_t turn = 0;
   Case *lightest = NULL;
-  double least = 0;
   EACH (one, cases) {
     if (!one->posed || one->origin == ORIGIN_BLOCKS) continue;
-    const double load = study->can.run_any_size ? 0 : request_load(&one->request);
-    one->load = load;
-    assign(one, load, &turn);
-    if (one->brief || (lightest && load >= least)) continue;
-    lightest = one;
-    least = load;
+    one->load = study->can.run_any_size ? 0 : request_load(&one->request);
+    assign(one, one->load, &turn);
+    if (!one->brief && (!lightest || one->load < lightest->load)) lightest = one;
   }
   if (lightest) assign(lightest, 0, &turn);
 }

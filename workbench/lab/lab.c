@@ -39,15 +39,14 @@ const Device *lab_device(Lab *lab, const char *name, const Watch *watch, Error *
   const Packet job = packet_open(arena);
   json_set_string(job.head, "job", "describe");
   Answer answer;
-  Device *device = NULL;
-  if (worker_run(worker, arena, &job, 0, watch, &answer, error)) {
-    device = NEW(lab->arena, Device);
-    *device = (Device){str_copy(lab->arena, name), worker, crew_open(name, worker),
-                       json_clone(lab->arena, answer.result)};
-    LIST_PUSH(lab->arena, lab->devices, device);
-  } else {
+  if (!worker_run(worker, arena, &job, 0, watch, &answer, error)) {
     worker_close(worker);
+    return NULL;
   }
+  Device *device = NEW(lab->arena, Device);
+  *device = (Device){str_copy(lab->arena, name), worker, crew_open(name, worker),
+                     json_clone(lab->arena, answer.result)};
+  LIST_PUSH(lab->arena, lab->devices, device);
   return device;
 }
 

@@ -36,13 +36,10 @@ static void insert(Ledger *ledger, Outcome outcome, Outcomes *entries) {
   size_t at = 0;
   while (at < entries->count && !are_one_version(&entries->items[at], &outcome)) at++;
   if (at == entries->count) LIST_PUSH(ledger->arena, *entries, outcome);
-  if (outcome_precedes(ledger, &outcome, &entries->items[at])) entries->items[at] = outcome;
-  for (Outcome *entry = &entries->items[at];
-       entry > entries->items && outcome_precedes(ledger, entry, entry - 1); entry--) {
-    const Outcome displaced = entry[-1];
-    entry[-1] = *entry;
-    *entry = displaced;
-  }
+  if (!outcome_precedes(ledger, &outcome, &entries->items[at])) outcome = entries->items[at];
+  for (; at > 0 && outcome_precedes(ledger, &outcome, &entries->items[at - 1]); at--)
+    entries->items[at] = entries->items[at - 1];
+  entries->items[at] = outcome;
 }
 
 void leaderboard_add(Ledger *ledger, const Board *board, const char *plan, size_t most,
