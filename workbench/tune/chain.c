@@ -28,14 +28,12 @@ typedef struct {
 typedef LIST(Entrant) Entrants;
 
 static int by_ratio(const void *left, const void *right) {
-  const double a = ((const Entrant *)left)->ratio;
-  const double b = ((const Entrant *)right)->ratio;
-  return (a > b) - (a < b);
+  return ORDER_OF(((const Entrant *)left)->ratio, ((const Entrant *)right)->ratio);
 }
 
 static bool rows_are_alike(const SuiteRow *a, const SuiteRow *b) {
-  const bool same_plan = a->plan ? str_equal(a->plan, b->plan) : !b->plan;
-  return a->op == b->op && same_plan && params_equal(a->op->params, &a->params, &b->params);
+  return a->op == b->op && str_equal(a->plan, b->plan) &&
+         params_equal(a->op->params, &a->params, &b->params);
 }
 
 static bool add_tunable(ChainSearch *search, const SuiteRow *row, size_t place, Error *error) {

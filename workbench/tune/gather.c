@@ -61,9 +61,9 @@ static bool open_part(Search *search, const Plan *plan, PlanSearch *part, Error 
     return false;
   if (!part->ranked.count && search->plans.count == 1)
     return note_invalid(search, &part->held, error);
-  if (!may_learn || part->ranked.count <= part->quota) return true;
-  part->learner = learner_open(&search->chooser, part->ranked, error);
-  return part->learner;
+  if (may_learn && part->ranked.count > part->quota)
+    part->learner = learner_open(&search->chooser, part->ranked);
+  return search->chooser.ledger.ok;
 }
 
 // A tiling that was tuned before. With `counted`, it takes one of its plan's places.

@@ -55,8 +55,7 @@ static double *costs_of(Arena *arena, Candidates pool, Runs runs) {
 
 // The plan's times at the nearest shape that has a few, outdated or not. The request's own shape is
 // left out: a search that is resumed must make the same choices.
-static bool find_nearest_times(Chooser *chooser, Arena *arena, const Request *request, Runs *runs,
-                               Error *error) {
+static Runs find_nearest_times(Chooser *chooser, Arena *arena, const Request *request) {
   const Neighbours neighbours = chooser_neighbours(chooser, arena, &request->params, INFINITY);
   size_t asked = 0;
   EACH (neighbour, neighbours) {
@@ -69,19 +68,17 @@ static bool find_nearest_times(Chooser *chooser, Arena *arena, const Request *re
                               .params = board->params,
                               .without_detail = true,
                               .limit = LEARNER_MOST_CHOICES};
-    if (!runs_find(chooser->study->lab->store, arena, filter, runs, error)) return false;
-    if (runs->count >= FEWEST_RUNS_OF_A_SHAPE) return true;
+    const Runs runs = ledger_runs(&chooser->ledger, arena, filter);
+    if (runs.count >= FEWEST_RUNS_OF_A_SHAPE) return runs;
     if (++asked == MOST_SHAPES_ASKED) break;
   }
-  *runs = (Runs){0};
-  return true;
+  return (Runs){0};
 }
 
-Learner *learner_open(Chooser *chooser, Candidates pool, Error *error) {
+Learner *learner_open(Chooser *chooser, Candidates pool) {
   Arena *arena = chooser->study->arena;
   SCRATCH(scratch);
-  Runs runs = {0};
-  if (!find_nearest_times(chooser, scratch, &pool.items->request, &runs, error)) return NULL;
+  const Runs runs = find_nearest_times(chooser, scratch, &pool.items->request);
 
   double *prior = NEW_ARRAY(arena, double, pool.count);
   for (size_t i = 0; i < pool.count; i++)

@@ -9,8 +9,8 @@ enum { LEARNER_POOL = 4096, LEARNER_MOST_CHOICES = 256 };
 
 typedef struct Learner Learner;
 
-// `pool` is tilings of one plan at one problem, nearest to the default first. NULL on failure.
-Learner *learner_open(Chooser *chooser, Candidates pool, Error *error);
+// `pool` is tilings of one plan at one problem, nearest to the default first.
+Learner *learner_open(Chooser *chooser, Candidates pool);
 
 // The next tiling to try. The pool must have one left.
 const Candidate *learner_choose(Learner *learner);

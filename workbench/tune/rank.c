@@ -15,9 +15,7 @@ typedef struct {
 } Ranker;
 
 static int by_score(const void *left, const void *right) {
-  const double a = ((const Candidate *)left)->score;
-  const double b = ((const Candidate *)right)->score;
-  return (a > b) - (a < b);
+  return ORDER_OF(((const Candidate *)left)->score, ((const Candidate *)right)->score);
 }
 
 static void trim(Ranker *ranker) {
@@ -52,14 +50,11 @@ bool plan_has_model(const Plan *plan) {
 // The same plan, but with no values to search in the fields marked `polish`. NULL if it has none.
 static const Plan *without_polish(Arena *arena, const Plan *plan) {
   Plan *coarse = arena_copy(arena, plan, sizeof *plan);
-  coarse->fields.count = coarse->fields.capacity = 0;
-  coarse->fields.items = NULL;
+  coarse->fields.items = arena_copy(arena, plan->fields.items, plan->fields.count * sizeof(Field));
   bool any = false;
-  EACH (field, plan->fields) {
-    Field copy = *field;
-    if (field->polish) copy.values.count = 0;
+  EACH (field, coarse->fields) {
+    if (field->polish) field->values.count = 0;
     any |= field->polish;
-    LIST_PUSH(arena, coarse->fields, copy);
   }
   return any ? coarse : NULL;
 }
