@@ -22,22 +22,15 @@ static double bytes_moved(const Json *line) {
 }
 
 static Json *costliest_lines(Arena *arena, const Json *lines) {
-  bool *taken = NEW_ARRAY(arena, bool, json_count(lines));
-  Json *chosen = json_array(arena);
-  while (json_count(chosen) < MIN_OF(json_count(lines), MOST_LINES)) {
-    const Json *costliest = NULL;
-    size_t at = 0;
-    size_t index = 0;
-    JSON_EACH (line, lines) {
-      if (!taken[index] && (!costliest || bytes_moved(line) > bytes_moved(costliest))) {
-        costliest = line;
-        at = index;
-      }
-      index++;
-    }
-    taken[at] = true;
-    json_push(chosen, costliest);
+  const Json *costliest[MOST_LINES + 1] = {0};
+  JSON_EACH (line, lines) {
+    size_t at = MOST_LINES;
+    for (; at && (!costliest[at - 1] || bytes_moved(costliest[at - 1]) < bytes_moved(line)); at--)
+      costliest[at] = costliest[at - 1];
+    costliest[at] = line;
   }
+  Json *chosen = json_array(arena);
+  for (size_t i = 0; i < MOST_LINES && costliest[i]; i++) json_push(chosen, costliest[i]);
   return chosen;
 }
 

@@ -13,8 +13,7 @@ const char *disassembly_of(const Study *study, const Image *image, bool with_lin
   const char *program = toolkit_find_program(arena, "nvdisasm");
   if (!program) {
     error_set(error, ERROR_MISSING, "SASS needs nvdisasm, which is not installed");
-    error_hint(error, "install the CUDA toolkit, or `pip install nvidia-cuda-nvdisasm`");
-    return NULL;
+    return HINT_NULL(error, "install the CUDA toolkit, or `pip install nvidia-cuda-nvdisasm`");
   }
   const char *path = workspace_state(arena, &study->workspace,
                                      str_format(arena, "cache/%s.cubin", random_id(arena)));

@@ -132,9 +132,7 @@ static Instructions read_listing(Arena *arena, const char *listing, const char *
 }
 
 static int compare_offsets(const void *left, const void *right) {
-  const uint64_t a = ((const Instruction *)left)->offset;
-  const uint64_t b = ((const Instruction *)right)->offset;
-  return (a > b) - (a < b);
+  return ORDER_OF(((const Instruction *)left)->offset, ((const Instruction *)right)->offset);
 }
 
 typedef struct {
