@@ -144,9 +144,14 @@ int64_t term_as_integer(Algebra *algebra, const Term *term, const char *what) {
   return 1;
 }
 
-// The shape's nesting and extents, with strides that are still to be replaced.
+// The shape's nesting and extents, with every stride 0.
 static const Layout *skeleton(Algebra *algebra, const Term *shape) {
-  return layout_make(algebra, shape, shape);
+  if (shape->kind != TERM_TUPLE) {
+    return layout_leaf(algebra, term_as_integer(algebra, shape, "an extent"), stride_of(0));
+  }
+  Layouts modes = {0};
+  EACH (item, shape->items) LIST_PUSH(algebra->arena, modes, skeleton(algebra, *item));
+  return layout_tuple(algebra, modes);
 }
 
 static const Layout *next_column_major(Algebra *algebra, Leaf leaf, void *context) {

@@ -43,9 +43,7 @@ static void open_if_full(Block *block, int id) {
 }
 
 static void check_together(const Warp *warp, const Instruction *in, uint32_t others) {
-  // `bar` is another name for `barrier.aligned`.
-  if (!others || (!(in->flags & FLAG_ALIGNED) && str_starts(in->mnemonic, "barrier"))) return;
-  EACH_LANE (lane, others) {
+  EACH_LANE (lane, in->flags & FLAG_ALIGNED ? others : 0) {
     const Instruction *other = &warp->code[warp->pcs[lane]];
     if (other == in || !hazard_is_new(warp, in, HAZARD_DIVERGENT_COLLECTIVE)) continue;
     warp_note_hazard(
@@ -146,12 +144,20 @@ void barriers_note_exit(Warp *warp) {
   open_cluster_if_full(warp->block->cluster);
 }
 
+// `bar` is another name for `barrier.aligned`.
+static bool align(const Ptx *ptx, Instruction *in) {
+  (void)ptx;
+  in->flags |= FLAG_ALIGNED;
+  return true;
+}
+
 #define VOTES (ONLY(U32) | ONLY(PRED))
 
 const Opcode BARRIER_OPCODES[] = {
-    {"bar", "s?s", 0, "cta sync", .execute = arrive, .variant = SYNC},
-    {"bar", "ss", 0, "cta arrive", .execute = arrive, .variant = ARRIVE},
-    {"bar", "dss?s", VOTES, "cta red popc and or", .execute = arrive, .variant = REDUCE},
+    {"bar", "s?s", 0, "cta sync", .execute = arrive, .variant = SYNC, .refine = align},
+    {"bar", "ss", 0, "cta arrive", .execute = arrive, .variant = ARRIVE, .refine = align},
+    {"bar", "dss?s", VOTES, "cta red popc and or", .execute = arrive, .variant = REDUCE,
+     .refine = align},
     {"barrier", "s?s", 0, "cta sync aligned", .execute = arrive, .variant = SYNC},
     {"barrier", "ss", 0, "cta arrive aligned", .execute = arrive, .variant = ARRIVE},
     {"barrier", "dss?s", VOTES, "cta red popc and or aligned", .execute = arrive,

@@ -121,7 +121,7 @@ struct Instruction {
   Operand first[1 + MAX_SOURCES];  // the first operand of each term
   bool guarded;
   uint8_t types[MAX_TYPES];  // in the order written
-  uint8_t spaces[2];
+  uint8_t spaces[2];         // what a modifier sets is one byte, since it is found by its offset
   uint8_t rounding, combine, comparison, scope;
   uint8_t count;   // .v4, .x4 or .4d; else 1
   uint8_t unused;  // of a load from shared memory: its last elements, which nothing reads
