@@ -55,7 +55,8 @@ def test_a_card_s_usual_state_is_no_disturbance(kwb, conditions):
 
 
 def test_scatter_disturbs_only_the_plan_that_has_it(kwb):
-    scripted.use(kwb, one="uniform < 0.6 ? 1344 : 3202", two=2000)
+    # The turns are shuffled, so with uneven odds both quartiles are now and then the same.
+    scripted.use(kwb, one="uniform < 0.5 ? 1344 : 3202", two=2000)
     result = kwb.result("compare", "one", "two")
     assert "quartiles of 1344 and 3202 us" in result["a"]["disturbed"]
     assert "disturbed" not in result["b"] and result["outcome"] is None

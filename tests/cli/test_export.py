@@ -384,6 +384,7 @@ def test_bad_requests(kwb, words, message):
     assert not (kwb.workspace / "export").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chained", [False, True])
 def test_a_plan_overlaps_the_caller_s_work_only_when_chained(kwb, chained):
     params = {"tokens": 4, "hidden": 64}
