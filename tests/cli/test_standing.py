@@ -1,6 +1,7 @@
 """Every tool gives the same answer to "has it passed?", and no evidence is ever erased."""
 
 import json
+import re
 
 import pytest
 
@@ -131,7 +132,7 @@ def upgrade_judge(kwb):
     query(kwb, "UPDATE runs SET judge = 1")
     query(kwb, "DELETE FROM notes")
     log = kwb.workspace / "devlogs/one.md"
-    log.write_text(log.read_text().replace("judge=2", "judge=1"))
+    log.write_text(re.sub(r"judge=\d+", "judge=1", log.read_text()))
 
 
 CHANGES = {"source": edit_source, "op": edit_reference, "judge": upgrade_judge}

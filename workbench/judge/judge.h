@@ -10,7 +10,7 @@
 #include "program/problem.h"
 
 // Goes up whenever a pass or a time comes to mean something else. Runs of another are outdated.
-enum { JUDGE_VERSION = 2 };
+enum { JUDGE_VERSION = 3 };
 
 typedef struct Judge Judge;
 
