@@ -65,6 +65,8 @@ def test_threads_share_a_workspace_and_ctrl_c_cancels(kwb):
         from concurrent.futures import ThreadPoolExecutor
         plan = lambda n: kwb.call("plan", plan="rmsnorm", params={"tokens": n})["params"]["tokens"]
         show(list(ThreadPoolExecutor(4).map(plan, range(1, 13))))
+        # The tests may run in the background, where a shell has Ctrl-C ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         start = time.monotonic()
         threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
