@@ -16,7 +16,7 @@ from release_tour import Tour, fill_workspace
 from serving import workspace
 
 # These are made anew when they are missing, or hold this machine's paths.
-LEFT_OUT = (".kwb/cache/", ".kwb/store.db", ".agents/", ".mcp.json")
+LEFT_OUT = (".kwb/cache/", ".kwb/store.db", ".agents/", ".mcp.json", ".codex/", ".cursor/")
 
 
 def dump_store(path):
