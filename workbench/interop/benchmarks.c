@@ -27,13 +27,11 @@ static bool save(const Study *study, const char *name, Drafts files, Error *erro
   const Workspace *workspace = &study->lab->workspace;
   Store *store = study->lab->store;
   AUTO_CLOSE const int lock = workspace_lock(workspace, study->watch, error);
-  Strings provisional;
   if (lock < 0) return false;
   if (workspace_has(workspace, files.items[files.count - 1].path) &&
       versions_check_free(workspace, study->arena, files, (Strings){0}, error))
     return true;
-  return versions_provisional_paths(workspace, store, study->arena, name, &provisional, error) &&
-         versions_check_free(workspace, study->arena, files, provisional, error) &&
+  return versions_check_op_free(workspace, store, study->arena, name, files, error) &&
          versions_save(workspace, files, error) &&
          versions_mark_provisional(workspace, store, name, files, error);
 }

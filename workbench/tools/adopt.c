@@ -37,10 +37,11 @@ static bool read_request(const Context *context, const Json *args, AdoptionReque
               "results, `kwb run --save FOLDER` its program and adopt that folder");
 }
 
-// Whether it is an op, or a plan that answers another.
-static bool is_foreign(Arena *arena, const Entry *entry, const AdoptionRequest *request) {
-  return entry->is_op ||
-         !str_equal(entry->op, request->op ? request->op : recorded_op_name(arena, entry->name));
+// Whether it is an op, or a plan that answers another, and keeps its name.
+static bool is_foreign(const Context *context, const Entry *entry, const AdoptionRequest *request) {
+  const char *op = request->op ? request->op : recorded_op_name(context->arena, entry->name);
+  return (entry->is_op || !str_equal(entry->op, op)) &&
+         !name_gives_way(&context->lab->workspace, entry->name, op);
 }
 
 // The kernel's own name, if that is free.
@@ -51,7 +52,7 @@ static const char *choose_design(const Context *context, const AdoptionRequest *
   name += strspn(name, "_");
 
   EACH (entry, entries) {
-    if (str_equal(entry->name, name) && is_foreign(context->arena, entry, request))
+    if (str_equal(entry->name, name) && is_foreign(context, entry, request))
       return str_format(context->arena, "%s_adopted", name);
   }
   return name;
@@ -84,7 +85,7 @@ static bool prepare(const Context *context, const Json *args, Study *study,
   if (!design) design = choose_design(context, request, entries);
   if (!name_check(design, error)) return HINT(error, "give the plan another with --name");
   EACH (entry, entries) {
-    if (!str_equal(entry->name, design) || !is_foreign(arena, entry, request)) continue;
+    if (!str_equal(entry->name, design) || !is_foreign(context, entry, request)) continue;
     error_set(error, ERROR_BAD_INPUT, "the name `%s` is taken by %s", design, entry->path);
     return HINT(error, "give the plan another with --name");
   }

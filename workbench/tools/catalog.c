@@ -66,11 +66,17 @@ static void add_main_sources(const Plan *plan, Json *sources) {
   }
 }
 
+static void add_gives_way(const Context *context, const char *name, Json *result) {
+  if (name_gives_way(&context->lab->workspace, name, NULL))
+    json_set_bool(result, "gives_way", true);
+}
+
 static bool show_op(const Context *context, const char *name, Json *result, Error *error) {
   if (!has_entry(context, name, true)) return true;
   const Op *op = op_load(context->arena, &context->lab->workspace, name, error);
   if (!op) return false;
   json_set_string(result, "path", op->path);
+  add_gives_way(context, name, result);
   json_set(result, "definition", op->json);
   const Strings plans = op_plans(context->arena, &context->lab->workspace, name);
   json_set(result, "plans", json_strings(context->arena, plans));
@@ -117,6 +123,7 @@ static bool show_plan(const Context *context, const char *name, Json *result, Er
   if (!plan) return false;
   json_set_string(result, "path", plan->path);
   json_set_string(result, "hash", plan->digest.hex);
+  add_gives_way(context, name, result);
   add_retirement(context, plan, result);
   json_set(result, "definition", plan->written);
   if (json_get(plan->json, "extends")) add_resolved(plan, result);

@@ -5,8 +5,9 @@
 #include "versions/saving.h"
 #include "workspace/names.h"
 
-static bool check_unused(const Context *context, const char *name, Error *error) {
+static bool check_unused(const Context *context, const char *name, const char *op, Error *error) {
   if (!name_check(name, error)) return false;
+  if (name_gives_way(&context->lab->workspace, name, op)) return true;
   const Entries entries = names_list(context->arena, &context->lab->workspace);
   EACH (entry, entries) {
     if (!str_equal(entry->name, name)) continue;
@@ -23,7 +24,7 @@ static bool run(const Context *context, const Json *args, Json *result, Error *e
   AUTO_CLOSE const int lock = workspace_lock(&context->lab->workspace, context->watch, error);
   Revision revision;
   if (lock < 0 || !revision_open(arena, &context->lab->workspace, plan, &revision, error) ||
-      !check_unused(context, name, error)) {
+      !check_unused(context, name, revision.op, error)) {
     return false;
   }
   revision.inherits_source = false;  // a new design gets a source to edit

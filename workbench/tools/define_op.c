@@ -64,13 +64,11 @@ static bool python_files(const Context *context, const char *name, const Json *a
 
 static bool check_replaceable(const Context *context, const Json *args, const char *name,
                               Drafts files, Error *error) {
-  if (json_get_bool(args, "replace")) return true;
-  Strings provisional;
-  if (!versions_provisional_paths(&context->lab->workspace, context->lab->store, context->arena,
-                                  name, &provisional, error))
-    return false;
-  if (versions_check_free(&context->lab->workspace, context->arena, files, provisional, error))
+  const Lab *lab = context->lab;
+  if (json_get_bool(args, "replace") ||
+      versions_check_op_free(&lab->workspace, lab->store, context->arena, name, files, error))
     return true;
+  if (error->code != ERROR_BAD_INPUT) return false;
   return HINT(error,
               "a plan has passed this op, or a person wrote it; set `replace` to amend it and "
               "start a fresh leaderboard, or give the changed op another name");

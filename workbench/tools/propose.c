@@ -17,7 +17,8 @@ typedef struct {
   Request request;
 } Proposal;
 
-static bool exists(const Context *context, const char *name) {
+static bool is_taken(const Context *context, const char *name, const char *op) {
+  if (op && name_gives_way(&context->lab->workspace, name, op)) return false;
   Entry entry;
   Error error = {0};
   return names_find(context->arena, &context->lab->workspace, name, &entry, &error) ||
@@ -30,7 +31,7 @@ static bool open_revision(const Context *context, const Json *args, Revision *re
   const char *name = json_get_text(json_get(args, "definition"), "name");
   const char *op = json_get_text(json_get(args, "definition"), "op");
   const char *base = json_get_text(args, "parent");
-  if (!base && name && exists(context, name)) base = name;
+  if (!base && name && is_taken(context, name, op)) base = name;
   if (base) return revision_open(context->arena, workspace, base, revision, error);
   if (name && op) return revision_open_empty(context->arena, workspace, op, revision, error);
   error_set(error, ERROR_BAD_INPUT,
@@ -69,7 +70,7 @@ static bool choose_name(const Context *context, const Json *args, Proposal *prop
   proposal->name = wanted ? wanted : revision->base;
   if (!name_check(proposal->name, error)) return false;
   Revision holder = {0};
-  if (exists(context, proposal->name)) {
+  if (is_taken(context, proposal->name, revision->op)) {
     if (!revision_open(context->arena, &context->lab->workspace, proposal->name, &holder, error) ||
         !versions_provisional_paths(&context->lab->workspace, context->lab->store, context->arena,
                                     proposal->name, &proposal->replaced, error)) {

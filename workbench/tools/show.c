@@ -93,6 +93,7 @@ static const Member RESULT[] = {
     FIELD(retired_plans, MEMBER_ARRAY, MEMBER_OPTIONAL, "Those of its plans that are retired"),
     FIELD(retired, MEMBER_BOOL, MEMBER_OPTIONAL, "The plan is used only where it is named"),
     FIELD(retired_reason, MEMBER_TEXT, MEMBER_OPTIONAL | MEMBER_NULLABLE, "Why it was retired"),
+    FIELD(gives_way, MEMBER_BOOL, MEMBER_OPTIONAL, "It is shipped, and an op of yours may take its name"),
     FIELD(sources, MEMBER_OBJECT, MEMBER_OPTIONAL, "The text of each source, by its path"),
     FIELD(starter, MEMBER_OBJECT, MEMBER_OPTIONAL, "For an op, a plan to begin with", .shape = STARTER_SHAPE),
     FIELD(title, MEMBER_TEXT, MEMBER_OPTIONAL | MEMBER_NULLABLE, "A knowledge entry's title"),

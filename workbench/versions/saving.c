@@ -83,6 +83,15 @@ bool versions_check_free(const Workspace *workspace, Arena *arena, Drafts files,
   return true;
 }
 
+bool versions_check_op_free(const Workspace *workspace, Store *store, Arena *arena,
+                            const char *name, Drafts files, Error *error) {
+  const Workspace own = workspace_own(workspace);
+  const Workspace *kept = name_gives_way(workspace, name, NULL) ? &own : workspace;
+  Strings provisional;
+  return versions_provisional_paths(workspace, store, arena, name, &provisional, error) &&
+         versions_check_free(kept, arena, files, provisional, error);
+}
+
 bool versions_save(const Workspace *workspace, Drafts files, Error *error) {
   EACH (file, files) {
     if (!workspace_can_write(workspace, file->path, error)) return false;

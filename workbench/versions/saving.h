@@ -23,6 +23,10 @@ const char *versions_next_name(const Workspace *workspace, Store *store, Arena *
 bool versions_check_free(const Workspace *workspace, Arena *arena, Drafts files,
                          Strings overwritable, Error *error);
 
+// The same for the files of an op, which may replace a provisional one or one that gives way.
+bool versions_check_op_free(const Workspace *workspace, Store *store, Arena *arena,
+                            const char *name, Drafts files, Error *error);
+
 // Writes the files in order, so the definition goes last.
 bool versions_save(const Workspace *workspace, Drafts files, Error *error);
 

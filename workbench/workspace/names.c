@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "workspace/reserved.h"
+
 enum { LONGEST_NAME = 60 };
 
 bool name_check(const char *name, Error *error) {
@@ -24,33 +26,8 @@ static Entry plan_entry(Arena *arena, const char *op, const char *name) {
   return (Entry){name, op, str_format(arena, "plans/%s/%s.json", op, name), false};
 }
 
-Strings op_plans(Arena *arena, const Workspace *workspace, const char *op) {
-  Strings names = {0};
-  if (!is_op_folder(op)) return names;
-  SCRATCH(scratch);
-  const Strings files = workspace_list(scratch, workspace, path_join(scratch, "plans", op));
-  EACH (file, files) {
-    if (str_ends(*file, ".json") && !str_equal(*file, "op.json"))
-      LIST_PUSH(arena, names, arena_copy(arena, *file, strlen(*file) - strlen(".json")));
-  }
-  return names;
-}
-
-Entries names_list(Arena *arena, const Workspace *workspace) {
-  Entries entries = {0};
-  const Strings ops = workspace_list(arena, workspace, "plans");
-  EACH (op, ops) {
-    if (!is_op_folder(*op)) continue;
-    const Entry own = op_entry(arena, *op);
-    if (workspace_lists(workspace, own.path)) LIST_PUSH(arena, entries, own);
-    const Strings plans = op_plans(arena, workspace, *op);
-    EACH (plan, plans) LIST_PUSH(arena, entries, plan_entry(arena, *op, *plan));
-  }
-  return entries;
-}
-
 // Asks each op's folder for the one file, so that the number of plans does not matter.
-static Entries find_namesakes(Arena *arena, const Workspace *workspace, const char *name) {
+static Entries find_files(Arena *arena, const Workspace *workspace, const char *name) {
   Entries found = {0};
   const Strings ops = workspace_list(arena, workspace, "plans");
   EACH (op, ops) {
@@ -62,6 +39,61 @@ static Entries find_namesakes(Arena *arena, const Workspace *workspace, const ch
       LIST_PUSH(arena, found, plan);
   }
   return found;
+}
+
+// A shipped op or plan is hidden by one of the user's with its name, and a plan also with its op.
+static bool is_hidden(const Workspace *workspace, Entry entry) {
+  SCRATCH(arena);
+  const Workspace own = workspace_own(workspace);
+  if (name_is_reserved(entry.name) || workspace_lists(&own, entry.path)) return false;
+  return find_files(arena, &own, entry.name).count ||
+         (!entry.is_op && is_hidden(workspace, op_entry(arena, entry.op)));
+}
+
+static Entries find_namesakes(Arena *arena, const Workspace *workspace, const char *name) {
+  const Entries files = find_files(arena, workspace, name);
+  Entries shown = {0};
+  EACH (file, files) {
+    if (!is_hidden(workspace, *file)) LIST_PUSH(arena, shown, *file);
+  }
+  return shown;
+}
+
+bool name_gives_way(const Workspace *workspace, const char *name, const char *op) {
+  SCRATCH(arena);
+  const Workspace own = workspace_own(workspace);
+  const Entries found = find_namesakes(arena, workspace, name);
+  if (found.count != 1 || name_is_reserved(name)) return false;
+  const Entry holder = found.items[0];
+  const bool has_own_plans = holder.is_op && op_plans(arena, &own, name).count;
+  return !workspace_lists(&own, holder.path) && !has_own_plans && !str_equal(holder.op, op);
+}
+
+Strings op_plans(Arena *arena, const Workspace *workspace, const char *op) {
+  Strings names = {0};
+  if (!is_op_folder(op)) return names;
+  SCRATCH(scratch);
+  const Strings files = workspace_list(scratch, workspace, path_join(scratch, "plans", op));
+  EACH (file, files) {
+    if (!str_ends(*file, ".json") || str_equal(*file, "op.json")) continue;
+    const char *name = arena_copy(arena, *file, strlen(*file) - strlen(".json"));
+    if (!is_hidden(workspace, plan_entry(scratch, op, name))) LIST_PUSH(arena, names, name);
+  }
+  return names;
+}
+
+Entries names_list(Arena *arena, const Workspace *workspace) {
+  Entries entries = {0};
+  const Strings ops = workspace_list(arena, workspace, "plans");
+  EACH (op, ops) {
+    if (!is_op_folder(*op)) continue;
+    const Entry own = op_entry(arena, *op);
+    if (workspace_lists(workspace, own.path) && !is_hidden(workspace, own))
+      LIST_PUSH(arena, entries, own);
+    const Strings plans = op_plans(arena, workspace, *op);
+    EACH (plan, plans) LIST_PUSH(arena, entries, plan_entry(arena, *op, *plan));
+  }
+  return entries;
 }
 
 static void report_unknown(Arena *arena, const Workspace *workspace, const char *name,

@@ -16,6 +16,10 @@ typedef LIST(Entry) Entries;
 // Letters, digits and underscores, starting with a letter: fit for a file and for a C symbol.
 bool name_check(const char *name, Error *error);
 
+// Whether a shipped op or plan has the name, and a new plan of `op` may take it all the same; or a
+// new op, if `op` is NULL. Otherwise each name that kwb adds would break a program that uses it.
+bool name_gives_way(const Workspace *workspace, const char *name, const char *op);
+
 // The names of an op's plans, in natural order: v9 comes before v10.
 Strings op_plans(Arena *arena, const Workspace *workspace, const char *op);
 

@@ -33,6 +33,12 @@ bool workspace_open(Arena *arena, const char *chosen, Workspace *workspace, Erro
   return true;
 }
 
+Workspace workspace_own(const Workspace *workspace) {
+  Workspace own = *workspace;
+  own.corpus = own.root;
+  return own;
+}
+
 // A content folder such as kernels/ may be a link; nothing below it may lead out of it.
 static bool is_in_content(Arena *arena, const char *layer, const char *path, const char *real) {
   const char *top = arena_copy(arena, path, strcspn(path, "/"));

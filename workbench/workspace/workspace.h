@@ -24,6 +24,9 @@ typedef struct {
 // Creates nothing.
 bool workspace_open(Arena *arena, const char *chosen, Workspace *workspace, Error *error);
 
+// A view of the workspace's own layer and the drafts, without the corpus.
+Workspace workspace_own(const Workspace *workspace);
+
 // The real path of the file on disk, the workspace's before the corpus's. NULL if there is none.
 const char *workspace_locate(Arena *arena, const Workspace *workspace, const char *path);
 

@@ -162,6 +162,8 @@ def check_name(lab: Lab, name: str, replace: bool) -> Path | None:
             return path.parent / Path(recording).name
     try:
         lab.describe({"plan": name})
+        if lab.call("show", {"name": name}).get("gives_way"):
+            return None
     except Error as error:
         if error.code == "not_found" and not path.exists():
             return None
