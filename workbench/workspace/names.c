@@ -41,22 +41,57 @@ static Entries find_files(Arena *arena, const Workspace *workspace, const char *
   return found;
 }
 
+static void add_plan_files(Arena *arena, const Workspace *workspace, const char *op,
+                           Entries *files) {
+  const Strings listed = workspace_list(arena, workspace, path_join(arena, "plans", op));
+  const Strings names = strings_stems(arena, listed, ".json");
+  EACH (name, names) {
+    if (!str_equal(*name, "op")) LIST_PUSH(arena, *files, plan_entry(arena, op, *name));
+  }
+}
+
+static Entries list_files(Arena *arena, const Workspace *workspace) {
+  Entries files = {0};
+  const Strings ops = workspace_list(arena, workspace, "plans");
+  EACH (op, ops) {
+    if (!is_op_folder(*op)) continue;
+    const Entry own = op_entry(arena, *op);
+    if (workspace_lists(workspace, own.path)) LIST_PUSH(arena, files, own);
+    add_plan_files(arena, workspace, *op, &files);
+  }
+  return files;
+}
+
+static bool may_be_hidden(const Workspace *own, Entry entry) {
+  return !name_is_reserved(entry.name) && !workspace_lists(own, entry.path);
+}
+
 // A shipped op or plan is hidden by one of the user's with its name, and a plan also with its op.
-static bool is_hidden(const Workspace *workspace, Entry entry) {
-  SCRATCH(arena);
+static bool is_hidden(Arena *arena, const Workspace *own, Entries own_files, Entry entry) {
+  if (!may_be_hidden(own, entry)) return false;
+  EACH (file, own_files) {
+    if (str_equal(file->name, entry.name)) return true;
+  }
+  return !entry.is_op && is_hidden(arena, own, own_files, op_entry(arena, entry.op));
+}
+
+// The user's files are listed once, and only if that can matter.
+static Entries drop_hidden(Arena *arena, const Workspace *workspace, Entries files) {
   const Workspace own = workspace_own(workspace);
-  if (name_is_reserved(entry.name) || workspace_lists(&own, entry.path)) return false;
-  return find_files(arena, &own, entry.name).count ||
-         (!entry.is_op && is_hidden(workspace, op_entry(arena, entry.op)));
+  bool any = false;
+  EACH (file, files) any = any || may_be_hidden(&own, *file);
+  if (!any) return files;
+  SCRATCH(scratch);
+  const Entries own_files = list_files(scratch, &own);
+  Entries shown = {0};
+  EACH (file, files) {
+    if (!is_hidden(scratch, &own, own_files, *file)) LIST_PUSH(arena, shown, *file);
+  }
+  return shown;
 }
 
 static Entries find_namesakes(Arena *arena, const Workspace *workspace, const char *name) {
-  const Entries files = find_files(arena, workspace, name);
-  Entries shown = {0};
-  EACH (file, files) {
-    if (!is_hidden(workspace, *file)) LIST_PUSH(arena, shown, *file);
-  }
-  return shown;
+  return drop_hidden(arena, workspace, find_files(arena, workspace, name));
 }
 
 bool name_gives_way(const Workspace *workspace, const char *name, const char *op) {
@@ -73,27 +108,15 @@ Strings op_plans(Arena *arena, const Workspace *workspace, const char *op) {
   Strings names = {0};
   if (!is_op_folder(op)) return names;
   SCRATCH(scratch);
-  const Strings files = workspace_list(scratch, workspace, path_join(scratch, "plans", op));
-  EACH (file, files) {
-    if (!str_ends(*file, ".json") || str_equal(*file, "op.json")) continue;
-    const char *name = arena_copy(arena, *file, strlen(*file) - strlen(".json"));
-    if (!is_hidden(workspace, plan_entry(scratch, op, name))) LIST_PUSH(arena, names, name);
-  }
+  Entries files = {0};
+  add_plan_files(scratch, workspace, op, &files);
+  const Entries shown = drop_hidden(scratch, workspace, files);
+  EACH (plan, shown) LIST_PUSH(arena, names, str_copy(arena, plan->name));
   return names;
 }
 
 Entries names_list(Arena *arena, const Workspace *workspace) {
-  Entries entries = {0};
-  const Strings ops = workspace_list(arena, workspace, "plans");
-  EACH (op, ops) {
-    if (!is_op_folder(*op)) continue;
-    const Entry own = op_entry(arena, *op);
-    if (workspace_lists(workspace, own.path) && !is_hidden(workspace, own))
-      LIST_PUSH(arena, entries, own);
-    const Strings plans = op_plans(arena, workspace, *op);
-    EACH (plan, plans) LIST_PUSH(arena, entries, plan_entry(arena, *op, *plan));
-  }
-  return entries;
+  return drop_hidden(arena, workspace, list_files(arena, workspace));
 }
 
 static void report_unknown(Arena *arena, const Workspace *workspace, const char *name,

@@ -71,12 +71,17 @@ bool workspace_has(const Workspace *workspace, const char *path) {
   return find_draft(workspace, path) || workspace_locate(arena, workspace, path);
 }
 
+static bool has_two_layers(const Workspace *workspace) {
+  return !str_equal(workspace->root, workspace->corpus);
+}
+
 bool workspace_lists(const Workspace *workspace, const char *path) {
   SCRATCH(arena);
   struct stat status;
   return find_draft(workspace, path) ||
          lstat(path_join(arena, workspace->root, path), &status) == 0 ||
-         lstat(path_join(arena, workspace->corpus, path), &status) == 0;
+         (has_two_layers(workspace) &&
+          lstat(path_join(arena, workspace->corpus, path), &status) == 0);
 }
 
 const char *workspace_read(Arena *arena, const Workspace *workspace, const char *path,
@@ -104,8 +109,10 @@ Json *workspace_read_json(Arena *arena, const Workspace *workspace, const char *
 
 Strings workspace_list(Arena *arena, const Workspace *workspace, const char *folder) {
   Strings names = folder_list(arena, path_join(arena, workspace->root, folder));
-  const Strings shipped = folder_list(arena, path_join(arena, workspace->corpus, folder));
-  EACH (name, shipped) LIST_PUSH(arena, names, *name);
+  if (has_two_layers(workspace)) {
+    const Strings shipped = folder_list(arena, path_join(arena, workspace->corpus, folder));
+    EACH (name, shipped) LIST_PUSH(arena, names, *name);
+  }
   EACH (draft, workspace->drafts) {
     if (!str_starts(draft->path, folder) || draft->path[strlen(folder)] != '/') continue;
     const char *below = draft->path + strlen(folder) + 1;
