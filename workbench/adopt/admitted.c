@@ -74,7 +74,7 @@ bool admit_params(const Subject *subject, const char *compiled, const char *pass
 
 static int compare_numbers(const void *a, const void *b) {
   const int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
-  return (first > second) - (first < second);
+  return ORDER_OF(first, second);
 }
 
 static void write_configured_values(const Json *configs, const char *key, Json *values) {

@@ -252,7 +252,7 @@ static int by_place(const void *left, const void *right) {
   const Mutation *a = &((const Mutant *)left)->mutation;
   const Mutation *b = &((const Mutant *)right)->mutation;
   const int order = strcmp(a->file, b->file);
-  return order ? order : (a->offset > b->offset) - (a->offset < b->offset);
+  return order ? order : ORDER_OF(a->offset, b->offset);
 }
 
 bool study_audit(Study *study, const Request *request, size_t most, Audit *audit, Error *error) {

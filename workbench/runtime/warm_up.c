@@ -126,7 +126,7 @@ static int by_prediction_then_distance(const void *left, const void *right) {
   const Rival *a = left;
   const Rival *b = right;
   if (a->predicted_us != b->predicted_us) return a->predicted_us < b->predicted_us ? -1 : 1;
-  return (a->distance > b->distance) - (a->distance < b->distance);
+  return ORDER_OF(a->distance, b->distance);
 }
 
 // One for each pick, the best first. The models decide, unless the call is at a probe, or the

@@ -170,10 +170,6 @@ unsigned char *access_range(Warp *warp, const Instruction *in, int lane, uint64_
   return place.block->shared + place.offset;
 }
 
-static bool is_shared_space(Space space) {
-  return space == SPACE_SHARED || space == SPACE_CLUSTER;
-}
-
 // In the block's own space, the rank in an address does not matter. An address of a parameter or of
 // local memory may have been cut to 32 bits.
 static inline uint64_t to_generic(const Warp *warp, Space space, uint64_t address) {

@@ -35,6 +35,10 @@ SharedPlace access_shared(Warp *warp, const Instruction *in, int lane, uint64_t 
 unsigned char *access_range(Warp *warp, const Instruction *in, int lane, uint64_t address,
                             uint32_t bytes, uint32_t alignment, Use use);
 
+static inline bool is_shared_space(Space space) {
+  return space == SPACE_SHARED || space == SPACE_CLUSTER;
+}
+
 // Of a generic address that has been resolved.
 static inline SharedPlace shared_place(const Warp *warp, uint64_t address) {
   return (SharedPlace){&warp->block->cluster->blocks[(uint32_t)address >> RANK_SHIFT],

@@ -47,7 +47,7 @@ static int compare_places(const void *left, const void *right) {
   const BlockTrack *a = *(const BlockTrack *const *)left;
   const BlockTrack *b = *(const BlockTrack *const *)right;
   if (a->sm != b->sm) return a->sm > b->sm ? 1 : -1;
-  return (a->start_us > b->start_us) - (a->start_us < b->start_us);
+  return ORDER_OF(a->start_us, b->start_us);
 }
 
 // Slices of one thread may not overlap, so an SM gets a row for each block that it holds at once.

@@ -182,7 +182,7 @@ static int compare_blocks(const void *left, const void *right) {
   const BlockTrack *b = *(const BlockTrack *const *)right;
   const double longer_us = (a->end_us - a->start_us) - (b->end_us - b->start_us);
   if (longer_us > 0 || longer_us < 0) return longer_us > 0 ? 1 : -1;
-  return (a->index > b->index) - (a->index < b->index);
+  return ORDER_OF(a->index, b->index);
 }
 
 const BlockTrack **timeline_rank_blocks(Arena *arena, const StageTrack *stage) {

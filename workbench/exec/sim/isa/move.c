@@ -69,8 +69,7 @@ static bool check_128(const Ptx *ptx, Instruction *in) {
 }
 
 static void convert_address(Warp *warp, const Instruction *in, uint32_t mask) {
-  const bool is_shared = in->spaces[0] == SPACE_SHARED || in->spaces[0] == SPACE_CLUSTER;
-  const bool shortens = in->flags & FLAG_TO && is_shared;
+  const bool shortens = in->flags & FLAG_TO && is_shared_space(in->spaces[0]);
   EACH_LANE (lane, mask) {
     const uint64_t address = access_address(warp, &in->terms.items[1], in->spaces[0], (int)lane);
     lanes_of(warp, in->first[0])[lane] = shortens ? (uint32_t)address : address;
