@@ -16,8 +16,11 @@ CASES = Path(os.environ.get("KWB_VERDICTS", ROOT.parent / "shared/cases/verdicts
 SEEDS = int(os.environ.get("KWB_SEEDS", "1"))
 REJECTED = ("wrong", "fault", "timeout")
 RELEASE_1 = "8062735"
-# Their edits fit only the source that this plan had in release 1.
-OLD_PARENTS = {"attention_p_rewritten_in_flight": ("attention", "attention_hopper")}
+# Their edits fit only the source that the parent had in release 1.
+OLD_PARENTS = {
+    "attention_p_rewritten_in_flight": ("attention", "attention_hopper"),
+    "softmax_no_mbarrier_init_fence": ("softmax", "softmax_wide"),
+}
 
 
 def read_cases():

@@ -23,8 +23,7 @@ class alignas(16 * Columns) StripStore {
     if (lane == 0) tma_store_wait<Buffers - 1>();
     __syncwarp();  // the buffer's last store has read it
     fill(buffer, pairs);
-    fence_async_proxy();
-    __syncwarp();  // every lane's part is visible to TMA
+    publish();
     if (lane == 0) {
       tma_store(map, buffer, plane, row, column);
       tma_store_commit();
@@ -71,7 +70,7 @@ class alignas(16 * Columns) StripStore {
 
   __device__ void publish() {
     fence_async_proxy();
-    __syncwarp();
+    __syncwarp();  // every lane's part is visible to TMA
   }
 
   __device__ void send(const TensorMap &map, int buffer, int plane, int row, int column) {
