@@ -1,8 +1,9 @@
-"""A name that kwb ships after its first release gives way to a user's op or plan."""
+"""A name that kwb ships after its first release gives way to one of the user's."""
 
 import pytest
 
 from agent_round import OP, PLAN, REFERENCE, SOURCE, add_op
+from team_data import flashinfer_data_set
 
 LATER = ["sample", "gemm_flipped"]  # an op and a plan
 
@@ -72,3 +73,34 @@ def test_a_shipped_op_keeps_its_name_once_the_user_builds_on_it(kwb):
     kwb.result("clone", "sample_radix", "mine")
     assert "exists already" in define(kwb, "sample")["error"]["message"]
     assert "is taken" in kwb.error("clone", "rmsnorm_vector", "sample")["message"]
+
+
+def test_a_suite_may_be_imported_under_a_later_name(kwb):
+    folder = flashinfer_data_set(kwb)
+    assert kwb.result("show", "serving", "--kind", "suite")["definition"]["rows"]
+    for _ in range(2):
+        kwb.result("import", "flashinfer", folder, "--name", "serving")
+    rows = kwb.result("show", "serving", "--kind", "suite")["definition"]["rows"]
+    assert [row["op"] for row in rows] == ["gemm", "rmsnorm", "rmsnorm"]
+    assert "exists" in kwb.error("import", "flashinfer", folder, "--name", "core")["message"]
+
+
+def assert_is_the_users_entry(kwb, name):
+    assert "wombat" in kwb.result("show", name)["text"]
+    assert [entry["name"] for entry in kwb.result("list", "knowledge")["knowledge"]].count(
+        name
+    ) == 1
+
+
+def test_an_entry_that_was_stored_before_an_upgrade_keeps_its_id(kwb):
+    assert "wombat" not in kwb.result("show", "prefix-sums")["text"]
+    kwb.write("knowledge/team/prefix-sums.md", "# Prefix sums\n\nA wombat.\n")
+    assert_is_the_users_entry(kwb, "prefix-sums")
+
+
+@pytest.mark.parametrize("category", ["optimizations", "devices"])
+def test_an_entry_may_be_added_under_a_later_id(kwb, category):
+    added = kwb.result("kb", "add", "Prefix sums", "A wombat.", "--category", category)
+    assert added["path"] == f"knowledge/{category}/prefix-sums.md"
+    assert_is_the_users_entry(kwb, "prefix-sums")
+    assert "exists" in kwb.error("kb", "add", "Prefix sums", "A quokka.")["message"]

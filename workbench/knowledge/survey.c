@@ -9,6 +9,7 @@
 #include "base/c_locale.h"
 #include "base/install.h"
 #include "base/random.h"
+#include "workspace/reserved.h"
 
 enum { MAX_DEPTH = 8 };
 static const double FINE_TICK_S = 0.011;
@@ -17,7 +18,8 @@ static const double COARSE_TICK_S = 2;
 typedef struct {
   Arena *arena;
   const char *layer;
-  const char *hidden_by;  // a layer whose files take the place of this one's; may be NULL
+  const char *hidden_by;      // a layer whose files take the place of this one's; may be NULL
+  size_t own_start, own_end;  // that layer's files, among the survey's
   const char *ending;
   struct timespec now;
   Survey *survey;
@@ -48,11 +50,24 @@ static int64_t stamp_of(const Walk *walk, const char *path, const struct stat *s
   return (int64_t)(stamp >> 1);
 }
 
+// An entry that was shipped after the first release gives way to a namesake in any folder.
+static bool is_hidden(const Walk *walk, const char *path, const char *name) {
+  if (!walk->hidden_by) return false;
+  if (file_exists(path_join(walk->arena, walk->hidden_by, path))) return true;
+  if (!str_ends(name, ".md")) return false;
+  if (article_is_reserved(arena_copy(walk->arena, name, strlen(name) - strlen(".md"))))
+    return false;
+  for (size_t i = walk->own_start; i < walk->own_end; i++) {
+    if (str_equal(path_name(walk->survey->files.items[i].path), name)) return true;
+  }
+  return false;
+}
+
 static void add_file(const Walk *walk, const char *folder, const char *name,
                      const struct stat *status) {
   char *path = arena_alloc(walk->arena, strlen(folder) + strlen(name) + 2, 1);
   stpcpy(stpcpy(stpcpy(path, folder), "/"), name);
-  if (walk->hidden_by && file_exists(path_join(walk->arena, walk->hidden_by, path))) return;
+  if (is_hidden(walk, path, name)) return;
   const Sighting sighting = {path, stamp_of(walk, path, status)};
   LIST_PUSH(walk->arena, walk->survey->files, sighting);
   walk->survey->fingerprint ^= sighting.stamp;
@@ -79,12 +94,13 @@ static void walk_layers(Survey *survey, const char *folder, const char *ending) 
   const char *own = path_real(arena, path_join(arena, workspace->root, folder));
   const char *shipped = path_real(arena, path_join(arena, workspace->corpus, folder));
   const bool has_own = own && !str_equal(own, shipped);
-  Walk walk = {arena, workspace->root, NULL, ending, .survey = survey};
+  Walk walk = {arena, workspace->root, .ending = ending, .survey = survey};
   clock_gettime(CLOCK_REALTIME, &walk.now);
 
-  const size_t before = survey->files.count;
+  walk.own_start = survey->files.count;
   if (has_own) walk_folder(&walk, folder, 0);
-  survey->own_files += survey->files.count - before;
+  walk.own_end = survey->files.count;
+  survey->own_files += walk.own_end - walk.own_start;
   walk.layer = workspace->corpus;
   walk.hidden_by = has_own ? workspace->root : NULL;
   walk_folder(&walk, folder, 0);

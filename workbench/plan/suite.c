@@ -23,9 +23,13 @@ Strings suite_names(Arena *arena, const Workspace *workspace) {
   return strings_stems(arena, workspace_list(arena, workspace, "plans/suites"), ".json");
 }
 
+const char *suite_path(Arena *arena, const char *name) {
+  return str_format(arena, "plans/suites/%s.json", name);
+}
+
 const Json *suite_json(Arena *arena, const Workspace *workspace, const char *name, Error *error) {
   const Strings names = suite_names(arena, workspace);
-  const char *path = str_format(arena, "plans/suites/%s.json", name);
+  const char *path = suite_path(arena, name);
   if (strings_contain(names, name)) return workspace_read_json(arena, workspace, path, error);
   error_set(error, ERROR_NOT_FOUND, "there is no suite `%s`", name);
   error_suggest(error, name, names);

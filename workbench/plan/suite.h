@@ -17,6 +17,7 @@ typedef struct {
 } Suite;
 
 Strings suite_names(Arena *arena, const Workspace *workspace);
+const char *suite_path(Arena *arena, const char *name);
 
 // The file of this name under plans/suites/. NULL on failure.
 const Json *suite_json(Arena *arena, const Workspace *workspace, const char *name, Error *error);

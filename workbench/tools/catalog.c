@@ -131,14 +131,10 @@ static bool show_plan(const Context *context, const char *name, Json *result, Er
   return true;
 }
 
-static const char *suite_path(const Context *context, const char *name) {
-  return str_format(context->arena, "plans/suites/%s.json", name);
-}
-
 static bool list_suites(const Context *context, Json *items, Error *error) {
   (void)error;
   const Strings names = suite_names(context->arena, &context->lab->workspace);
-  EACH (name, names) add_item(items, *name, summary_of(context, suite_path(context, *name)));
+  EACH (name, names) add_item(items, *name, summary_of(context, suite_path(context->arena, *name)));
   return true;
 }
 
@@ -146,7 +142,7 @@ static bool show_suite(const Context *context, const char *name, Json *result, E
   if (!strings_contain(suite_names(context->arena, &context->lab->workspace), name)) return true;
   const Suite *suite = suite_load(context->arena, &context->lab->workspace, name, false, error);
   if (!suite) return false;
-  json_set_string(result, "path", suite_path(context, name));
+  json_set_string(result, "path", suite_path(context->arena, name));
   json_set(result, "definition", suite->json);
   return true;
 }

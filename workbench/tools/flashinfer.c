@@ -6,7 +6,6 @@
 
 #include "lab/leaderboard.h"
 #include "tools/import_benchmark.h"
-#include "workspace/names.h"
 #include "workspace/output.h"
 
 enum { MAX_TRACE_BYTES = 1 << 30, MOST_SKIPPED_SHOWN = 5 };
@@ -52,27 +51,13 @@ static bool add_live_ops(const Context *context, const Json *args, TraceDefiniti
   return true;
 }
 
-static bool check_replaceable(const Context *context, const char *path, Error *error) {
-  const Workspace *workspace = &context->lab->workspace;
-  if (!workspace_has(workspace, path)) return true;
-  const char *text = workspace_read(context->arena, workspace, path, error);
-  if (!text || strstr(text, SUITE_SUMMARY)) return text;
-  error_set(error, ERROR_BAD_INPUT, "%s exists, and was not imported", path);
-  return HINT(error, "choose another name with --name");
-}
-
 // Workloads that differ only in their data are one row.
 static bool run_import(const Context *context, const Json *args, Json *result, Error *error) {
   Arena *arena = context->arena;
   const char *name = json_get(args, "name") ? json_get_text(args, "name") : "flashinfer";
-  const char *path = str_format(arena, "plans/suites/%s.json", name);
+  Json *suite = imported_suite_open(context, name, SUITE_SUMMARY, error);
   TraceDefinitions definitions;
-  if (!name_check(name, error) || !check_replaceable(context, path, error) ||
-      !read_data_set(context, args, &definitions, result, error))
-    return false;
-  Json *suite = json_object(arena);
-  json_set_int(suite, "format", 1);
-  json_set_string(suite, "summary", SUITE_SUMMARY);
+  if (!suite || !read_data_set(context, args, &definitions, result, error)) return false;
   Json *rows = json_set_array(suite, "rows");
   Strings seen = {0};
   int64_t workloads = 0;
@@ -93,8 +78,7 @@ static bool run_import(const Context *context, const Json *args, Json *result, E
   if (!definitions.count && !json_count(json_get(result, "ops")))
     return refuse_empty(args, result, error);
   json_set_int(result, "rows", (int64_t)json_count(rows));
-  return workspace_write(&context->lab->workspace, path,
-                         str_format(arena, "%s\n", json_pretty(arena, suite)), error);
+  return imported_suite_save(context, name, suite, error);
 }
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include "knowledge/index.h"
 #include "tools/tool.h"
 #include "workspace/names.h"
+#include "workspace/reserved.h"
 
 static const char *const CATEGORIES[] = {"optimizations", "anti-patterns", "languages", "devices",
                                          NULL};
@@ -66,7 +67,9 @@ static const char *choose_path(const Context *context, const Article *article, c
   const Json *namesakes = index_find(context->arena, workspace, article->id, error);
   if (!namesakes) return NULL;
   const char *path = json_get_text(json_first(namesakes), "path");
-  if (!path) {
+  const Workspace own = workspace_own(workspace);
+  const bool is_taken = path && (workspace_has(&own, path) || article_is_reserved(article->id));
+  if (!is_taken && !(path && replace)) {
     return str_format(context->arena, "knowledge/%s/%s.md",
                       article->category ? article->category : CATEGORIES[0], article->id);
   }

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 
-// This list never grows, since any other name may be one that a user has already.
+// These lists never grow, since any other name may be one that a user has already.
 // clang-format off
-static const char *const RESERVED[] = {
+static const char *const OPS_AND_PLANS[] = {
     "all_reduce", "all_reduce_multimem", "all_reduce_peers", "attention", "attention_hopper",
     "contraction", "contraction_folded", "conv2d", "conv2d_hopper", "copy", "copy_direct",
     "copy_tiled", "embedding", "embedding_wide", "gated_activation", "gated_activation_quantize",
@@ -21,8 +21,34 @@ static const char *const RESERVED[] = {
     "rmsnorm_triton", "rmsnorm_vector", "rmsnorm_wide", "rope", "rope_wide", "softmax",
     "softmax_rows", "softmax_wide", NULL,
 };
+
+static const char *const SUITES[] = {
+    "attention", "conv2d", "copy", "core", "gemm", "gemm_fp8", "grouped_gemm", "inference", NULL,
+};
+
+static const char *const ARTICLES[] = {
+    "accidental-f64", "ampere-and-ada", "blackwell", "block-level-languages", "block-quantisation",
+    "branch-around-load", "cache-hints", "chasing-occupancy", "cluster-reduction",
+    "constant-shapes", "contended-atomics", "cuda-under-nvrtc", "cute-dsl-plans", "cutile-plans",
+    "dependent-launch", "divergence", "fp8-accumulation", "fusion", "grid-barrier", "hopper",
+    "inline-ptx", "launch-bounds", "loads-in-flight", "multi-buffering", "multicast",
+    "narrow-offsets", "one-block-per-sm", "online-softmax", "persistent-blocks",
+    "prefill-and-decode", "ptx-plans", "read-once", "register-spills", "role-schedule",
+    "serialised-wgmma", "signals-between-ranks", "skinny-gemm", "special-functions", "split-k",
+    "sub-warp-reduction", "swizzles", "synchronisation-scope", "tensor-cores", "tile-order",
+    "tile-size", "tma-copies", "triton-plans", "tuning-at-the-roofline", "uncoalesced-access",
+    "vector-width", "warp-specialisation", "wave-quantisation", NULL,
+};
 // clang-format on
 
 bool name_is_reserved(const char *name) {
-  return strings_contain(strings_of(RESERVED), name);
+  return strings_contain(strings_of(OPS_AND_PLANS), name);
+}
+
+bool suite_is_reserved(const char *name) {
+  return strings_contain(strings_of(SUITES), name);
+}
+
+bool article_is_reserved(const char *id) {
+  return strings_contain(strings_of(ARTICLES), id);
 }

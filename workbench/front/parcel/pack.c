@@ -43,7 +43,7 @@ static bool add_suite(const Context *context, Json *args, Parcel *parcel, String
     json_set(written, "params", params_to_json(arena, row->op->params, &row->params));
   }
   if (strings_contain(suite_names(arena, workspace), name)) return true;
-  const char *path = str_format(arena, "plans/suites/%s.json", SUITE_NAME);
+  const char *path = suite_path(arena, SUITE_NAME);
   add_file(parcel, (File){path, str_bytes(json_print(arena, json))});
   json_set_string(args, "suite", SUITE_NAME);
   return true;
