@@ -2,13 +2,15 @@
 """Times kwb's untuned GEMM beside cuBLAS, as PyTorch calls it, on shapes drawn by seed.
 
 Both sides get the same random tensors, and must agree. kwb works in an empty workspace unless
-another is named, so each shape gets the first choice of the plans' models.
+another is named, so each shape gets the first choice of the plans' models. With --tune, the shapes
+are then tuned and timed again.
 
 Usage: PYTHONPATH=build/share/kwb/python benchmarks/gemm_untuned.py [--seed N] [--count N]
-       [--workspace DIR]
+       [--workspace DIR] [--tune [BELOW]]
 """
 
 import argparse
+import math
 import statistics
 import tempfile
 from collections.abc import Sequence
@@ -43,6 +45,19 @@ def measure(shapes: Sequence[Shape], workspace: str) -> list[float]:
     return [speedup(shape) for shape in shapes]
 
 
+def tune_slow(
+    shapes: Sequence[Shape], speedups: Sequence[float], below: float, workspace: str
+) -> list[float]:
+    """The speedups, once the shapes whose speedup is under `below` have been tuned."""
+    result = dict(zip(shapes, speedups, strict=True))
+    slow = [shape for shape, speedup in result.items() if speedup < below]
+    print(f"\nTuned, {len(slow)} of the shapes:\n")
+    for shape in slow:
+        kwb.call("tune", plan="gemm", params=shape._asdict(), workspace=workspace)
+    result.update(zip(slow, measure(slow, workspace), strict=True))
+    return [result[shape] for shape in shapes]
+
+
 def summarize(shapes: Sequence[Shape], speedups: Sequence[float]) -> None:
     """cuBLAS is slow where n or k is no multiple of 8, so those shapes are also shown apart."""
     rows = list(zip(shapes, speedups, strict=True))
@@ -66,13 +81,25 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="which shapes to draw")
     parser.add_argument("--count", type=int, default=60, help="how many")
     parser.add_argument("--workspace", help="use its checks and tuned results")
+    parser.add_argument(
+        "--tune",
+        type=float,
+        nargs="?",
+        const=math.inf,
+        metavar="BELOW",
+        help="then tune all shapes, or those with a speedup under this",
+    )
     args = parser.parse_args()
     require_gpu()
     torch.manual_seed(args.seed)
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, seed {args.seed}\n")
     shapes = sorted(draw_shapes(args.seed, args.count))
     with tempfile.TemporaryDirectory() as empty:
-        summarize(shapes, measure(shapes, args.workspace or empty))
+        workspace = args.workspace or empty
+        speedups = measure(shapes, workspace)
+        summarize(shapes, speedups)
+        if args.tune is not None:
+            summarize(shapes, tune_slow(shapes, speedups, args.tune, workspace))
 
 
 if __name__ == "__main__":
