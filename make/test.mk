@@ -27,6 +27,9 @@ test: setup
 	@$(SUBMAKE) test-unit
 	KWB=$(BUILD)/bin/kwb $(PYTEST) $(SIDE_BY_SIDE) tests/cli tests/gpu -m 'not sweep'
 
+# GCC 12's LeakSanitizer guesses the size of a loaded library's thread-local block from its address,
+# and crashes at exit when it guesses wrong. Leaks are still found without that guess.
+test-sanitize: export ASAN_OPTIONS := intercept_tls_get_addr=0:$(ASAN_OPTIONS)
 test-sanitize: setup
 	@$(SUBMAKE) BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZE)' all test-unit
 	KWB=$(BUILD)/sanitize/bin/kwb $(PYTEST) $(SIDE_BY_SIDE) tests/cli -m 'not slow and not sweep'
