@@ -27,6 +27,16 @@ def test_workloads_become_a_suite(kwb):
     ]
 
 
+def test_an_import_replaces_its_own_damaged_suite(kwb):
+    folder = flashinfer_data_set(kwb)
+    kwb.result("import", "flashinfer", folder)
+    suite = kwb.workspace / "plans/suites/flashinfer.json"
+    whole = suite.read_text()
+    suite.write_text(whole[:-20])
+    kwb.result("import", "flashinfer", folder)
+    assert suite.read_text() == whole
+
+
 def test_a_workspace_adds_rules_and_keeps_its_own_suites(kwb):
     folder = flashinfer_data_set(kwb)
     tensors = {"hidden_states": "x", "weight": "w", "output": "y"}

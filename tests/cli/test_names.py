@@ -87,9 +87,8 @@ def test_a_suite_may_be_imported_under_a_later_name(kwb):
 
 def assert_is_the_users_entry(kwb, name):
     assert "wombat" in kwb.result("show", name)["text"]
-    assert [entry["name"] for entry in kwb.result("list", "knowledge")["knowledge"]].count(
-        name
-    ) == 1
+    names = [entry["name"] for entry in kwb.result("list", "knowledge")["knowledge"]]
+    assert names.count(name) == 1
 
 
 def test_an_entry_that_was_stored_before_an_upgrade_keeps_its_id(kwb):

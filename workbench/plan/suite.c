@@ -1,6 +1,7 @@
 #include "plan/suite.h"
 
 #include "base/schema.h"
+#include "workspace/reserved.h"
 
 static const Key SUITE_KEYS[] = {
     {"format", IS_NUMBER | IS_STRING | IS_REQUIRED},
@@ -25,6 +26,10 @@ Strings suite_names(Arena *arena, const Workspace *workspace) {
 
 const char *suite_path(Arena *arena, const char *name) {
   return str_format(arena, "plans/suites/%s.json", name);
+}
+
+Workspace suite_layers_to_keep(const Workspace *workspace, const char *name) {
+  return suite_is_reserved(name) ? *workspace : workspace_own(workspace);
 }
 
 const Json *suite_json(Arena *arena, const Workspace *workspace, const char *name, Error *error) {

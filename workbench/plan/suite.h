@@ -19,6 +19,9 @@ typedef struct {
 Strings suite_names(Arena *arena, const Workspace *workspace);
 const char *suite_path(Arena *arena, const char *name);
 
+// Where a suite of this name must not be overwritten: the corpus counts only for a reserved name.
+Workspace suite_layers_to_keep(const Workspace *workspace, const char *name);
+
 // The file of this name under plans/suites/. NULL on failure.
 const Json *suite_json(Arena *arena, const Workspace *workspace, const char *name, Error *error);
 

@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "lab/leaderboard.h"
+#include "plan/suite.h"
 #include "tools/import_benchmark.h"
+#include "workspace/names.h"
 #include "workspace/output.h"
 
 enum { MAX_TRACE_BYTES = 1 << 30, MOST_SKIPPED_SHOWN = 5 };
@@ -51,13 +53,28 @@ static bool add_live_ops(const Context *context, const Json *args, TraceDefiniti
   return true;
 }
 
+static bool check_replaceable(const Context *context, const char *name, Error *error) {
+  const Workspace kept = suite_layers_to_keep(&context->lab->workspace, name);
+  const char *path = suite_path(context->arena, name);
+  if (!workspace_has(&kept, path)) return true;
+  const char *text = workspace_read(context->arena, &kept, path, error);
+  if (!text || strstr(text, SUITE_SUMMARY)) return text;
+  error_set(error, ERROR_BAD_INPUT, "%s exists, and was not imported", path);
+  return HINT(error, "choose another name with --name");
+}
+
 // Workloads that differ only in their data are one row.
 static bool run_import(const Context *context, const Json *args, Json *result, Error *error) {
   Arena *arena = context->arena;
   const char *name = json_get(args, "name") ? json_get_text(args, "name") : "flashinfer";
-  Json *suite = imported_suite_open(context, name, SUITE_SUMMARY, error);
+  const char *path = suite_path(arena, name);
   TraceDefinitions definitions;
-  if (!suite || !read_data_set(context, args, &definitions, result, error)) return false;
+  if (!name_check(name, error) || !check_replaceable(context, name, error) ||
+      !read_data_set(context, args, &definitions, result, error))
+    return false;
+  Json *suite = json_object(arena);
+  json_set_int(suite, "format", 1);
+  json_set_string(suite, "summary", SUITE_SUMMARY);
   Json *rows = json_set_array(suite, "rows");
   Strings seen = {0};
   int64_t workloads = 0;
@@ -78,7 +95,8 @@ static bool run_import(const Context *context, const Json *args, Json *result, E
   if (!definitions.count && !json_count(json_get(result, "ops")))
     return refuse_empty(args, result, error);
   json_set_int(result, "rows", (int64_t)json_count(rows));
-  return imported_suite_save(context, name, suite, error);
+  return workspace_write(&context->lab->workspace, path,
+                         str_format(arena, "%s\n", json_pretty(arena, suite)), error);
 }
 
 typedef struct {

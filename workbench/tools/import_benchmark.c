@@ -2,11 +2,9 @@
 #include "tools/import_benchmark.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "plan/suite.h"
 #include "workspace/names.h"
-#include "workspace/reserved.h"
 
 enum { MOST_SHOWN = 8 };
 
@@ -47,49 +45,39 @@ void imported_add_rows(const Imported *imported, Json *rows) {
   }
 }
 
-Json *imported_suite_open(const Context *context, const char *name, const char *summary,
-                          Error *error) {
-  if (!name_check(name, error)) return NULL;
+// Problems may be imported one by one, so an earlier import's rows of other ops stay.
+static Json *open_suite(const Context *context, const char *name, const char *summary,
+                        Error *error) {
   Arena *arena = context->arena;
-  const Workspace own = workspace_own(&context->lab->workspace);
-  const Workspace *kept = suite_is_reserved(name) ? &context->lab->workspace : &own;
+  const Workspace kept = suite_layers_to_keep(&context->lab->workspace, name);
   const char *path = suite_path(arena, name);
   Json *suite = json_object(arena);
   json_set_int(suite, "format", 1);
   json_set_string(suite, "summary", summary);
-  if (!workspace_has(kept, path)) return suite;
-  suite = workspace_read_json(arena, kept, path, error);
-  if (!suite) return NULL;
-  const char *written = json_get_text(suite, "summary");
-  if (written && strstr(written, summary)) return suite;
+  if (!workspace_has(&kept, path)) return suite;
+  suite = workspace_read_json(arena, &kept, path, error);
+  if (!suite || str_equal(json_get_text(suite, "summary"), summary)) return suite;
   error_set(error, ERROR_BAD_INPUT, "%s exists, and was not imported", path);
   return HINT_NULL(error, "choose another name with --name");
-}
-
-bool imported_suite_save(const Context *context, const char *name, const Json *suite,
-                         Error *error) {
-  Arena *arena = context->arena;
-  return workspace_write(&context->lab->workspace, suite_path(arena, name),
-                         str_format(arena, "%s\n", json_pretty(arena, suite)), error);
 }
 
 static bool import(const Context *context, const Json *args, const char *benchmark, Json *result,
                    Error *error) {
   Arena *arena = context->arena;
   const char *name = json_get(args, "name") ? json_get_text(args, "name") : benchmark;
+  const char *path = suite_path(arena, name);
   const char *summary = str_format(arena, "Problems from `kwb import %s`.", benchmark);
   const ImportOptions options = {benchmark, json_get_text(args, "path"),
                                  .pattern = json_get_text(args, "problems")};
   Imports imports;
-  if (!imported_suite_open(context, name, summary, error) ||
+  if (!name_check(name, error) || !open_suite(context, name, summary, error) ||
       !tool_import(context, args, options, &imports, result, error))
     return false;
 
   AUTO_CLOSE const int lock = workspace_lock(&context->lab->workspace, context->watch, error);
-  Json *suite = lock < 0 ? NULL : imported_suite_open(context, name, summary, error);
+  Json *suite = lock < 0 ? NULL : open_suite(context, name, summary, error);
   if (!suite) return false;
   const Strings ops = json_texts(arena, json_get(result, "ops"));
-  // Problems may be imported one by one, so an earlier import's rows of other ops stay.
   Json *rows = json_array(arena);
   JSON_EACH (row, json_get(suite, "rows")) {
     if (!strings_contain(ops, json_get_text(row, "op"))) json_push(rows, row);
@@ -105,7 +93,8 @@ static bool import(const Context *context, const Json *args, const char *benchma
   json_set_string(result, "suite", ops.count ? name : NULL);
   json_set_int(result, "rows", (int64_t)json_count(rows));
   json_set(suite, "rows", rows);
-  return !ops.count || imported_suite_save(context, name, suite, error);
+  return !ops.count || workspace_write(&context->lab->workspace, path,
+                                       str_format(arena, "%s\n", json_pretty(arena, suite)), error);
 }
 
 static bool run_kernelbench(const Context *context, const Json *args, Json *result, Error *error) {

@@ -17,9 +17,3 @@ void view_imported(Screen *screen, const Json *result);
 
 // Adds a row for each workload of the op.
 void imported_add_rows(const Imported *imported, Json *rows);
-
-// The suite that an earlier import with this `summary` wrote, or a new one without rows.
-// NULL if the name belongs to another suite.
-Json *imported_suite_open(const Context *context, const char *name, const char *summary,
-                          Error *error);
-bool imported_suite_save(const Context *context, const char *name, const Json *suite, Error *error);
