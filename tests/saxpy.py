@@ -22,6 +22,11 @@ ENDLESS_RUN = FILES[SOURCE_PATH].replace(
 )
 
 
+def endless_when(condition, source=FILES[SOURCE_PATH]):
+    """The source, made to run for good where the condition holds, as in one tiling of a search."""
+    return source.replace("  for (", f"  while ({condition}) *(volatile float *)y = 0;\n  for (")
+
+
 def op(**changes):
     return {**json.loads(FILES[OP_PATH]), **changes}
 

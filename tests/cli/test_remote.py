@@ -7,6 +7,7 @@ import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -48,9 +49,24 @@ def content(kwb):
 def has_a_socket(process):
     """The client opens one only after it has packed its files."""
     assert process.poll() is None
-    return any(
-        "socket:" in os.path.realpath(fd) for fd in Path(f"/proc/{process.pid}/fd").iterdir()
-    )
+    for fd in Path(f"/proc/{process.pid}/fd").iterdir():
+        with suppress(FileNotFoundError):  # closed since it was listed
+            if os.readlink(fd).startswith("socket:"):
+                return True
+    return False
+
+
+@contextmanager
+def unanswered_call(server, kwb, *words):
+    """A client that has packed its files. The server stands still until the block ends."""
+    server.process.send_signal(signal.SIGSTOP)
+    try:
+        process = kwb.start(*server.remote(kwb), *words, "--json")
+        while not has_a_socket(process):
+            time.sleep(0.01)
+        yield process
+    finally:
+        server.process.send_signal(signal.SIGCONT)
 
 
 def edit(old, new, parent=saxpy.PLAN):
@@ -140,14 +156,8 @@ def test_a_returned_file_does_not_replace_a_link(server, kwb):
 
 def test_a_file_that_changed_on_both_sides_is_kept_twice(server, kwb):
     saxpy.install(kwb)
-    server.process.send_signal(signal.SIGSTOP)
-    try:
-        process = kwb.start(*server.remote(kwb), *edit("alpha *", "(alpha) *"), "--json")
-        while not has_a_socket(process):
-            time.sleep(0.01)
+    with unanswered_call(server, kwb, *edit("alpha *", "(alpha) *")) as process:
         mine = kwb.write("kernels/saxpy/saxpy_strided_v2.cu", "// mine")
-    finally:
-        server.process.send_signal(signal.SIGCONT)
     error = json.loads(process.communicate()[0])["error"]
     assert mine.read_text() == "// mine" and len(stored_runs(kwb)) == 1
     returned = Path(error["hint"].split()[-1])
@@ -161,28 +171,22 @@ def test_calls_of_other_fronts_go_there_too(server, kwb):
     assert json.loads(kwb.run(*server.remote(kwb), "call", call).stdout)["ok"]
 
 
-def start_long_search(server, kwb):
-    """Returns when the first of its runs has been stored here."""
-    tiling = {**saxpy.plan()["tiling"], "spare": {"default": 0, "values": list(range(3))}}
-    source = saxpy.FILES[saxpy.SOURCE_PATH] + f"// {kwb.workspace}\nstatic_assert(cfg::spare < 9);"
-    saxpy.install(kwb, source, tiling=tiling)
+def test_an_interrupted_search_keeps_its_runs(server, kwb):
+    tiling = {"warps": {"default": 1, "values": [1, 2, 4, 8]}}
+    saxpy.install(kwb, saxpy.endless_when("cfg::warps == 8"), tiling=tiling)
     process = kwb.start(*server.remote(kwb), *SEARCH, "--device", "sim", "--json")
-    while not stored_runs(kwb):
+    while len(stored_runs(kwb)) < 3:
         assert process.poll() is None
         time.sleep(0.01)
-    return process
-
-
-def test_an_interrupted_search_keeps_its_runs(server, kwb):
-    process = start_long_search(server, kwb)
     process.send_signal(signal.SIGINT)
     assert json.loads(process.communicate()[0])["error"]["code"] == "cancelled"
-    assert 0 < len(stored_runs(kwb)) < 12
+    assert sorted(run["tiling"]["warps"] for run in stored_runs(kwb)) == [1, 2, 4]
 
 
 def test_what_is_written_into_a_devlog_meanwhile_stays(server, kwb):
-    process = start_long_search(server, kwb)
-    kwb.write(DEVLOG, "# saxpy_strided\n\nA thought in between.\n")
+    saxpy.install(kwb)
+    with unanswered_call(server, kwb, *SEARCH, "--device", "sim") as process:
+        kwb.write(DEVLOG, "# saxpy_strided\n\nA thought in between.\n")
     assert json.loads(process.communicate()[0])["ok"]
     devlog = (kwb.workspace / DEVLOG).read_text()
     assert "A thought in between." in devlog and "n=64" in devlog

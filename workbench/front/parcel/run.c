@@ -36,11 +36,11 @@ static bool send_records(Visit *visit, Error *error) {
 static void send_progress(void *listener, const char *activity, size_t done, size_t total) {
   static const double INTERVAL_S = 0.1;
   Visit *visit = listener;
-  if (clock_seconds() < visit->reported_at + INTERVAL_S) return;
-  visit->reported_at = clock_seconds();
+  // Records never wait for the interval: the next step may be long, and may be interrupted.
   Error met_again_at_the_end;
   send_records(visit, &met_again_at_the_end);
-  if (!visit->run->with_progress) return;
+  if (!visit->run->with_progress || clock_seconds() < visit->reported_at + INTERVAL_S) return;
+  visit->reported_at = clock_seconds();
   SCRATCH(arena);
   Json *line = json_object(arena);
   Json *progress = json_set_object(line, "progress");
