@@ -144,8 +144,7 @@ def test_fifty_clients_at_once_lose_no_result(host, server):
 
 
 def test_a_client_that_hangs_up_frees_the_lab(kwb):
-    endless = "while (n) *(volatile float *)y = 0;\n  for ("
-    saxpy.install(kwb, saxpy.FILES[saxpy.SOURCE_PATH].replace("for (", endless))
+    saxpy.install(kwb, saxpy.endless_when("n"))
     body = json.dumps({"tool": "check", "args": CHECK})
     head = f"Host: localhost\r\nAuthorization: Bearer {TOKEN}\r\nContent-Length: {len(body)}"
     with serve(kwb, "--jobs", 1) as server:

@@ -109,17 +109,19 @@ def test_kill_9_loses_no_answered_result(used):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl_c", "kill_9"])
 def test_a_stopped_tune_resumes(used, stop):
-    used.write(saxpy.PLAN_PATH, saxpy.plan(tiling={"warps": {"values": list(range(1, 17))}}))
+    tiling = {"stalls": {"values": [0, 1]}, "warps": {"values": [1, 2, 3, 4]}}
+    saxpy.install(used, saxpy.endless_when("cfg::stalls"), tiling=tiling)
     words = ["tune", saxpy.PLAN, *SMALL, "--exhaustive"]
     process = used.start(*words)
-    while query(used, "SELECT count(*) FROM runs") < [(3,)] and process.poll() is None:
+    while query(used, "SELECT count(*) FROM runs") < [(3,)]:
+        assert process.poll() is None
         time.sleep(0.002)
     process.send_signal(stop)
     process.communicate()
     assert_no_process_is_left(used)
     assert not list(used.workspace.glob("devlogs/.*"))
-    resumed = used.result(*words, status=0)
-    assert resumed["reused"] >= 2 and resumed["counts"] == {"pass": 16}
+    resumed = used.result(*words, "--tiling", "stalls=0", status=0)
+    assert resumed["reused"] >= 2 and resumed["counts"] == {"pass": 4}
 
 
 def test_a_full_disk_is_said_and_costs_no_earlier_result(used):

@@ -41,8 +41,8 @@ PartitionName=all Nodes=ALL Default=YES
 SIM = ("--device", "sim", "--timeout", 3)
 
 # The last of 24 candidates hangs, which leaves time to kill its shard in mid-search.
-SOURCE = FLAWED_SOURCE.replace("cfg::flaw != 2", "cfg::flaw != 2 || cfg::warps == 8").replace(
-    "  for (", "  while (cfg::flaw == 2) *(volatile float *)y = 0;\n  for ("
+SOURCE = saxpy.endless_when(
+    "cfg::flaw == 2", FLAWED_SOURCE.replace("cfg::flaw != 2", "cfg::flaw != 2 || cfg::warps == 8")
 )
 
 
