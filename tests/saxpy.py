@@ -14,12 +14,9 @@ PLAN = "saxpy_strided"
 LISTING = r"^((?:plans|kernels)/saxpy/\S+) [^`]*```\w+\n(.*?)```"
 FILES = dict(re.findall(LISTING, (ROOT / "docs/formats.md").read_text(), re.M | re.S))
 
-# The plan's source, made to hold up the compiler or the executor for good.
+# The plan's source, made to hold up the compiler for good.
 MACROS = "".join(f"#define M{i + 1} M{i} M{i} M{i} M{i}\n" for i in range(30))
 ENDLESS_COMPILE = f"#define M0\n{MACROS}M30\n{FILES[SOURCE_PATH]}"
-ENDLESS_RUN = FILES[SOURCE_PATH].replace(
-    "  for (", "  for (long long k = 1; k; k++) *(volatile float *)y = k;\n  for ("
-)
 
 
 def endless_when(condition, source=FILES[SOURCE_PATH]):

@@ -66,7 +66,7 @@ def test_a_search_outlives_every_kind_of_failure(kwb):
 
 def test_calls_go_on_after_a_worker_is_killed_on_time(kwb):
     saxpy.install(kwb)
-    kwb.add_plan(saxpy.plan(name="endless"), saxpy.ENDLESS_RUN)
+    kwb.add_plan(saxpy.plan(name="endless"), saxpy.endless_when("n"))
     kwb.result("compile", "endless", status=0)
     calls = [{"plan": saxpy.PLAN}, {"plan": "endless", "timeout": 1}, {"plan": saxpy.PLAN}]
     lines = [{"tool": "check", "args": {"params": {"n": 64}, "device": "sim", **c}} for c in calls]

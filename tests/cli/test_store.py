@@ -109,7 +109,7 @@ def test_kill_9_loses_no_answered_result(used):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl_c", "kill_9"])
 def test_a_stopped_tune_resumes(used, stop):
-    tiling = {"stalls": {"values": [0, 1]}, "warps": {"values": [1, 2, 3, 4]}}
+    tiling = {"stalls": {"values": [0, 1]}, "warps": {"values": list(range(1, 17))}}
     saxpy.install(used, saxpy.endless_when("cfg::stalls"), tiling=tiling)
     words = ["tune", saxpy.PLAN, *SMALL, "--exhaustive"]
     process = used.start(*words)
@@ -121,7 +121,7 @@ def test_a_stopped_tune_resumes(used, stop):
     assert_no_process_is_left(used)
     assert not list(used.workspace.glob("devlogs/.*"))
     resumed = used.result(*words, "--tiling", "stalls=0", status=0)
-    assert resumed["reused"] >= 2 and resumed["counts"] == {"pass": 4}
+    assert resumed["reused"] >= 2 and resumed["counts"] == {"pass": 16}
 
 
 def test_a_full_disk_is_said_and_costs_no_earlier_result(used):
@@ -209,7 +209,7 @@ def test_a_result_is_reused_only_where_all_else_is_equal(used, column):
 
 @pytest.mark.parametrize(
     ("program", "source"),
-    [("kwb-nvrtc", saxpy.ENDLESS_COMPILE), ("kwb-worker", saxpy.ENDLESS_RUN)],
+    [("kwb-nvrtc", saxpy.ENDLESS_COMPILE), ("kwb-worker", saxpy.endless_when("n"))],
     ids=["compiler", "worker"],
 )
 def test_a_process_that_is_ended_from_outside_leaves_no_verdict(used, program, source):
