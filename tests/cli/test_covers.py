@@ -78,14 +78,15 @@ def test_a_capped_grid_is_found_in_place_too(kwb):
     assert result["case"]["origin"] == "blocks"
 
 
-def test_a_thin_case_keeps_one_size_whole(kwb):
+def check_short_sum(kwb, terms, *flags):
+    """Checks a product, too large to simulate, whose sums stop after so many of 4,096 terms."""
     defect_table.install(kwb)
     source = """#include <cuda_bf16.h>
     __global__ void matmul(const __nv_bfloat16 *a, const __nv_bfloat16 *b, __nv_bfloat16 *d, int n,
                            int k) {
       for (int column = threadIdx.x; column < n; column += 32) {
         float sum = 0;
-        for (int i = 0; i < min(k, 4000); i++)
+        for (int i = 0; i < min(k, TERMS); i++)
           sum += float(a[blockIdx.x * k + i]) * float(b[column * k + i]);
         d[blockIdx.x * (n + 3) + column] = sum;
       }
@@ -93,9 +94,23 @@ def test_a_thin_case_keeps_one_size_whole(kwb):
     stage = {"kernel": "matmul", "grid": "m", "block": 32, "args": ["a", "b", "d", "n", "k"]}
     plan = {"name": "short", "op": "matmul", "dynamic": ["m", "n", "k"], "stages": [stage]}
     shape = ["m=100", "n=100", "k=4096", "--size-limit", "0.1"]
-    result = kwb.result("check", kwb.add_plan(plan, source), *shape, *SIM, status=1)
-    assert result["case"]["origin"] == "thin"
-    assert result["case"]["params"] == {"m": 1, "n": 1, "k": 4096}
+    name = kwb.add_plan(plan, source.replace("TERMS", str(terms)))
+    return kwb.result("check", name, *shape, *SIM, *flags, status=1)["case"]
+
+
+def test_a_thin_case_keeps_one_size_whole(kwb):
+    case = check_short_sum(kwb, 4000, "--seed", 1)
+    assert case["origin"] == "thin" and case["params"] == {"m": 1, "n": 1, "k": 4096}
+
+
+def test_lost_terms_that_cancel_in_one_sum_are_found_in_a_wider_case(kwb):
+    case = check_short_sum(kwb, 4000, "--seed", 51500888858956)
+    assert case["origin"] == "thin" and case["params"] == {"m": 8, "n": 8, "k": 4096}
+
+
+def test_one_lost_term_of_a_long_sum_is_found_on_every_seed(kwb):
+    origins = {check_short_sum(kwb, 4095, "--seed", seed)["origin"] for seed in range(8)}
+    assert origins == {"thin"}
 
 
 @pytest.mark.slow

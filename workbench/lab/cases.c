@@ -109,6 +109,14 @@ static bool add_dynamic(const Deriver *deriver) {
   return true;
 }
 
+// Where the request does not run, a defect of long sums would else be seen in one row or not at all.
+static bool add_widened(const Deriver *deriver, Case thin) {
+  const bool request_runs = deriver->cases->items[0].posed;
+  if (request_runs) return true;
+  thin.request = thin_widened(deriver->request, thin.request);
+  return thin_load(&thin.request) > HEAVY_LOAD || add_case(deriver, thin);
+}
+
 // What one size leaves of the load goes to the later ones.
 static bool add_thin(const Deriver *deriver) {
   const Study *study = deriver->study;
@@ -125,7 +133,7 @@ static bool add_thin(const Deriver *deriver) {
     if (!study->can.run_any_size) share = MIN_OF(share, study->size_limit);
     if (!thin_find(request, sizes.items[i], *deriver->cases, share, &one.request)) continue;
     left -= thin_load(&one.request);
-    if (!add_case(deriver, one)) return false;
+    if (!add_case(deriver, one) || !add_widened(deriver, one)) return false;
   }
   return true;
 }

@@ -5,7 +5,7 @@
 #include "lab/shrink.h"
 #include "lab/variations.h"
 
-enum { WARP_THREADS = 32, MOST_CUTS = 4, LARGEST_TILE = 128 };
+enum { WARP_THREADS = 32, MOST_CUTS = 4, LARGEST_TILE = 128, FEW_ROWS = 8 };
 static const double MOST_WARPS = 1.2e4;
 
 double thin_load(const Request *request) {
@@ -90,4 +90,15 @@ bool thin_find(const Request *request, size_t param, Cases earlier, double most_
     if (size >= whole.integer) return true;
   }
   return !request_runs && longest >= 2 * longest_tried(earlier, param);
+}
+
+Request thin_widened(const Request *request, Request thin) {
+  const ParamList list = request->plan->op->params;
+  for (size_t i = 0; i < list.count; i++) {
+    if (!param_is_size(&list.items[i]) || !plan_is_dynamic(request->plan, (int)i)) continue;
+    const int64_t wanted = MIN_OF(request->params.values[i].integer, FEW_ROWS);
+    if (thin.params.values[i].integer < wanted)
+      request_approach(&thin, i, param_size_near(&list.items[i], wanted));
+  }
+  return thin;
 }

@@ -13,6 +13,10 @@ bool thin_is_wanted(const Request *request, size_t param, Cases earlier);
 bool thin_find(const Request *request, size_t param, Cases earlier, double most_load,
                Request *thin);
 
+// The thin case with a few rows in place of one: each dynamic size is 8 or more, if the request's
+// is. A lost term may be 0 by chance, or cancel with others, in one row but not in eight.
+Request thin_widened(const Request *request, Request thin);
+
 // The load of a request, counting also the warps that it launches: in a thin case they do little
 // else than start.
 double thin_load(const Request *request);
