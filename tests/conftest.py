@@ -1,8 +1,11 @@
+import os
 import subprocess
 
 import pytest
 
 from harness import HAS_GPU, Kwb
+
+os.environ.setdefault("KWB_TEST_SEED", "271828182845904")
 
 
 @pytest.fixture

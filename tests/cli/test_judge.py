@@ -34,6 +34,7 @@ def test_a_faulty_reference_is_the_op_s_fault(kwb, right, wrong, message):
 
 
 def test_seeds_are_fresh_and_replay(kwb):
+    del kwb.env["KWB_TEST_SEED"]
     plan = saxpy.install(kwb, SOURCE.replace("+= alpha", "-= alpha"))
     first, second = (kwb.result("check", plan, *SMALL, status=1) for _ in range(2))
     assert first["seed"] != second["seed"] and first["reason"] != second["reason"]

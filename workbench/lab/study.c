@@ -1,5 +1,6 @@
 #include "lab/study.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -109,6 +110,12 @@ bool study_find_toolchain(Study *study, Error *error) {
   return true;
 }
 
+// kwb's own tests fix it, so that they give the same result on every run.
+static uint64_t default_seed(void) {
+  const char *fixed = getenv("KWB_TEST_SEED");
+  return fixed ? strtoull(fixed, NULL, 10) : random_fresh() >> 16;
+}
+
 bool study_open(Lab *lab, Arena *arena, Watch *watch, StudyOptions options, Study *study,
                 Error *error) {
   *study = (Study){
@@ -117,7 +124,7 @@ bool study_open(Lab *lab, Arena *arena, Watch *watch, StudyOptions options, Stud
       .watch = watch,
       .workspace = lab->workspace,
       .device_name = "sim",
-      .seed = options.seed < 0 ? random_fresh() >> 16 : (uint64_t)options.seed,
+      .seed = options.seed < 0 ? default_seed() : (uint64_t)options.seed,
       .warm = options.warm,
       .sanitize = options.sanitize,
       .size_limit = options.size_limit > 0 ? options.size_limit : 1,
