@@ -307,8 +307,7 @@ __device__ void run_decode(Job job, const kwb::TensorMap &a, const kwb::TensorMa
   constexpr bool finishes_itself = requires {
     &Job::finish;
   };
-  const bool is_producer = warp == consumer_warps && kwb::elect_one();
-  if (is_producer) {
+  if (warp == consumer_warps && kwb::elect_one()) {
     kwb::tma_prefetch_map(b);
     kwb::tma_prefetch_map(a);
     if constexpr (cfg::split > 1 && !finishes_itself) {
@@ -324,7 +323,7 @@ __device__ void run_decode(Job job, const kwb::TensorMap &a, const kwb::TensorMa
   // Only multicast needs the others' barriers before the first load.
   if constexpr (cfg::cluster > 1) kwb::cluster_arrive_relaxed();
   if constexpr (cfg::share > 1) kwb::cluster_wait();
-  if (is_producer) Producer<Job>{shared, job, a, b, place}.run();
+  if (warp == consumer_warps && kwb::elect_one()) Producer<Job>{shared, job, a, b, place}.run();
   __syncwarp();
   if constexpr (cfg::cluster > 1 && cfg::share == 1) kwb::cluster_wait();
   if (warp == consumer_warps) return;

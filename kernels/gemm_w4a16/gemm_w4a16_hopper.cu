@@ -246,8 +246,7 @@ extern "C" __global__ void __launch_bounds__(cfg::threads, cfg::blocks_per_sm)
   Shared &shared = *reinterpret_cast<Shared *>(memory);
   const int warp = kwb::uniform_warp_index();
   const Place place(problem);
-  const bool is_producer = warp == consumer_warps && kwb::elect_one();
-  if (is_producer) {
+  if (warp == consumer_warps && kwb::elect_one()) {
     kwb::tma_prefetch_map(a);
     if constexpr (cfg::split > 1) {
       shared.delivered.init(1);
@@ -259,7 +258,7 @@ extern "C" __global__ void __launch_bounds__(cfg::threads, cfg::blocks_per_sm)
   if constexpr (cfg::split > 1) kwb::cluster_arrive_relaxed();
   if (warp >= consumer_warps) {
     if constexpr (cfg::lends_registers) kwb::shrink_registers<cfg::producer_registers>();
-    if (is_producer) produce(shared, a, problem, place);
+    if (warp == consumer_warps && kwb::elect_one()) produce(shared, a, problem, place);
   } else {
     if constexpr (cfg::lends_registers) kwb::grow_registers<cfg::consumer_registers>();
     consume(shared, problem, place, warp);
