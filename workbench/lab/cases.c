@@ -109,7 +109,7 @@ static bool add_dynamic(const Deriver *deriver) {
   return true;
 }
 
-// Where the request does not run, a defect of long sums would else be seen in one row or not at all.
+// Where the request does not run, a defect of long sums must not depend on one row to show.
 static bool add_widened(const Deriver *deriver, Case thin) {
   const bool request_runs = deriver->cases->items[0].posed;
   if (request_runs) return true;
