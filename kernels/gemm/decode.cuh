@@ -250,6 +250,8 @@ __device__ void store_patch(const Job &job, float4 sums, int token, int weight) 
   weight += lane / 8 * 2 + odd * 8;
   job.store(odd ? first : sums.x, odd ? sums.z : first, token, weight);
   job.store(odd ? second : sums.y, odd ? sums.w : second, token + 1, weight);
+  // Or ptxas 13.0 may leave the lanes that stored nothing to run on alone into the next shuffle.
+  __syncwarp();
 }
 
 template <class Job>
