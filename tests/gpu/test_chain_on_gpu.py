@@ -16,5 +16,6 @@ def test_only_a_dependent_launch_starts_before_the_link_ahead_of_it_ends(kwb):
     assert column(result, "chosen_by") == ["chain"] * 4
     if result["chain"]["timer"] != "cupti":
         pytest.skip("needs CUPTI")
+    assert None not in column(result, "overlap_us"), result
     assert [overlap > 0 for overlap in column(result, "overlap_us")] == [True, False, False, True]
     assert sum(column(result, "share_us")) == pytest.approx(result["chain"]["time_us"], rel=0.05)
