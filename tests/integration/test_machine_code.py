@@ -36,7 +36,7 @@ def test_no_hinted_copy_becomes_an_illegal_instruction(kwb, params):
     [(13, "block_n=128,split=2,depth=4"), (29, "block_n=64,split=2,share=2,depth=1")],
 )
 def test_lanes_that_skip_a_store_meet_the_others_again(kwb, m, tiling):
-    """BSSY and BSYNC enclose code in which lanes part. At these tilings ptxas may leave them out."""
+    """BSSY and BSYNC enclose code in which lanes part. At these tilings ptxas may drop them."""
     code = disassemble(kwb, "gemm_decode", f"m={m}", "n=4096", "k=4096", "--tiling", tiling)
     outside = re.sub(r"BSSY.*?BSYNC", "BSYNC", code, flags=re.S)
     blocks = re.split(r"^\.L_x_\d+:", outside, flags=re.M)
