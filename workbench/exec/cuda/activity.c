@@ -28,9 +28,7 @@ static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *most_re
 }
 
 static void keep(uint32_t graph, Record record) {
-  if (!graph) return;
-  record.kernel = str_copy(recorder.arena, record.kernel);
-  LIST_PUSH(recorder.arena, recorder.records, record);
+  if (graph) LIST_PUSH(recorder.arena, recorder.records, record);
 }
 
 // The records are read as those of CUDA 12.4. Later ones only add members at the end.
@@ -43,13 +41,15 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
       const CUpti_ActivityKernel9 *kernel = (const CUpti_ActivityKernel9 *)record;
       keep(kernel->graphId,
-           (Record){kernel->correlationId, kernel->start, kernel->end, kernel->name});
+           (Record){kernel->correlationId, kernel->graphNodeId, kernel->start, kernel->end, true});
     } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
       const CUpti_ActivityMemset4 *fill = (const CUpti_ActivityMemset4 *)record;
-      keep(fill->graphId, (Record){fill->correlationId, fill->start, fill->end, NULL});
+      keep(fill->graphId,
+           (Record){fill->correlationId, fill->graphNodeId, fill->start, fill->end, false});
     } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
       const CUpti_ActivityMemcpy5 *copy = (const CUpti_ActivityMemcpy5 *)record;
-      keep(copy->graphId, (Record){copy->correlationId, copy->start, copy->end, NULL});
+      keep(copy->graphId,
+           (Record){copy->correlationId, copy->graphNodeId, copy->start, copy->end, false});
     }
   }
   pthread_mutex_unlock(&recorder.mutex);
@@ -81,14 +81,8 @@ Records activity_take(Activity *activity, Arena *arena) {
   activity->cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   pthread_mutex_lock(&activity->mutex);
   Records taken = {0};
-  EACH (record, activity->records) {
-    LIST_PUSH(arena, taken,
-              (Record){record->launch, record->start_ns, record->end_ns,
-                       str_copy(arena, record->kernel)});
-  }
-  arena_close(activity->arena);
-  activity->arena = arena_open();
-  activity->records = (Records){0};
+  EACH (record, activity->records) LIST_PUSH(arena, taken, *record);
+  activity->records.count = 0;
   pthread_mutex_unlock(&activity->mutex);
   LIST_SORT(taken, by_launch_and_start);
   return taken;

@@ -2,16 +2,19 @@
 // 5 us, which is more than a decode kernel takes.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/list.h"
 
 typedef struct Activity Activity;
 
+// It has no kernel's name, since CUPTI can give that of a kernel which was unloaded before.
 typedef struct {
   uint32_t launch;  // the same for all that one graph launch ran
+  uint64_t node;    // a graph's nodes have consecutive ids, in the order in which they were made
   uint64_t start_ns, end_ns;
-  const char *kernel;  // NULL for a memset or a copy
+  bool is_kernel;  // and not a memset or a copy
 } Record;
 
 typedef LIST(Record) Records;

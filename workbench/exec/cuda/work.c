@@ -5,20 +5,14 @@
 #include "exec/cuda/gpu.h"
 #include "exec/cuda/multi_gpu.h"
 #include "exec/cuda/pipeline.h"
+#include "exec/cuda/spans.h"
 #include "program/ranks.h"
-
-// A stage, by which the timer's records are told apart.
-typedef struct {
-  const char *symbol;
-  size_t part;  // of the span
-} Expected;
 
 struct Work {
   Arena *arena;
   CUgraphExec graph;             // NULL if there is nothing to run
   const Assignment *assignment;  // NULL unless it comes from `prepare`
-  LIST(Expected) stages;
-  int ranks;       // each of which runs every stage
+  GraphOutline outline;
   MultiGpu *gpus;  // NULL unless its ranks have a GPU each
 };
 
@@ -51,6 +45,21 @@ static bool capture_stages(void *context, void *stream, Error *error) {
                           pipeline.launch.ranks ? &place : NULL, &capture->streams, error);
 }
 
+static bool instantiate(const Driver *driver, CUgraph graph, Work *work, Error *error) {
+  size_t count = 0;
+  CUresult result = driver->cuGraphGetNodes(graph, NULL, &count);
+  CUgraphNode *nodes = NEW_ARRAY(work->arena, CUgraphNode, count);
+  if (!result && count) result = driver->cuGraphGetNodes(graph, nodes, &count);
+  for (size_t i = 0; !result && i < count; i++) {
+    CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+    result = driver->cuGraphNodeGetType(nodes[i], &type);
+    if (type == CU_GRAPH_NODE_TYPE_KERNEL) LIST_PUSH(work->arena, work->outline.kernel_nodes, i);
+  }
+  if (!driver_check(driver, result, "read the graph", error)) return false;
+  return !count || driver_check(driver, driver->cuGraphInstantiate(&work->graph, graph, 0),
+                                "make a graph", error);
+}
+
 static bool build_graph(const Gpu *gpu, NativeLaunch launch, void *context, Work *work,
                         Error *error) {
   const Driver *driver = &gpu->driver;
@@ -62,12 +71,8 @@ static bool build_graph(const Gpu *gpu, NativeLaunch launch, void *context, Work
   bool ok = launch(context, gpu->stream, error);
   CUgraph graph = NULL;
   const CUresult ended = driver->cuStreamEndCapture(gpu->stream, &graph);
-  size_t nodes = 0;
-  ok =
-      ok && driver_check(driver, ended, "capture the launch", error) &&
-      driver_check(driver, driver->cuGraphGetNodes(graph, NULL, &nodes), "read the graph", error) &&
-      (!nodes || driver_check(driver, driver->cuGraphInstantiate(&work->graph, graph, 0),
-                              "make a graph", error));
+  ok = ok && driver_check(driver, ended, "capture the launch", error) &&
+       instantiate(driver, graph, work, error);
   if (graph) driver->cuGraphDestroy(graph);
   return ok;
 }
@@ -130,11 +135,11 @@ Work *gpu_prepare(Executor *executor, const Assignment *assignment) {
   if (!work) return NULL;
   const Routine *routine = assignment->routine;
   work->assignment = arena_copy(work->arena, assignment, sizeof *assignment);
-  work->ranks = MAX_OF(ranks_in_node(&routine->launch), 1);
-  for (int i = 0; i < routine->launch.stage_count; i++) {
-    const Kernel *kernel = routine_kernel(routine, &routine->launch.stages[i]);
-    LIST_PUSH(work->arena, work->stages, (Expected){kernel->symbol, (size_t)i});
-  }
+  // Ranks with a GPU each are captured rank by rank, and those that share one stage by stage.
+  const int stages = routine->launch.stage_count;
+  const int ranks = MAX_OF(ranks_in_node(&routine->launch), 1);
+  for (int i = 0; i < stages * ranks; i++)
+    LIST_PUSH(work->arena, work->outline.parts, (size_t)(spreads ? i % stages : i / ranks));
   return work;
 }
 
@@ -161,10 +166,10 @@ Work *gpu_join(Executor *executor, Work *const *works, size_t count) {
   Work *work = gpu_prepare_native(executor, capture_joined, &joining);
   streams_destroy(joining.capture.driver, &joining.capture.streams);
   if (!work) return NULL;
-  work->ranks = 1;
+  work->outline.is_joined = true;
   for (size_t i = 0; i < count; i++) {
-    EACH (stage, works[i]->stages)
-      LIST_PUSH(work->arena, work->stages, (Expected){stage->symbol, i});
+    for (size_t kernel = 0; kernel < works[i]->outline.parts.count; kernel++)
+      LIST_PUSH(work->arena, work->outline.parts, i);
   }
   return work;
 }
@@ -206,54 +211,17 @@ static Span span_of_events(Gpu *gpu, const Run *run) {
   return span;
 }
 
-// Lets a part reach to the end of a record. Its first record says when it starts.
-static void extend_part(Span *span, size_t part, const Record *record, uint64_t origin_ns) {
-  if (isnan(span->stage_start_us[part]))
-    span->stage_start_us[part] = (double)(record->start_ns - origin_ns) / 1e3;
-  const double end_us = (double)(record->end_ns - origin_ns) / 1e3;
-  span->stage_us[part] = fmax(span->stage_us[part], end_us - span->stage_start_us[part]);
-}
-
-// The records are in the order of their starts. Stages that share a kernel are matched in that
-// order. With ranks, a stage has the time of the rank that started it first.
-static Span span_of_records(const Work *work, const Record *records, size_t count) {
-  Span span = span_of_no_parts();
-  SCRATCH(scratch);
-  int *matched = NEW_ARRAY(scratch, int, work->stages.count);
-  uint64_t covered_until = records[0].start_ns;
-  for (const Record *record = records; record < records + count; record++) {
-    const uint64_t from = MAX_OF(record->start_ns, covered_until);
-    covered_until = MAX_OF(record->end_ns, covered_until);
-    span.busy_us += (double)(covered_until - from) / 1e3;
-    for (size_t i = 0; i < work->stages.count; i++) {
-      const Expected *stage = &work->stages.items[i];
-      if (matched[i] == work->ranks || !str_equal(stage->symbol, record->kernel)) continue;
-      if (!matched[i]++) extend_part(&span, stage->part, record, records[0].start_ns);
-      break;
-    }
-  }
-  span.span_us = (double)(covered_until - records[0].start_ns) / 1e3;
-  return span;
-}
-
 static void collect_spans(Gpu *gpu, Span *spans) {
   SCRATCH(scratch);
   const Records records = gpu->activity ? activity_take(gpu->activity, scratch) : (Records){0};
   size_t next = 0;
   EACH (run, gpu->runs) {
-    const size_t first = next;
+    Records own = {0};
     while (run->work->graph && next < records.count &&
-           records.items[next].launch == records.items[first].launch)
-      next++;
+           (!own.count || records.items[next].launch == own.items->launch))
+      LIST_PUSH(scratch, own, records.items[next++]);
     if (!run->timed || !spans) continue;
-    if (run->start) {
-      *spans++ = span_of_events(gpu, run);
-    } else if (next > first) {
-      *spans++ = span_of_records(run->work, records.items + first, next - first);
-    } else {
-      *spans = span_of_no_parts();
-      spans++->span_us = NAN;
-    }
+    *spans++ = run->start ? span_of_events(gpu, run) : span_of_records(&run->work->outline, own);
   }
 }
 
