@@ -86,7 +86,9 @@ def test_corpus_plan_passes_on_twenty_seeds(kwb, plan):
     if not corpus_table.admits(kwb, plan, target):
         pytest.skip("it is written for another architecture")
     params = corpus_table.small_params(kwb, plan, target)
-    results = serve(kwb, [("check", {"plan": plan, "params": params})] * 20)
+    first = int(kwb.env["KWB_TEST_SEED"])
+    checks = [{"plan": plan, "params": params, "seed": first + 1000 * i} for i in range(20)]
+    results = serve(kwb, [("check", check) for check in checks])
     assert [result["verdict"] for result in results] == ["pass"] * 20, results
     assert len({result["seed"] for result in results}) == 20
 

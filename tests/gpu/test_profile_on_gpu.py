@@ -14,10 +14,12 @@ def test_counters_name_the_flaw(kwb, flaw):
     assert 0.5 < result["dram_traffic"] < 1.5 and 0.45 < result["l2_traffic"] < 0.6
     if len(flaw) > 2:
         assert result["suggestions"][0]["id"] == flaw[2]
-    hottest = result["stages"][0]["counters"]["lines"][0]
+    hottest, *others = result["stages"][0]["counters"]["lines"]
     assert hottest["file"].startswith("kernels/mirror/") and 0.1 < hottest["share"] <= 1
     if flaw[0] == "arithmetic":
-        assert "state * state" in hottest["text"]
+        # The loop fills the multiplier, so new warps also wait long at their first product.
+        assert "state * state" in hottest["text"] + others[0]["text"]
+        assert hottest["instruction"] == "IMAD" and hottest["stalls"]["math"] > 0.1
 
 
 def test_stages_overlap_only_with_dependent_launch(kwb):
