@@ -117,8 +117,9 @@ bool judge_allocate(Judge *judge, const char *name, size_t bytes, int side, Memo
 bool judge_no_room(const char *name, size_t bytes, Error *error) {
   error_set(error, ERROR_MISSING, "the device has no room for %s (%.3g GB)", name,
             (double)bytes / 1e9);
-  return HINT(error, "choose a smaller problem: judging needs each tensor thrice, and 16 bytes per "
-                     "output element");
+  return HINT(error,
+              "free the memory that other programs hold, or choose a smaller problem: judging "
+              "needs each tensor thrice, and 16 bytes per output element");
 }
 
 bool judge_require(Judge *judge, const char *name, size_t bytes, Memory *memory, Error *error) {
