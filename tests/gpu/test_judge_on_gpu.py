@@ -4,7 +4,6 @@ import json
 import shutil
 import subprocess
 import sys
-import time
 
 import pytest
 
@@ -288,14 +287,14 @@ def test_results_are_not_served_for_another_target(kwb):
     )
 
 
-def test_plan_answers_without_starting_the_driver(kwb):
-    times = []
-    for _ in range(5):
-        start = time.perf_counter()
-        kwb.result("plan", "rmsnorm_vector")
-        times.append(time.perf_counter() - start)
-    print("plan takes", min(times))
-    assert min(times) < 0.1
+def test_plan_answers_without_starting_the_driver(kwb, tmp_path):
+    def loads_the_driver(command):
+        logs = {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": str(tmp_path / command)}
+        kwb.result(command, "rmsnorm_vector", status=0, env={**kwb.env, **logs})
+        return any("libcuda.so" in log.read_text() for log in tmp_path.glob(f"{command}.*"))
+
+    assert loads_the_driver("check")
+    assert not loads_the_driver("plan")
 
 
 def test_measured_ceilings_are_near_the_datasheet(kwb):
