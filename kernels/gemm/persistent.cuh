@@ -233,10 +233,21 @@ struct Consumer {
     if constexpr (cfg::pingpong) kwb::named_barrier_arrive(2 - warp / 4, 256);
   }
 
+  // This takes two divisions, which the compiler would put off until the epilogue needs them.
+  __device__ Piece work_out(int index) {
+    Piece piece = job.piece(index);
+    asm volatile("" : "+r"(piece.row), "+r"(piece.column));
+    return piece;
+  }
+
   __device__ void run_piece(int index, Writer<Job> &writer) {
+    // The piece is worked out during a wait that comes anyway, or else during the first products.
+    const bool waits = !cfg::overlap && (cfg::pingpong || index == first_piece());
+    Piece piece;
+    if (waits) piece = work_out(index);
     await_turn();
     multiply(true);
-    const Piece piece = job.piece(index);  // worked out while the first products run
+    if (!waits) piece = work_out(index);
     int step = 1;
     if (cfg::overlap && index != first_piece()) {
       // Every SM ends a tile at the same time. If all then stored at once, loads would be held up.
