@@ -98,6 +98,30 @@ def test_a_plan_s_preparation_runs_and_is_not_traced(kwb):
     assert [stage["kernel"] for stage in result["traced"]] == ["multiply"]
 
 
+@pytest.mark.parametrize("stages", [1, 2])
+def test_blocks_and_warps_are_found_along_every_axis(kwb, stages):
+    """A kernel's probes have its grid built in, unless two stages give it different ones."""
+    marked.install(kwb)
+    source = """
+    #include <kwb/trace.cuh>
+    __global__ void marked(const float *x, float *y, long long n, float alpha) {
+      if (threadIdx.z == 2) KWB_TRACE_ROLE("top");
+      for (int i = 0; i < blockIdx.z; i++) KWB_TRACE_WORK("round");
+      if (blockIdx.x + blockIdx.y + blockIdx.z + threadIdx.x + threadIdx.y + threadIdx.z) return;
+      for (int i = 0; i < n; i++) y[i] += alpha * x[i];
+    }
+    """
+    first = {"kernel": "marked", "grid": [2, 3, 5], "block": [16, 4, 3]}
+    second = {"kernel": "marked", "grid": [1, 2, 3], "block": [8, 4, 4]}
+    first["args"], second["args"] = ["x", "y", "n", "alpha"], ["x", "y", 0, "alpha"]
+    kwb.add_plan({"name": "marked", "op": "saxpy", "stages": [first, second][:stages]}, source)
+    found = []
+    for stage in kwb.result("trace", "marked", "n=8", *SIM, status=0)["traced"]:
+        (top,) = (role for role in stage["roles"] if role["name"] == "top")
+        found.append((stage["blocks_logged"], top["warps"], top["regions"][-1]["count"]))
+    assert found == [(30, "4-5", 2), (6, "2", 1)][:stages]
+
+
 @pytest.mark.sweep
 def test_a_large_grid_is_sampled(kwb):
     saxpy.install(kwb, stages=[saxpy.stage(grid=2100, block=1024)])

@@ -5,7 +5,7 @@
 #include "profile/trace/summary.h"
 #include "unit.h"
 
-enum { BLOCKS = 2, ROWS = 12, CYCLES_PER_NS = 2 };
+enum { BLOCKS = 2, COLUMNS = 8, ROWS = HEADER_ROWS + 7, CYCLES_PER_NS = 2 };
 enum { ROLE, WAIT, WORK };
 
 typedef struct {
@@ -13,22 +13,26 @@ typedef struct {
   uint32_t after_ns;
 } Event;
 
-typedef uint32_t Log[ROWS][BLOCKS];
+typedef uint32_t Log[ROWS][COLUMNS];
 
 // Both counters wrap while the warp runs.
 static void log_warp(Log log, int block, uint32_t start_ns, const Event *events, int count,
                      uint32_t life_ns) {
   const uint32_t ns = UINT32_MAX - 500 + start_ns;
   const uint32_t clock = UINT32_MAX - 1000 * (uint32_t)(block + 1);
-  int row = 0;
-  log[row++][block] = ns;
-  log[row++][block] = clock;
-  for (const Event *event = events; event < events + count; event++)
-    log[row++][block] =
-        (clock + CYCLES_PER_NS * event->after_ns) << CODE_BITS | (uint32_t)event->mark;
-  log[row++][block] = (uint32_t)block << CODE_BITS | CODE_END;
-  log[row++][block] = clock + CYCLES_PER_NS * life_ns;
-  log[row][block] = ns + life_ns;
+  for (int i = 0; i < count; i++) {
+    const uint32_t time = events[i].mark == ROLE ? 0 : clock + CYCLES_PER_NS * events[i].after_ns;
+    log[HEADER_ROWS + i][block] = time << CODE_BITS | (uint32_t)events[i].mark;
+  }
+  const LogHeader header = {
+      .start_ns = ns,
+      .start_clock = clock,
+      .sm = (uint32_t)block,
+      .end_ns = ns + life_ns,
+      .end_clock = clock + CYCLES_PER_NS * life_ns,
+      .end_offset = sizeof(uint32_t) * (uint32_t)((HEADER_ROWS + count) * COLUMNS + block),
+  };
+  memcpy(log[block], &header, sizeof header);
 }
 
 static Timeline read_log(Arena *arena, Log log) {
@@ -81,8 +85,8 @@ static void a_full_log_and_a_long_silence_are_noticed(void **state) {
   SCRATCH(arena);
   Log log;
   memset(log, 0xFF, sizeof log);
-  const Event events[ROWS - OPENING_ROWS - CLOSING_ROWS] = {
-      {WORK, 1}, {WAIT, 2}, {WORK, 3}, {WAIT, 4}, {WORK, 5}, {WAIT, 6}, {WORK, 7}};
+  const Event events[ROWS - HEADER_ROWS] = {{WORK, 1}, {WAIT, 2}, {WORK, 3}, {WAIT, 4},
+                                            {WORK, 5}, {WAIT, 6}, {WORK, 7}};
   log_warp(log, 0, 0, events, COUNT_OF(events), 100);
   const StageTrack *full = read_log(arena, log).stages.items;
   assert_true(full->cut_short && !full->may_have_gap && full->blocks.count == 1);

@@ -67,9 +67,37 @@ static Kernel merge_kernel(Arena *arena, Kernel kernel, const Kernel *assembled)
   return kernel;
 }
 
-static const Image *instrument_unit(Study *study, const Unit *unit, const Image *plain, Twin *twin,
+static int64_t log_bytes(const LogLayout *log) {
+  return log->rows * log_row_bytes(log);
+}
+
+static ProbedLaunch launch_of_stage(const Stage *stage, const LogLayout *log) {
+  ProbedLaunch probed = {.row_bytes = (uint32_t)log_row_bytes(log),
+                         .limit_bytes = (uint32_t)log_bytes(log),
+                         .shift = (uint32_t)log->shift};
+  memcpy(probed.grid, stage->grid, sizeof probed.grid);
+  memcpy(probed.block, stage->block, sizeof probed.block);
+  return probed;
+}
+
+// NULL unless every stage that runs this kernel does so alike.
+static const ProbedLaunch *launch_of_kernel(Arena *arena, const Twin *twin, int unit, int kernel) {
+  const Launch *launch = &twin->routine.launch;
+  const ProbedLaunch *common = NULL;
+  for (int i = 0; i < launch->stage_count; i++) {
+    if (launch->stages[i].unit != unit || launch->stages[i].kernel != kernel) continue;
+    const ProbedLaunch own = launch_of_stage(&launch->stages[i], &twin->logs[i]);
+    if (!common) common = arena_copy(arena, &own, sizeof own);
+    if (memcmp(common, &own, sizeof own) != 0) return NULL;
+  }
+  return common;
+}
+
+static const Image *instrument_unit(Study *study, const Build *build, int index, Twin *twin,
                                     Error *error) {
   Arena *arena = study->arena;
+  const Unit *unit = &build->form.program->units.items[index];
+  const Image *plain = build->routine->images[index];
   if (!plain->ptx.size) {
     refuse(error, "its compiler gives no PTX", "`kwb profile` gives the times of its stages");
     return NULL;
@@ -77,9 +105,14 @@ static const Image *instrument_unit(Study *study, const Unit *unit, const Image 
   const Image *marked = has_marks(unit) ? compile_with_marks(study, *unit, error) : plain;
   if (!marked) return NULL;
   Strings symbols = {0};
-  EACH (kernel, marked->kernels) LIST_PUSH(arena, symbols, kernel->symbol);
+  ProbedKernels kernels = {0};
+  EACH (kernel, marked->kernels) {
+    const ProbedLaunch *launch = launch_of_kernel(arena, twin, index, (int)kernels.count);
+    LIST_PUSH(arena, kernels, (ProbedKernel){kernel->symbol, launch});
+    LIST_PUSH(arena, symbols, kernel->symbol);
+  }
   const char *ptx =
-      probes_insert(arena, marked->ptx.data, symbols, &twin->marks, &twin->unseen, error);
+      probes_insert(arena, marked->ptx.data, kernels, &twin->marks, &twin->unseen, error);
   const Image *assembled = ptx ? assemble(study, unit, ptx, symbols, error) : NULL;
   if (!assembled) return NULL;
 
@@ -107,10 +140,6 @@ static void make_room_for_arguments(const Launch *plain, Launch *launch) {
 
 static Argument number(int64_t value) {
   return (Argument){ARGUMENT_INT, .integer = value, .real = (double)value};
-}
-
-static int64_t log_bytes(const LogLayout *log) {
-  return log->rows * log_row_bytes(log);
 }
 
 static Buffer log_buffer(int64_t bytes) {
@@ -146,7 +175,7 @@ static void place_logs(Twin *twin) {
         &launch->arguments[stage->first_argument + stage->argument_count - PROBE_PARAMETERS];
     arguments[PROBE_LOG] = (Argument){ARGUMENT_BUFFER, twin->buffer, .integer = log->offset_bytes};
     arguments[PROBE_ROW_BYTES] = number(log_row_bytes(log));
-    arguments[PROBE_LIMIT_BYTES] = number((log->rows - CLOSING_ROWS) * log_row_bytes(log));
+    arguments[PROBE_LIMIT_BYTES] = number(log_bytes(log));
     arguments[PROBE_SHIFT] = number(log->shift);
   }
   launch->buffers[twin->buffer] = log_buffer(bytes);
@@ -176,22 +205,27 @@ static bool check_launch(const Launch *launch, Error *error) {
   return true;
 }
 
-bool twin_build(Study *study, const Build *build, Twin *twin, Error *error) {
+bool twin_open(const Build *build, Twin *twin, Error *error) {
   const Routine *plain = build->routine;
   if (!check_launch(&plain->launch, error)) return false;
   *twin = (Twin){.routine = *plain, .buffer = plain->launch.buffer_count};
-  for (int i = 0; i < plain->launch.stage_count; i++) {
-    const Stage *stage = &plain->launch.stages[i];
-    twin->logs[i] = first_layout(plain, stage);
-    const Image **image = &twin->routine.images[stage->unit];
-    if (*image != plain->images[stage->unit]) continue;
-    const Unit *unit = &build->form.program->units.items[stage->unit];
-    *image = instrument_unit(study, unit, *image, twin, error);
-    if (!*image) return false;
-  }
+  for (int i = 0; i < plain->launch.stage_count; i++)
+    twin->logs[i] = first_layout(plain, &plain->launch.stages[i]);
   twin->routine.launch.buffer_count++;
   make_room_for_arguments(&plain->launch, &twin->routine.launch);
+  return true;
+}
+
+bool twin_assemble(Study *study, const Build *build, Twin *twin, Error *error) {
+  const Routine *plain = build->routine;
   place_logs(twin);
+  memcpy(twin->routine.images, plain->images, sizeof plain->images);
+  for (int i = 0; i < plain->launch.stage_count; i++) {
+    const int unit = plain->launch.stages[i].unit;
+    if (twin->routine.images[unit] != plain->images[unit]) continue;
+    twin->routine.images[unit] = instrument_unit(study, build, unit, twin, error);
+    if (!twin->routine.images[unit]) return false;
+  }
 
   Finding fit = {0};
   routine_check_fit(study->arena, &twin->routine, study->target, &fit);
@@ -208,6 +242,5 @@ bool twin_grow(Twin *twin, const Timeline *timeline) {
     log->rows *= GROWTH;
     grew = true;
   }
-  if (grew) place_logs(twin);
   return grew;
 }

@@ -12,8 +12,12 @@ typedef struct {
   LogLayout logs[MAX_STAGES];
 } Twin;
 
-bool twin_build(Study *study, const Build *build, Twin *twin, Error *error);
+// Lays out the logs. The routine can run once the twin has been assembled.
+bool twin_open(const Build *build, Twin *twin, Error *error);
+
+// Builds the routine for the logs as they now are.
+bool twin_assemble(Study *study, const Build *build, Twin *twin, Error *error);
 
 // Gives more room to each log that was too short, at the cost of logging fewer blocks if need be.
-// Returns whether any has grown.
+// Returns whether any has grown, and then the twin must be assembled again.
 bool twin_grow(Twin *twin, const Timeline *timeline);

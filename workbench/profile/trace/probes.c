@@ -159,17 +159,17 @@ static Token probe_ending(Rewriter *rewriter, Token first, Strings endings) {
   return opcode;
 }
 
-static Token probe_body(Rewriter *rewriter, Token open) {
+static Token probe_body(Rewriter *rewriter, Token open, const ProbedLaunch *launch) {
   Arena *arena = rewriter->text.arena;
   const Token close = closing_brace(open);
   const Strings endings = find_endings(arena, open, close);
-  probe_write_opening(copy_up_to(rewriter, open.start + open.length));
+  probe_write_opening(copy_up_to(rewriter, open.start + open.length), launch);
   for (Token token = next(open); token.start < close.start; token = next(token)) {
     Mark mark;
     if (!read_mark(arena, token, &mark)) {
       token = probe_ending(rewriter, token, endings);
     } else if (rewriter->marks->count <= MAX_MARKS) {
-      probe_write_mark(copy_up_to(rewriter, token.start),
+      probe_write_mark(copy_up_to(rewriter, token.start), mark.kind,
                        index_of_mark(arena, rewriter->marks, mark));
     }
   }
@@ -178,17 +178,24 @@ static Token probe_body(Rewriter *rewriter, Token open) {
 }
 
 // From a kernel's name to its end. It may be only declared.
-static Token probe_kernel(Rewriter *rewriter, Token token) {
+static Token probe_kernel(Rewriter *rewriter, Token token, const ProbedLaunch *launch) {
   bool has_parameters = false;
   for (; token.length && !is(token, ")"); token = next(token))
     has_parameters |= is(token, ".param");
   text_append(copy_up_to(rewriter, token.start), has_parameters ? ", " : "");
   probe_write_parameters(&rewriter->text);
   while (token.length && !is(token, "{") && !is(token, ";")) token = next(token);
-  return is(token, "{") ? probe_body(rewriter, token) : token;
+  return is(token, "{") ? probe_body(rewriter, token, launch) : token;
 }
 
-const char *probes_insert(Arena *arena, const char *ptx, Strings symbols, Marks *marks,
+static const ProbedKernel *find_kernel(ProbedKernels kernels, Token name) {
+  EACH (kernel, kernels) {
+    if (is(name, kernel->symbol)) return kernel;
+  }
+  return NULL;
+}
+
+const char *probes_insert(Arena *arena, const char *ptx, ProbedKernels kernels, Marks *marks,
                           Strings *unseen, Error *error) {
   Rewriter rewriter = {text_open(arena), ptx, marks};
   bool in_function = false;  // rather than in a kernel that the plan does not launch
@@ -196,8 +203,8 @@ const char *probes_insert(Arena *arena, const char *ptx, Strings symbols, Marks 
     Mark mark;
     if (is(token, ".func") || is(token, ".entry")) in_function = is(token, ".func");
     if (in_function && read_mark(arena, token, &mark)) strings_add(arena, unseen, mark.name);
-    if (is(token, ".entry") && is_among(next(token), symbols))
-      token = probe_kernel(&rewriter, next(token));
+    const ProbedKernel *kernel = is(token, ".entry") ? find_kernel(kernels, next(token)) : NULL;
+    if (kernel) token = probe_kernel(&rewriter, next(token), kernel->launch);
   }
   text_append(&rewriter.text, rewriter.copied);
   if (marks->count <= MAX_MARKS) return rewriter.text.data;

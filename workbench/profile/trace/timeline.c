@@ -6,36 +6,32 @@
 enum { CODE_MASK = (1 << CODE_BITS) - 1, MARK_CLOCK_MASK = (1 << (32 - CODE_BITS)) - 1 };
 enum { MAX_SMS = 1024 };
 
-// Both counters wrap, so only differences mean anything.
 typedef struct {
-  uint32_t ns, clock;
-} Stamp;
-
-typedef struct {
-  const char *top;
-  int64_t row_bytes;
-  bool ended;  // if not, its warp was not logged, and the rest means nothing
+  LogHeader header;  // both of its counters wrap, so only differences mean anything
+  bool ended;        // if not, its warp was not logged, and the rest means nothing
   int64_t marks;
-  Stamp start, end;
-  int sm;
+  const char *first_mark;
+  int64_t row_bytes;
 } Column;
 
-static uint32_t word_at(const Column *column, int64_t row) {
+static uint32_t mark_word(const Column *column, int64_t index) {
   uint32_t word;
-  memcpy(&word, column->top + row * column->row_bytes, sizeof word);
+  memcpy(&word, column->first_mark + index * column->row_bytes, sizeof word);
   return word;
 }
 
 static Column read_column(Bytes words, const LogLayout *log, int64_t index, Marks marks) {
-  Column column = {.top = words.data + log->offset_bytes + index * (int64_t)sizeof(uint32_t),
-                   .row_bytes = log_row_bytes(log)};
-  int64_t row = OPENING_ROWS;
-  while (row < log->rows - CLOSING_ROWS && (word_at(&column, row) & CODE_MASK) < marks.count) row++;
-  column.ended = (word_at(&column, row) & CODE_MASK) == CODE_END;
-  column.marks = row - OPENING_ROWS;
-  column.sm = (int)(word_at(&column, row) >> CODE_BITS);
-  column.start = (Stamp){.ns = word_at(&column, 0), .clock = word_at(&column, 1)};
-  column.end = (Stamp){.clock = word_at(&column, row + 1), .ns = word_at(&column, row + 2)};
+  const char *top = words.data + log->offset_bytes;
+  const int64_t row_bytes = log_row_bytes(log);
+  const int64_t place = index * (int64_t)sizeof(uint32_t);
+  Column column = {.first_mark = top + HEADER_ROWS * row_bytes + place, .row_bytes = row_bytes};
+  memcpy(&column.header, top + index * (int64_t)sizeof(LogHeader), sizeof(LogHeader));
+  const int64_t end_row = column.header.end_offset / row_bytes;
+  column.ended = column.header.end_offset % row_bytes == place && end_row >= HEADER_ROWS &&
+                 end_row <= log->rows;
+  while (column.ended && column.marks < end_row - HEADER_ROWS &&
+         (mark_word(&column, column.marks) & CODE_MASK) < marks.count)
+    column.marks++;
   return column;
 }
 
@@ -45,8 +41,8 @@ static double measure_clock_mhz(const Column *columns, int64_t count) {
   double ns = 0;
   for (const Column *column = columns; column < columns + count; column++) {
     if (!column->ended) continue;
-    cycles += (uint32_t)(column->end.clock - column->start.clock);
-    ns += (uint32_t)(column->end.ns - column->start.ns);
+    cycles += (uint32_t)(column->header.end_clock - column->header.start_clock);
+    ns += (uint32_t)(column->header.end_ns - column->header.start_ns);
   }
   return cycles > 0 && ns > 0 ? cycles / ns * 1e3 : NAN;
 }
@@ -67,7 +63,7 @@ static void begin_visit(WarpTrack *warp, int region, double start_us) {
 
 static WarpTrack read_warp(const Reader *reader, const Column *column, int index, double start_us) {
   const double mhz = reader->stage->clock_mhz;
-  const uint32_t life = column->end.clock - column->start.clock;
+  const uint32_t life = column->header.end_clock - column->header.start_clock;
   WarpTrack warp = {index, NO_ROLE, start_us, start_us + life / mhz, .visits = {0}};
   warp.visits.capacity = (size_t)column->marks + 1;
   warp.visits.items = NEW_ARRAY(reader->arena, Visit, warp.visits.capacity);
@@ -75,17 +71,17 @@ static WarpTrack read_warp(const Reader *reader, const Column *column, int index
 
   uint64_t elapsed = 0;
   for (int64_t i = 0; i < column->marks; i++) {
-    const uint32_t word = word_at(column, OPENING_ROWS + i);
+    const uint32_t word = mark_word(column, i);
     const int mark = (int)(word & CODE_MASK);
-    elapsed += ((word >> CODE_BITS) - column->start.clock - elapsed) & MARK_CLOCK_MASK;
-    elapsed = MIN_OF(elapsed, life);
     if (reader->marks.items[mark].kind == MARK_ROLE) {
       warp.role = mark;
-    } else {
-      begin_visit(&warp, mark, start_us + (double)elapsed / mhz);
+      continue;
     }
+    elapsed += ((word >> CODE_BITS) - column->header.start_clock - elapsed) & MARK_CLOCK_MASK;
+    elapsed = MIN_OF(elapsed, life);
+    begin_visit(&warp, mark, start_us + (double)elapsed / mhz);
   }
-  if (column->marks == reader->log->rows - OPENING_ROWS - CLOSING_ROWS) {
+  if (column->marks == reader->log->rows - HEADER_ROWS) {
     warp.visits.items[warp.visits.count - 1].region = REGION_UNLOGGED;
     reader->stage->cut_short = true;
   } else if (warp.visits.count > 1 && life - elapsed > MARK_CLOCK_MASK) {
@@ -102,14 +98,14 @@ static void read_block(Reader *reader, const Column *columns, int64_t index) {
     const Column *column = &columns[i];
     if (!column->ended) continue;
     if (!anchor) anchor = column;
-    if (!reader->has_origin) reader->origin_ns = column->start.ns;
+    if (!reader->has_origin) reader->origin_ns = column->header.start_ns;
     reader->has_origin = true;
-    const double start_us =
-        (int32_t)(anchor->start.ns - reader->origin_ns) / 1e3 +
-        (int32_t)(column->start.clock - anchor->start.clock) / reader->stage->clock_mhz;
+    const double start_us = (int32_t)(anchor->header.start_ns - reader->origin_ns) / 1e3 +
+                            (int32_t)(column->header.start_clock - anchor->header.start_clock) /
+                                reader->stage->clock_mhz;
     const WarpTrack warp = read_warp(reader, column, i, start_us);
     LIST_PUSH(reader->arena, block.warps, warp);
-    block.sm = column->sm;
+    block.sm = (int)(column->header.sm % MAX_SMS);
     block.start_us = fmin(block.start_us, warp.start_us);
     block.end_us = fmax(block.end_us, warp.end_us);
   }
@@ -198,7 +194,7 @@ SmSpans timeline_sm_spans(Arena *arena, const StageTrack *stage) {
   SmSpan by_number[MAX_SMS];
   for (int sm = 0; sm < MAX_SMS; sm++) by_number[sm] = (SmSpan){sm, NAN, NAN};
   EACH (block, stage->blocks) {
-    SmSpan *span = &by_number[block->sm % MAX_SMS];
+    SmSpan *span = &by_number[block->sm];
     span->start_us = fmin(span->start_us, block->start_us);
     span->end_us = fmax(span->end_us, block->end_us);
   }

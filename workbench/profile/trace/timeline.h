@@ -20,7 +20,9 @@ static inline int64_t log_columns(const LogLayout *log) {
 }
 
 static inline int64_t log_row_bytes(const LogLayout *log) {
-  return log_columns(log) * (int64_t)sizeof(uint32_t);
+  int64_t bytes = sizeof(LogHeader);  // at least, so that the headers of the next log are aligned
+  while (bytes < log_columns(log) * (int64_t)sizeof(uint32_t)) bytes *= 2;
+  return bytes;
 }
 
 // A region is the index of its mark, or one of these. A role is an index too, or NO_ROLE.

@@ -130,7 +130,9 @@ static void write_trace(const Study *study, Attempt *attempt, const Timing *trac
 static bool trace_attempt(Study *study, Attempt *attempt, Timeline *result, Error *error) {
   Twin *twin = NEW(study->arena, Twin);
   build_prefetch_question(study, attempt->posed);
-  if (!twin_build(study, &attempt->build, twin, error)) return false;
+  if (!twin_open(&attempt->build, twin, error) ||
+      !twin_assemble(study, &attempt->build, twin, error))
+    return false;
   const Question *question = build_question(study, attempt->posed, error);
   if (!question) return false;
 
@@ -138,9 +140,11 @@ static bool trace_attempt(Study *study, Attempt *attempt, Timeline *result, Erro
   traced.build.routine = &twin->routine;
   Finding *finding = &traced.report.finding;
   Timeline timeline = {0};
-  do {
+  for (;;) {
     if (!capture(study, question, twin, &timeline, finding, error)) return false;
-  } while (finding_passed(finding) && twin_grow(twin, &timeline));
+    if (!finding_passed(finding) || !twin_grow(twin, &timeline)) break;
+    if (!twin_assemble(study, &attempt->build, twin, error)) return false;
+  }
   if (finding_passed(finding) && !time_both(study, attempt, &traced, error)) return false;
   if (!finding_passed(&attempt->report.finding)) return true;
 
