@@ -106,6 +106,10 @@ static void write_notes(const Attempt *attempt, const Twin *twin, const Timeline
                            "with fewer marks in its innermost loop, is disturbed less",
                            100 * MOST_OVERHEAD));
   }
+  if (json_get_number(json, "overhead_high") < -MOST_OVERHEAD) {
+    note(notes, "this plan is faster when traced, so the probes may have changed how it compiles; "
+                "take marks out until the two times agree");
+  }
   for (size_t i = 0; i < timeline->stages.count; i++)
     note_stage(attempt->build.routine, twin, (int)i, &timeline->stages.items[i], notes);
 }
