@@ -52,6 +52,7 @@ def tune_slow(
     result = dict(zip(shapes, speedups, strict=True))
     slow = [shape for shape, speedup in result.items() if speedup < below]
     print(f"\nTuned, {len(slow)} of the shapes:\n")
+    torch.cuda.empty_cache()  # judging the largest products needs the room that PyTorch keeps
     for shape in slow:
         kwb.call("tune", plan="gemm", params=shape._asdict(), workspace=workspace)
     result.update(zip(slow, measure(slow, workspace), strict=True))
