@@ -42,3 +42,13 @@ def test_lanes_that_skip_a_store_meet_the_others_again(kwb, m, tiling):
     blocks = re.split(r"^\.L_x_\d+:", outside, flags=re.M)
     assert "STG" in code
     assert [block for block in blocks if re.search(r"@!?P\d BRA[^:]*STG", block)] == []
+
+
+@pytest.mark.parametrize(
+    "tiling", ["block_m=128,block_n=128,cluster_n=2", "block_m=128,block_n=192,cluster_m=2"]
+)
+def test_no_comparison_is_folded_into_a_clamp(kwb, tiling):
+    """ptxas gets such a comparison backwards, and a block then takes the wrong tensor map."""
+    code = disassemble(kwb, "gemm_hopper", "m=4096", "n=4096", "k=512", "--tiling", tiling)
+    assert "MNMX.RELU" in code
+    assert re.findall(r"MNMX\.RELU R\d+, P\d.*", code) == []
