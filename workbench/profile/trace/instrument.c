@@ -171,12 +171,13 @@ static void place_logs(Twin *twin) {
     bytes += log_bytes(log);
 
     const Stage *stage = &launch->stages[i];
+    const ProbedLaunch probed = launch_of_stage(stage, log);
     Argument *arguments =
         &launch->arguments[stage->first_argument + stage->argument_count - PROBE_PARAMETERS];
     arguments[PROBE_LOG] = (Argument){ARGUMENT_BUFFER, twin->buffer, .integer = log->offset_bytes};
-    arguments[PROBE_ROW_BYTES] = number(log_row_bytes(log));
-    arguments[PROBE_LIMIT_BYTES] = number(log_bytes(log));
-    arguments[PROBE_SHIFT] = number(log->shift);
+    arguments[PROBE_ROW_BYTES] = number(probed.row_bytes);
+    arguments[PROBE_LIMIT_BYTES] = number(probed.limit_bytes);
+    arguments[PROBE_SHIFT] = number(probed.shift);
   }
   launch->buffers[twin->buffer] = log_buffer(bytes);
 }
@@ -187,7 +188,7 @@ static LogLayout first_layout(const Routine *routine, const Stage *stage) {
                    .blocks = extent_volume(stage->grid),
                    .warps = (stage_threads(stage, kernel) + WARP - 1) / WARP};
   while (log_columns(&log) > MAX_COLUMNS) log.shift++;
-  const int64_t rows = FIRST_LOG_BYTES / MAX_OF(log_row_bytes(&log), 1);
+  const int64_t rows = FIRST_LOG_BYTES / log_row_bytes(&log);
   log.rows = MIN_OF(MAX_OF(rows, MIN_ROWS), MAX_FIRST_ROWS);
   return log;
 }
